@@ -1,0 +1,56 @@
+"""The five strict casts. Each grammar is written once, and serves the profiler and both engines."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tabulite_mcp.casting import booleans, dates, numbers
+from tabulite_mcp.casting.grammar import Grammar, Value
+from tabulite_mcp.sqltext import literal
+
+DUCKDB_TYPES = {
+    "INTEGER": "BIGINT",
+    "REAL": "DOUBLE",
+    "DATE": "DATE",
+    "DATETIME": "TIMESTAMP",
+    "BOOLEAN": "BIGINT",
+}
+FUNCTIONS = {f"try_{name.lower()}": name for name in DUCKDB_TYPES}
+
+
+@dataclass(frozen=True)
+class Cast:
+    """One way to read text: a logical type, in its plain form or in a named format."""
+
+    type: str
+    format: str | None = None
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("INTEGER", "REAL")
+
+    @property
+    def is_date(self) -> bool:
+        return self.type in ("DATE", "DATETIME")
+
+    def read(self, text: str) -> Value:
+        return grammar(self.type, self.format).read(text)
+
+    def duckdb(self, operand: str) -> str:
+        """DuckDB SQL for the value of a VARCHAR expression."""
+        return grammar(self.type, self.format).duckdb(operand)
+
+    def sql(self, operand: str) -> str:
+        """The call as a user writes it, in either dialect."""
+        return f"TRY_{self.type}({operand}{f', {literal(self.format)}' if self.format else ''})"
+
+
+@lru_cache(maxsize=512)
+def grammar(logical_type: str, format: str | None) -> Grammar:
+    """Raises `unknown_format` for a format that names nothing."""
+    if logical_type == "BOOLEAN":
+        return booleans.plain() if format is None else booleans.formatted(format)
+    if logical_type in ("DATE", "DATETIME"):
+        with_time = logical_type == "DATETIME"
+        return dates.plain(with_time) if format is None else dates.formatted(format, with_time)
+    whole = logical_type == "INTEGER"
+    return numbers.plain(whole) if format is None else numbers.formatted(format, whole)

@@ -1,0 +1,170 @@
+"""The grammars of TRY_DATE and TRY_DATETIME.
+
+A format compiles to a pattern whose groups are the parts of a moment; each engine assembles the parts.
+"""
+
+import re
+from datetime import datetime, timedelta
+
+from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped, when_matches
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.sqltext import literal
+
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_MONTH_KEYS = "".join(month[:3] + " " for month in _MONTHS.split())
+_CENTURY_PIVOT = 69
+
+
+def _names(words: str, *others: str) -> str:
+    forms = [f"{any_case(word[:3])}(?:{any_case(word[3:])})?" for word in words.split()]
+    return "|".join([*forms, *map(any_case, others)])
+
+
+MONTH_NAME = _names(_MONTHS, "sept")
+WEEKDAY_NAME = _names(_WEEKDAYS, "tues", "thur", "thurs")
+ZONE = "(?:Z|UTC|GMT|(?:UTC|GMT)?[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
+
+_YEAR = "[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9]"
+_FRACTION = "(?P<fraction>[0-9]{1,6})[0-9]{0,3}"
+# In these, `~` stands after a leading zero that may be left out.
+_DIRECTIVES = {
+    "Y": f"(?P<year>{_YEAR})",
+    "y": "(?P<short_year>[0-9]{2})",
+    "m": "(?P<month>1[0-2]|0~[1-9])",
+    "b": rf"(?P<month_name>{MONTH_NAME})\.?",
+    "d": "(?P<day>[12][0-9]|3[01]|0~[1-9])(?:st|nd|rd|th)?",
+    "a": rf"(?:{WEEKDAY_NAME})\.?",
+    "H": "(?P<hour>1[0-9]|2[0-3]|0~[0-9])",
+    "I": "(?P<clock_hour>1[0-2]|0~[1-9])",
+    "p": r"(?P<half>[AaPp])\.?[Mm]\.?",
+    "M": "(?P<minute>[0-5][0-9])",
+    "S": "(?P<second>[0-5][0-9])",
+    "f": _FRACTION,
+    "z": f"(?P<zone>{ZONE})",
+    "%": "%",
+}
+_SYNONYMS = {"B": "%b", "h": "%b", "A": "%a", "e": "%d", "Z": "%z", "F": "%Y-%m-%d", "T": "%H:%M:%S"}
+
+_ISO_DATE = f"(?P<year>{_YEAR})-(?P<month>0[1-9]|1[0-2])-(?P<day>0[1-9]|[12][0-9]|3[01])"
+_ISO_HOUR = "(?P<hour>[01][0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
+_ISO_DATETIME = (
+    f"{_ISO_DATE}(?:[T ]{_ISO_HOUR}(?::(?P<second>[0-5][0-9])(?:[.,]{_FRACTION})?)?(?: ?(?P<zone>{ZONE}))?)?"
+)
+# What DuckDB's own cast reads as we do, several times faster than assembling the parts.
+_NATIVE_DATETIME = rf"{_ISO_DATE}(?:[T ]{_ISO_HOUR}:[0-5][0-9](?:\.[0-9]{{1,6}})?Z?)?"
+
+
+def plain(with_time: bool) -> Grammar:
+    pattern = f"{PLAIN_PAD}{_ISO_DATETIME if with_time else _ISO_DATE}{PLAIN_PAD}"
+    general = _assembled(pattern, with_time)
+
+    def duckdb(operand: str) -> str:
+        if not with_time:
+            return when_matches(operand, pattern, f"TRY_CAST({operand} AS DATE)")
+        return (
+            f"CASE WHEN regexp_full_match({operand}, {literal(_NATIVE_DATETIME)})"
+            f" THEN TRY_CAST({operand} AS TIMESTAMP) ELSE {general.duckdb(operand)} END"
+        )
+
+    return Grammar(general.read, duckdb)
+
+
+def formatted(codes: str, with_time: bool) -> Grammar:
+    spelled = re.sub("%-?(.)", lambda match: _SYNONYMS.get(match[1], f"%{match[1]}"), codes.strip())
+    pieces = re.findall(r"%.?| +|[^% ]", spelled, re.DOTALL)
+    used = [piece[1:] for piece in pieces if piece[0] == "%" and piece != "%%"]
+    complete = (
+        len(set(used)) == len(used)
+        and ("Y" in used) != ("y" in used)
+        and ("m" in used) != ("b" in used)
+        and ("I" in used) == ("p" in used)
+        and not ("H" in used and "I" in used)
+    )
+    if len(codes) > 100 or not codes.isprintable() or not complete or not set(used) <= set(_DIRECTIVES):
+        raise TabuliteError(
+            "unknown_format",
+            f"Unknown date format {literal(codes)}. Use strftime codes with a year and a month, as in "
+            "'%d/%m/%Y' or '%m/%d/%y %I:%M %p'. Known codes: %Y %y %m %b %B %d %a %A %H %I %p %M %S %f %z.",
+        )
+    # Where digits run together (%Y%m%d), only fixed widths tell the parts apart.
+    optional_zero = "" if re.search("%[YymdHIMS]%[YymdHIMS]", spelled) else "?"
+    pattern = ""
+    for piece in pieces:
+        if piece[0] == "%":
+            pattern += _DIRECTIVES[piece[1]].replace("~", optional_zero)
+            if piece == "%S" and "f" not in used:
+                pattern += f"(?:[.,]{_FRACTION})?"
+        else:
+            pattern += f"{SPACE}+" if piece[0] == " " else escaped(piece)
+    return _assembled(f"{SPACE}*{pattern}{SPACE}*", with_time)
+
+
+def _assembled(pattern: str, with_time: bool) -> Grammar:
+    compiled = re.compile(pattern)
+    parts = list(compiled.groupindex)
+
+    def read(text: str) -> str | None:
+        match = compiled.fullmatch(text)
+        moment = match and _moment(match.groupdict(""))
+        if not moment:
+            return None
+        return moment.isoformat(" ") if with_time else moment.date().isoformat()
+
+    def duckdb(operand: str) -> str:
+        found = f"regexp_extract({operand}, {literal(f'^(?:{pattern})$')}, {parts})"
+        value = f"list_transform([{found}], lambda _parts: {_duckdb_moment(parts)})[1]"
+        if "zone" in parts:  # An offset may carry a moment out of the years 1 to 9999.
+            value = f"list_filter([{value}], lambda _moment: year(_moment) BETWEEN 1 AND 9999)[1]"
+        return value if with_time else f"CAST({value} AS DATE)"
+
+    return Grammar(read, duckdb)
+
+
+def _moment(parts: dict[str, str]) -> datetime | None:
+    def number(name: str, default: int = 0) -> int:
+        return int(parts.get(name) or default)
+
+    year, month, hour = number("year"), number("month"), number("hour")
+    if "short_year" in parts:
+        year = number("short_year") + (1900 if number("short_year") >= _CENTURY_PIVOT else 2000)
+    if "month_name" in parts:
+        month = _MONTH_KEYS.index(parts["month_name"][:3].lower()) // 4 + 1
+    if "half" in parts:
+        hour = number("clock_hour") % 12 + (12 if parts["half"] in "Pp" else 0)
+    microsecond = int(parts.get("fraction", "").ljust(6, "0"))
+    try:
+        moment = datetime(year, month, number("day", 1), hour, number("minute"), number("second"), microsecond)
+        if zone := parts.get("zone"):
+            digits = re.sub("[^0-9]", "", zone).ljust(4, "0")
+            offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
+            moment += offset if "-" in zone else -offset
+    except (ValueError, OverflowError):
+        return None
+    return moment
+
+
+def _duckdb_moment(parts: list[str]) -> str:
+    """`_moment` in SQL. Text that did not match has empty parts, which no cast reads."""
+
+    def part(name: str, default: str) -> str:
+        return f"coalesce(nullif(_parts['{name}'], ''), '{default}')" if name in parts else f"'{default}'"
+
+    year, month, hour = part("year", "x"), part("month", "x"), part("hour", "0")
+    if "short_year" in parts:
+        short = part("short_year", "x")
+        year = f"CASE WHEN {short} >= '{_CENTURY_PIVOT}' THEN '19' ELSE '20' END || {short}"
+    if "month_name" in parts:
+        month = f"(strpos('{_MONTH_KEYS}', lower(left({part('month_name', 'x')}, 3))) // 4 + 1)"
+    if "half" in parts:
+        afternoon = "CASE WHEN upper(_parts['half']) = 'P' THEN 12 ELSE 0 END"
+        hour = f"({part('clock_hour', '0')}::INTEGER % 12 + {afternoon})"
+    moment = (
+        f"TRY_CAST(concat({year}, '-', {month}, '-', {part('day', '1')}, ' ', {hour}, ':', "
+        f"{part('minute', '00')}, ':', {part('second', '00')}, '.', {part('fraction', '0')}) AS TIMESTAMP)"
+    )
+    if "zone" in parts:
+        digits = "rpad(regexp_replace(_parts['zone'], '[^0-9]', '', 'g'), 4, '0')"
+        direction = "CASE WHEN contains(_parts['zone'], '-') THEN 1 ELSE -1 END"
+        moment += f" + to_minutes({direction} * ({digits}[1:2]::INTEGER * 60 + {digits}[3:4]::INTEGER))"
+    return moment

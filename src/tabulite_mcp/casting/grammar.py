@@ -1,0 +1,37 @@
+"""What every cast is made of: one pattern, read by Python for SQLite and by SQL for DuckDB.
+
+Patterns keep to the syntax that Python's `re` and DuckDB's RE2 read alike, and to forms that do not
+backtrack, since a cell may be megabytes long.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tabulite_mcp.sqltext import literal
+
+Value = int | float | str | None
+
+PLAIN_PAD = "[ \t]*"
+SPACE = "[ \t\u00a0\u2009\u202f]"
+
+
+@dataclass(frozen=True)
+class Grammar:
+    read: Callable[[str], Value]
+    duckdb: Callable[[str], str]  # From a VARCHAR expression to the expression of its value.
+
+
+def when_matches(operand: str, pattern: str, value: str) -> str:
+    return f"CASE WHEN regexp_full_match({operand}, {literal(pattern)}) THEN {value} END"
+
+
+def escaped(text: str) -> str:
+    return "".join(f"\\{char}" if char in r"\.^$*+?()[]{}|" else char for char in text)
+
+
+def any_case(word: str) -> str:
+    """A pattern for `word` in either case. The engines' own case flags differ beyond ASCII."""
+    return "".join(
+        f"[{char.lower()}{char.upper()}]" if char.isalpha() and len(char.upper()) == 1 else escaped(char)
+        for char in word
+    )

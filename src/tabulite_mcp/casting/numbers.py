@@ -1,0 +1,122 @@
+"""The grammars of TRY_INTEGER and TRY_REAL."""
+
+import math
+import re
+
+from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, escaped, when_matches
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.sqltext import literal
+
+# The example that names each format, with its grouping mark (a pattern) and its decimal mark.
+FORMATS = {
+    "1,234.56": (",", "."),
+    "1.234,56": (r"\.", ","),
+    "1 234,56": (SPACE, ","),
+    "1 234.56": (SPACE, "."),
+    "1'234.56": ("['’]", "."),
+    "1'234,56": ("['’]", ","),
+}
+CURRENCY = (
+    r"(?:(?:US|CA|AU|NZ|HK|MX|NT|[ACRS])?\$|[€£¥￥₹₩₽₺₪₫₱฿₴₦円元]|zł|Kč|Ft|kr\. |kr|Fr\. |Rs\. |Rs"
+    "|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|UAH|BRL|MXN"
+    "|ZAR|AED|SAR|ILS|THB|IDR|MYR)"
+)
+_EXPONENT = "[eE][+-]?[0-9]{1,4}"
+_NEGATIVE = r"\(|(?:^|[^eE])[-−]"
+
+
+def _integer(digits: str) -> int | None:
+    whole = digits.partition(".")[0].strip()
+    significant = whole.lstrip("+-").lstrip("0") or "0"
+    if len(significant) > 19:
+        return None
+    value = -int(significant) if whole.startswith("-") else int(significant)
+    return value if -(2**63) <= value < 2**63 else None
+
+
+def _real(digits: str) -> float | None:
+    value = float(digits)
+    return value if math.isfinite(value) else None
+
+
+def _duckdb_number(digits: str, whole: bool) -> str:
+    if whole:
+        return f"TRY_CAST({digits} AS BIGINT)"
+    return f"nullif(nullif(TRY_CAST({digits} AS DOUBLE), 'inf'::DOUBLE), '-inf'::DOUBLE)"
+
+
+def plain(whole: bool) -> Grammar:
+    body = r"[0-9]+(?:\.0*)?" if whole else rf"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:{_EXPONENT})?"
+    pattern = f"{PLAIN_PAD}[+-]?{body}{PLAIN_PAD}"
+    matches, convert = re.compile(pattern).fullmatch, _integer if whole else _real
+    return Grammar(
+        lambda text: convert(text) if matches(text) else None,
+        lambda operand: when_matches(operand, pattern, _duckdb_number(operand, whole)),
+    )
+
+
+def _amount(group: str, decimal: str, whole: bool) -> str:
+    grouped = f"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+"
+    if group == ",":  # Lakhs and crores: 12,34,567.
+        grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    digits, mark = f"(?:{grouped}|[0-9]+)", escaped(decimal)
+    return f"{digits}(?:{mark}0*)?" if whole else f"(?:{digits}(?:{mark}[0-9]*)?|{mark}[0-9]+)"
+
+
+def _dressed(amount: str, whole: bool) -> str:
+    """An amount with at most one sign and one unit, in the places where people put them."""
+    gap, sign = f"{SPACE}*", "[-+−]"
+    after = f"(?:{gap}{CURRENCY})?" if whole else f"(?:{gap}(?:{CURRENCY}|%))?"
+    unsigned = f"(?:{CURRENCY}{gap}{amount}|{amount}{after})"
+    forms = [
+        f"(?:{sign}{SPACE}?)?{unsigned}",
+        f"{unsigned}[-−]",
+        rf"\({gap}{unsigned}{gap}\)",
+        rf"{CURRENCY}{gap}(?:{sign}{amount}|\({amount}\))",
+        rf"\({amount}\){after}",
+    ]
+    if not whole:
+        forms.append(f"{sign}?{amount}{_EXPONENT}")
+    return f"{gap}(?:{'|'.join(forms)}){gap}"
+
+
+def formatted(example: str, whole: bool) -> Grammar:
+    group, decimal = _marks(example)
+    pattern = _dressed(_amount(group, decimal, whole), whole)
+    mark = escaped(decimal)
+    core = f"{mark}?[0-9](?:{group}?[0-9]|{mark})*(?:{_EXPONENT})?"
+    matches, find_core, ungroup = re.compile(pattern).fullmatch, re.compile(core).findall, re.compile(group).sub
+    negative, convert = re.compile(_NEGATIVE).search, _integer if whole else _real
+
+    def read(text: str) -> int | float | None:
+        if not matches(text):
+            return None
+        digits = ungroup("", find_core(text)[0]).replace(decimal, ".")
+        return convert(("-" if negative(text) else "") + digits + ("e-2" if "%" in text else ""))
+
+    def duckdb(operand: str) -> str:
+        found = f"regexp_extract({operand}, {literal(core)})"
+        digits = (
+            f"CASE WHEN regexp_matches({operand}, {literal(_NEGATIVE)}) THEN '-' ELSE '' END"
+            f" || replace(regexp_replace({found}, {literal(group)}, '', 'g'), '{decimal}', '.')"
+            f" || CASE WHEN contains({operand}, '%') THEN 'e-2' ELSE '' END"
+        )
+        return when_matches(operand, pattern, _duckdb_number(digits, whole))
+
+    return Grammar(read, duckdb)
+
+
+def _marks(example: str) -> tuple[str, str]:
+    """The marks of the format that `example` is written in. `1,234` is an example of two, so of none."""
+    fitting = [
+        marks
+        for marks in FORMATS.values()
+        if len(example) < 40 and re.fullmatch(_dressed(_amount(*marks, whole=False), whole=False), example)
+    ]
+    if not fitting or (re.search("[.,]", example) and len({decimal for _, decimal in fitting}) > 1):
+        raise TabuliteError(
+            "unknown_format",
+            f"Unknown number format {literal(example)}. Name one by example: "
+            f"{', '.join(map(literal, FORMATS))}.",
+        )
+    return fitting[0]

@@ -1,0 +1,7 @@
+"""Fixed limits. Input past one is refused with `limit_exceeded`."""
+
+MAX_COLUMNS = 2000  # SQLite's own ceiling.
+MAX_ROW_BYTES = 32 * 1024 * 1024
+MAX_NAME_CHARS = 1000
+MAX_SQL_CHARS = 100_000
+MAX_FOOTER_ROWS = 10_000

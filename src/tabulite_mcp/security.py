@@ -1,0 +1,89 @@
+"""Paths: callers name files only inside the source and export folders."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from tabulite_mcp.errors import TabuliteError, did_you_mean
+
+_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.IGNORECASE)
+_MAX_STEM_BYTES = 180
+
+
+def printable(path: str) -> str:
+    """A path as callers see it. Bytes of a file name that are not UTF-8 become `\\xNN`."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def _on_disk(path: str) -> str:
+    """The inverse of `printable`."""
+    raw = re.sub(rb"\\x([89a-f][0-9a-f])", lambda match: bytes([int(match[1], 16)]), path.encode())
+    return os.fsdecode(raw)
+
+
+def _refuse_escape(path: str, folder: str) -> None:
+    windows = PureWindowsPath(path)
+    if "\0" in path or windows.root or ".." in windows.parts or Path(path).drive:
+        raise TabuliteError(
+            "path_not_allowed",
+            f"'{path}' is not inside the {folder} folder. Give a relative name, without '..'.",
+        )
+
+
+def walk_sources(root: Path) -> Iterator[tuple[str, Path]]:
+    """Each visible file under `root` with its relative path, in a stable order."""
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(names):
+            file = Path(folder, name)
+            if name.startswith(".") or not file.is_file():
+                continue
+            if not file.is_symlink() or _is_visible(root, file.resolve()):
+                yield printable(file.relative_to(root).as_posix()), file
+
+
+def _is_visible(root: Path, resolved: Path) -> bool:
+    return resolved.is_relative_to(root) and not any(
+        part.startswith(".") for part in resolved.relative_to(root).parts
+    )
+
+
+def locate_source(root: Path, path: str) -> Path | None:
+    """The regular file that `path` names under `root`, if there is one."""
+    _refuse_escape(path, "source")
+    try:
+        file = (root / _on_disk(path)).resolve()
+        if not _is_visible(root, file):
+            raise TabuliteError(
+                "path_not_allowed",
+                f"'{path}' is hidden or leads outside the source folder. Copy the file into that folder "
+                "under a name that does not start with a dot.",
+            )
+        return file if file.is_file() else None
+    except (OSError, RuntimeError, ValueError):  # A name too long, a loop of links, a lone surrogate.
+        return None
+
+
+def resolve_source(root: Path, path: str) -> tuple[str, Path]:
+    """The canonical relative path and the file for `path`, or an error that suggests another."""
+    if file := locate_source(root, path):
+        return PurePosixPath(path).as_posix(), file
+    hint = did_you_mean(path, (name for name, _ in walk_sources(root)), "Call list_sources to see the files.")
+    raise TabuliteError("source_not_found", f"No file '{path}' in the source folder. {hint}")
+
+
+def safe_export_name(name: str) -> tuple[str, str]:
+    """The stem and extension of `name`, reduced to what any file system and shell take as they are."""
+    _refuse_escape(name, "exports")
+    kept = (
+        char if char in ".-" or unicodedata.category(char)[0] in "LMN" else "_"
+        for char in unicodedata.normalize("NFC", name.strip())
+    )
+    stem, dot, extension = "".join(kept).rpartition(".")
+    if not dot:
+        stem, extension = extension, ""
+    stem = re.sub(r"[_.]{2,}", "_", stem).strip("._-")
+    stem = stem.encode()[:_MAX_STEM_BYTES].decode(errors="ignore") or "export"
+    return ("_" + stem if _DEVICE_NAME.match(stem) else stem), extension.lower()

@@ -1,0 +1,59 @@
+"""Quoting and lexing of SQL text. Every name or value that we put into SQL passes through here."""
+
+import re
+from collections.abc import Iterable
+
+_TOKEN = re.compile(
+    r"""(?P<skip>\s+|--[^\n]*|/\*.*?(?:\*/|\Z))
+      | '[^']*(?:''[^']*)*' | "[^"]*(?:""[^"]*)*" | `[^`]*(?:``[^`]*)*` | \[[^\]]*\]
+      | [\w$\x80-\U0010ffff]+ | .""",
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def duckdb_literal(text: str) -> str:
+    """As `literal`, for text that may hold a NUL, which SQL source cannot."""
+    if "\0" not in text:
+        return literal(text)
+    return "(" + " || chr(0) || ".join(map(literal, text.split("\0"))) + ")"
+
+
+def duckdb_list(texts: Iterable[str]) -> str:
+    return ", ".join(map(duckdb_literal, texts))
+
+
+def fold_name(name: str) -> str:
+    """A name as both engines compare it: only ASCII letters have a case."""
+    return name.translate(_ASCII_LOWER)
+
+
+def tokens(sql: str) -> list[str]:
+    """The tokens of SQLite SQL, without white space and comments."""
+    return [match[0] for match in _TOKEN.finditer(sql) if not match["skip"]]
+
+
+def without_terminator(sql: str) -> str:
+    """The statement without the semicolons and comments that follow it."""
+    ends = (match.end() for match in _TOKEN.finditer(sql) if not match["skip"] and match[0] != ";")
+    return sql[: max(ends, default=0)]
+
+
+def with_backticks(sql: str) -> str:
+    """The same statement with `"name"` spelled in backticks, which SQLite never takes for a string."""
+
+    def respell(match: re.Match[str]) -> str:
+        token = match[0]
+        if len(token) < 2 or token[0] != '"':
+            return token
+        return " `" + token[1:-1].replace('""', '"').replace("`", "``") + "` "
+
+    return _TOKEN.sub(respell, sql)

@@ -1,0 +1,109 @@
+"""The workspace's folders, its locks, and scratch space that outlives no process."""
+
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tabulite_mcp.errors import TabuliteError
+
+FORMAT_VERSION = 1
+_COLUMNAR_VERSION = 1  # Raise it when a cast or the layout changes: older copies are then rebuilt.
+_SCRATCH_PREFIX = ".tabulite-"
+_DISK_RESERVE = 256 << 20
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @property
+    def database(self) -> Path:
+        return self.root / "databases" / "main.sqlite"
+
+    @property
+    def catalog(self) -> Path:
+        return self.root / "catalog.sqlite"
+
+    @property
+    def columnar(self) -> Path:
+        return self.root / "columnar"
+
+    @property
+    def exports(self) -> Path:
+        return self.root / "exports"
+
+    @property
+    def temporary(self) -> Path:
+        return self.root / ".tmp"
+
+    def columnar_file(self, table_id: str) -> Path:
+        return self.columnar / f"{table_id}.v{_COLUMNAR_VERSION}.duckdb"
+
+    def write_lock(self) -> FileLock:
+        """Held, across processes, by whoever writes to the main database."""
+        self.database.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.database.with_name(".write.lock"))
+
+    def sweep(self) -> None:
+        """Remove the scratch folders of processes that died."""
+        for parent in (self.temporary, self.exports):
+            for lock in parent.glob(f"{_SCRATCH_PREFIX}*.lock"):
+                folder = lock.with_suffix("")
+                with suppress(OSError, Timeout):
+                    # A new lock without its folder may be one that its owner is about to take.
+                    if folder.exists() or time.time() - lock.stat().st_mtime > 5:
+                        with FileLock(lock, timeout=0):
+                            shutil.rmtree(folder, ignore_errors=True)
+                        lock.unlink()
+
+
+@contextmanager
+def scratch(parent: Path) -> Iterator[Path]:
+    """A private folder, removed on exit or, if this process dies, by the next `Workspace.sweep`."""
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = parent / f"{_SCRATCH_PREFIX}{secrets.token_hex(6)}"
+    lock = folder.with_name(f"{folder.name}.lock")
+    try:
+        with FileLock(lock):
+            folder.mkdir()
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        with suppress(OSError):
+            lock.unlink()
+
+
+def spare_bytes(folder: Path) -> int:
+    """How much we may still write to the disk that holds `folder`, leaving a reserve for its owner."""
+    usage = shutil.disk_usage(folder)
+    return usage.free - min(_DISK_RESERVE, usage.total // 20)
+
+
+def require_space(folder: Path, needed: int = 0) -> None:
+    if spare_bytes(folder) < needed:
+        raise disk_full()
+
+
+def disk_full() -> TabuliteError:
+    return TabuliteError(
+        "disk_full",
+        "The workspace's disk is nearly full, so the work was stopped and nothing was kept. "
+        "Free some space (delete_table, old exports) or ask for less, then try again.",
+    )
+
+
+def require_known_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise TabuliteError(
+            "workspace_too_new",
+            f"This workspace has format {version}, from a newer Tabulite; this one reads up to format "
+            f"{FORMAT_VERSION}. Upgrade Tabulite or choose another workspace. Nothing was changed.",
+        )
