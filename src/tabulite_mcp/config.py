@@ -29,7 +29,8 @@ class Config:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Config":
         folders = {name: Path(values[name]) for name in ("source_dir", "workspace_dir")}
-        return cls(**values | folders | {"null_markers": tuple(values["null_markers"])})
+        values = values | folders | {"null_markers": tuple(values["null_markers"])}
+        return cls(**values)
 
 
 def _amount(text: str, units: Mapping[str, int], least: float) -> float:

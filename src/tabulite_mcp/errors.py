@@ -1,4 +1,4 @@
-"""The one error type that reaches callers, and its stable codes."""
+"""Errors. Only one type reaches callers, and its codes are stable."""
 
 import difflib
 from collections.abc import Iterable
@@ -62,3 +62,11 @@ def did_you_mean(name: str, known: Iterable[str], otherwise: str = "") -> str:
     if not close:
         return otherwise
     return "Did you mean " + " or ".join(f"'{by_folded[folded]}'" for folded in close) + "?"
+
+
+class CopyUnusable(Exception):
+    """The columnar copies of these tables are missing or damaged. It never reaches a caller."""
+
+    def __init__(self, tables: list[str]) -> None:
+        super().__init__(tables)
+        self.tables = tables

@@ -57,3 +57,10 @@ def with_backticks(sql: str) -> str:
         return " `" + token[1:-1].replace('""', '"').replace("`", "``") + "` "
 
     return _TOKEN.sub(respell, sql)
+
+
+def unquoted(token: str) -> str:
+    """The name that a token spells."""
+    if len(token) > 1 and token[0] in '"`[':
+        return token[1:-1].replace(token[0] * 2, token[0]) if token[0] != "[" else token[1:-1]
+    return token

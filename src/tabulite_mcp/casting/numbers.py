@@ -85,7 +85,11 @@ def formatted(example: str, whole: bool) -> Grammar:
     pattern = _dressed(_amount(group, decimal, whole), whole)
     mark = escaped(decimal)
     core = f"{mark}?[0-9](?:{group}?[0-9]|{mark})*(?:{_EXPONENT})?"
-    matches, find_core, ungroup = re.compile(pattern).fullmatch, re.compile(core).findall, re.compile(group).sub
+    matches, find_core, ungroup = (
+        re.compile(pattern).fullmatch,
+        re.compile(core).findall,
+        re.compile(group).sub,
+    )
     negative, convert = re.compile(_NEGATIVE).search, _integer if whole else _real
 
     def read(text: str) -> int | float | None:
@@ -116,7 +120,6 @@ def _marks(example: str) -> tuple[str, str]:
     if not fitting or (re.search("[.,]", example) and len({decimal for _, decimal in fitting}) > 1):
         raise TabuliteError(
             "unknown_format",
-            f"Unknown number format {literal(example)}. Name one by example: "
-            f"{', '.join(map(literal, FORMATS))}.",
+            f"Unknown number format {literal(example)}. Name one by example: {', '.join(map(literal, FORMATS))}.",
         )
     return fitting[0]

@@ -1,0 +1,1 @@
+"""What the workspace knows about its tables: the manifest in main.sqlite, and catalog.sqlite."""

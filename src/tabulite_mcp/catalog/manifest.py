@@ -1,0 +1,115 @@
+"""The manifest in main.sqlite. It changes in one transaction with the tables, so it is the truth."""
+
+import sqlite3
+from dataclasses import astuple, dataclass, field, fields
+
+from tabulite_mcp.catalog.records import Entry, Record
+from tabulite_mcp.errors import TabuliteError, did_you_mean
+from tabulite_mcp.sqltext import fold_name, identifier, literal
+from tabulite_mcp.workspace import FORMAT_VERSION, require_known_format
+
+RESERVED_PREFIX = "_tabulite_"
+STAGING_PREFIX = f"{RESERVED_PREFIX}staging_"
+_MANIFEST = f"{RESERVED_PREFIX}manifest"
+_ENTRY_FIELDS = ", ".join(item.name for item in fields(Entry))
+_EDITS = ("insert", "update", "delete")
+
+
+@dataclass
+class Listing:
+    """The tables of main.sqlite, keyed by folded name."""
+
+    names: dict[str, str] = field(default_factory=dict)  # Every table and view that callers may read.
+    entries: dict[str, Entry] = field(default_factory=dict)  # Those that are as we imported them.
+    edited: dict[str, Entry] = field(default_factory=dict)  # Those changed since by another program.
+
+    def imported(self, name: str) -> Entry | None:
+        """The entry of a table that came from an import, edited or not."""
+        return self.entries.get(fold_name(name)) or self.edited.get(fold_name(name))
+
+    def resolve(self, name: str) -> str:
+        """The folded name of an existing table."""
+        if fold_name(name) not in self.names:
+            raise self.unknown(name)
+        return fold_name(name)
+
+    def unknown(self, name: str) -> TabuliteError:
+        hint = did_you_mean(name, self.names.values(), "Call list_tables, or import_source to add a file.")
+        return TabuliteError("unknown_table", f"No table '{name}'. {hint}")
+
+
+def read(db: sqlite3.Connection) -> Listing:
+    objects = db.execute("SELECT type, name, tbl_name, sql FROM sqlite_master").fetchall()
+    definitions = {name: sql for kind, name, _, sql in objects if kind in ("table", "view")}
+    triggers = {name: table for kind, name, table, _ in objects if kind == "trigger"}
+    listing = Listing(
+        {
+            fold_name(name): name
+            for name in sorted(definitions)
+            if not fold_name(name).startswith((RESERVED_PREFIX, "sqlite_"))
+        }
+    )
+    if _MANIFEST not in definitions:
+        return listing
+    require_known_format(db.execute(f"SELECT coalesce(max(format), 0) FROM {_MANIFEST}").fetchone()[0])
+    for edited, definition, *values in db.execute(f"SELECT edited, definition, {_ENTRY_FIELDS} FROM {_MANIFEST}"):
+        entry = Entry(*values)
+        if entry.name not in definitions:
+            continue
+        watched = all(triggers.get(_trigger(entry.id, edit)) == entry.name for edit in _EDITS)
+        intact = watched and not edited and definitions[entry.name] == definition
+        (listing.entries if intact else listing.edited)[fold_name(entry.name)] = entry
+    return listing
+
+
+def stored_record(db: sqlite3.Connection, table_id: str) -> str:
+    return str(db.execute(f"SELECT record FROM {_MANIFEST} WHERE id = ?", [table_id]).fetchone()[0])
+
+
+def publish(db: sqlite3.Connection, loaded_as: str, entry: Entry, record: Record) -> None:
+    """Give the table `loaded_as` its public name and a manifest row. The caller holds a transaction."""
+    db.execute(
+        f"CREATE TABLE IF NOT EXISTS {_MANIFEST} (format INTEGER NOT NULL, edited INTEGER NOT NULL, "
+        "name TEXT NOT NULL, id TEXT PRIMARY KEY, request TEXT NOT NULL, path TEXT NOT NULL, "
+        "sha256 TEXT NOT NULL, size_bytes INTEGER NOT NULL, row_count INTEGER NOT NULL, "
+        "imported_at TEXT NOT NULL, definition TEXT NOT NULL, record TEXT NOT NULL)"
+    )
+    for (other,) in db.execute(f"SELECT id FROM {_MANIFEST} WHERE name = ?", [entry.name]).fetchall():
+        _forget(db, other)
+    _forget(db, entry.id)
+    db.execute(f"ALTER TABLE {identifier(loaded_as)} RENAME TO {identifier(entry.name)}")
+    definition = db.execute("SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ?", [entry.name])
+    values = [FORMAT_VERSION, 0, *astuple(entry), definition.fetchone()[0], record.to_json()]
+    db.execute(f"INSERT INTO {_MANIFEST} VALUES ({', '.join('?' * len(values))})", values)
+    # Any SQLite tool can edit the table, after which its profile and columnar copy would lie.
+    for edit in _EDITS:
+        db.execute(
+            f"CREATE TRIGGER {_trigger(entry.id, edit)} AFTER {edit} ON {identifier(entry.name)} BEGIN "
+            f"UPDATE {_MANIFEST} SET edited = 1 WHERE id = {literal(entry.id)} AND NOT edited; END"
+        )
+
+
+def move_source(db: sqlite3.Connection, table_id: str, path: str) -> None:
+    db.execute(f"UPDATE {_MANIFEST} SET path = ? WHERE id = ?", [path, table_id])
+
+
+def drop(db: sqlite3.Connection, entry: Entry) -> None:
+    _forget(db, entry.id)
+    db.execute(f"DROP TABLE {identifier(entry.name)}")
+
+
+def drop_staging_tables(db: sqlite3.Connection) -> None:
+    """Only for the holder of the write lock, to whom every staging table is a dead process's."""
+    for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+        if name.startswith(STAGING_PREFIX):
+            db.execute(f"DROP TABLE {identifier(name)}")
+
+
+def _forget(db: sqlite3.Connection, table_id: str) -> None:
+    for edit in _EDITS:
+        db.execute(f"DROP TRIGGER IF EXISTS {_trigger(table_id, edit)}")
+    db.execute(f"DELETE FROM {_MANIFEST} WHERE id = ?", [table_id])
+
+
+def _trigger(table_id: str, edit: str) -> str:
+    return f"{RESERVED_PREFIX}{table_id}_{edit}"

@@ -1,0 +1,109 @@
+"""The stored description of an imported table. Its JSON form is part of the workspace format."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from tabulite_mcp.casting import Cast
+from tabulite_mcp.notices import Notice
+
+
+@dataclass
+class Column:
+    """A column's profile, over every row."""
+
+    name: str
+    sql_name: str  # The name as it must be written in SQL.
+    index: int
+    nulls: int
+    values: int  # Cells that are not NULL.
+    ascii: bool
+    has_nul: bool
+    width: int | None  # The length in bytes that all values share, if they do.
+    logical_type: str = "TEXT"
+    # The best way to read the text: one cast, or two when the values allow both. A TEXT column has
+    # them too when it is mostly numbers or dates, or holds numeric codes.
+    casts: list[Cast] = field(default_factory=list)
+    is_code: bool = False
+    unread: int = 0  # Values that the casts do not read.
+    unread_examples: list[str] = field(default_factory=list)
+    example: str | None = None  # One value; where there are two casts, one that they read differently.
+    low: float | None = None  # The range of a numeric reading.
+    high: float | None = None
+    units: list[str] = field(default_factory=list)  # Currencies, when there are several.
+    precomputed: bool = False  # Whether the columnar copy holds the recommended cast's values.
+
+    @property
+    def recommended(self) -> Cast | None:
+        return self.casts[0] if self.logical_type != "TEXT" and len(self.casts) == 1 else None
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return len(self.casts) > 1
+
+    @property
+    def text_field(self) -> str:
+        """The name of the stored text in the columnar copy, where headers never become identifiers."""
+        return f"c{self.index}"
+
+    @property
+    def typed_field(self) -> str:
+        return f"t{self.index}"
+
+    def columnar_value(self, cast: Cast, prefix: str = "") -> str:
+        """DuckDB SQL for `cast` of this column, over the columnar copy."""
+        if self.precomputed and cast == self.recommended:
+            return prefix + self.typed_field
+        return cast.duckdb(prefix + self.text_field)
+
+
+@dataclass
+class Record:
+    """Everything learned while importing a source. It never changes afterwards."""
+
+    options: dict[str, Any]  # The resolved read options.
+    receipt: dict[str, Any]
+    warnings: list[Notice]
+    cautions: list[Notice]  # The warnings that every query on the table repeats.
+    columns: list[Column]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Record":
+        fields = json.loads(text)
+        columns = [
+            Column(**column | {"casts": [Cast(**cast) for cast in column["casts"]]}) for column in fields["columns"]
+        ]
+        return cls(**fields | {"columns": columns})
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of the manifest: which source a table holds."""
+
+    name: str
+    id: str  # A hash of the source's content and resolved read options.
+    request: str  # The same, with the options as far as they are known before the rows are read.
+    path: str
+    sha256: str
+    size_bytes: int
+    row_count: int
+    imported_at: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An imported table that still holds exactly what was imported."""
+
+    entry: Entry
+    record: Record
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.record.columns

@@ -1,0 +1,114 @@
+"""catalog.sqlite: source hashes, import records, facts computed on demand, and exports.
+
+No answer depends on it. A lost or damaged catalog is started afresh and refilled from the manifest, and
+one that cannot be written (a read-only workspace, a full disk) only stops remembering.
+"""
+
+import hashlib
+import json
+import logging
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp.workspace import FORMAT_VERSION, require_known_format
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS sources (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, sha256 TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS imports (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS facts (id TEXT, question TEXT, answer TEXT NOT NULL, PRIMARY KEY (id, question));
+CREATE TABLE IF NOT EXISTS exports (
+    file_name TEXT NOT NULL, exported_at TEXT NOT NULL, sql TEXT NOT NULL, dialect TEXT NOT NULL,
+    row_count INTEGER NOT NULL, sources TEXT NOT NULL
+);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_log = logging.getLogger(__name__)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def stamp(file: Path) -> str:
+    """What the file system says of a file's state. It differs after any write."""
+    status = file.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+class Catalog:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+
+    def check_format(self) -> None:
+        if self._file.exists():
+            self._run("SELECT 1")
+
+    def record(self, table_id: str, from_manifest: Callable[[], str]) -> str:
+        for (record,) in self._run("SELECT record FROM imports WHERE id = ?", [table_id]):
+            return str(record)
+        record = from_manifest()
+        self.save_record(table_id, record)
+        return record
+
+    def save_record(self, table_id: str, record: str) -> None:
+        self._run("INSERT OR REPLACE INTO imports VALUES (?, ?)", [table_id, record])
+
+    def fact(self, table_id: str, question: str, compute: Callable[[], Any]) -> Any:
+        for (answer,) in self._run("SELECT answer FROM facts WHERE id = ? AND question = ?", [table_id, question]):
+            return json.loads(answer)
+        answer = json.dumps(compute())
+        self._run("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", [table_id, question, answer])
+        return json.loads(answer)
+
+    def forget(self, table_ids: Iterable[str]) -> None:
+        for table_id in table_ids:
+            self._run("DELETE FROM imports WHERE id = ?", [table_id])
+            self._run("DELETE FROM facts WHERE id = ? OR instr(question, ?)", [table_id, table_id])
+
+    def known_hashes(self) -> dict[str, tuple[str, str]]:
+        """By path, the stamp at which a file was last hashed, and the hash."""
+        return {path: (seen, sha256) for path, seen, sha256 in self._run("SELECT * FROM sources")}
+
+    def save_hash(self, path: str, seen: str, sha256: str) -> None:
+        self._run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", [path, seen, sha256])
+
+    def current_hash(self, path: str, file: Path, tick: Callable[[], None] = lambda: None) -> str:
+        """The file's SHA-256, read again only if the file was touched. `tick` may raise to give up."""
+        seen = stamp(file)
+        for (sha256,) in self._run("SELECT sha256 FROM sources WHERE path = ? AND stamp = ?", [path, seen]):
+            return str(sha256)
+        digest = hashlib.sha256()
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 22):
+                digest.update(block)
+                tick()
+        self.save_hash(path, seen, digest.hexdigest())
+        return digest.hexdigest()
+
+    def save_export(self, file_name: str, sql: str, dialect: str, rows: int, sources: dict[str, str]) -> None:
+        values = [file_name, now(), sql, dialect, rows, json.dumps(sources)]
+        self._run("INSERT INTO exports VALUES (?, ?, ?, ?, ?, ?)", values)
+
+    def _run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        try:
+            with closing(sqlite3.connect(self._file, isolation_level=None)) as db:
+                version = db.execute("PRAGMA user_version").fetchone()[0]
+                require_known_format(version)
+                if version == 0:
+                    db.executescript(_SCHEMA)
+                return db.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            _log.warning("The catalog could not be used: %s", error)
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_NOTADB,
+            ):
+                with suppress(OSError):
+                    self._file.replace(self._file.with_suffix(".damaged"))
+            return []

@@ -1,0 +1,156 @@
+"""Building a table's columnar copy: one DuckDB file with a table `data`.
+
+Its columns are `c0`, `c1` … for the text and `t0`, `t1` … for the values of the recommended casts.
+"""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from tabulite_mcp.casting import DUCKDB_TYPES
+from tabulite_mcp.catalog.records import Column
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.limits import MAX_COLUMNS, MAX_ROW_BYTES
+from tabulite_mcp.reading.plain import MAX_PLAIN_LINE
+from tabulite_mcp.sqltext import literal
+from tabulite_mcp.workspace import require_space
+
+TABLE = "built.data"
+# Each ALTER costs time in proportion to the table's width. Later columns are cast when queried.
+_MAX_PRECOMPUTED = 200
+
+
+class Builder:
+    """A columnar copy in the making, inside a scratch folder."""
+
+    def __init__(self, duck: duckdb.DuckDBPyConnection, folder: Path, width: int) -> None:
+        self.duck = duck
+        self.width = width
+        self._folder = folder
+        self._file = folder / "copy.duckdb"
+        self._reserve(MAX_PLAIN_LINE)
+        # A group of rows is held in memory whole, so wide tables get shorter ones.
+        group_rows = 2048 * max(2, min(60, 1200 // width))
+        duck.execute(f"ATTACH {literal(str(self._file))} AS built (ROW_GROUP_SIZE {group_rows})")
+
+    def one(self, sql: str) -> Any:
+        return self.duck.execute(sql).fetchall()[0]
+
+    @property
+    def fields(self) -> list[str]:
+        return [f"c{index}" for index in range(self.width)]
+
+    def row_count(self) -> int:
+        return int(self.one(f"SELECT count(*) FROM {TABLE}")[0])
+
+    def load_plain(self, file: Path, delimiter: str, has_header: bool, rows: int) -> bool:
+        """Read a file that was proved plain. False if DuckDB does not find exactly those rows in it."""
+        try:
+            self._load(file, MAX_PLAIN_LINE, f"delim={literal(delimiter)}, header={has_header}")
+        except (duckdb.InvalidInputException, UnicodeError):
+            return False
+        return self.row_count() == rows and not self._has_blank_row()
+
+    def _has_blank_row(self) -> bool:
+        whole = rf"regexp_full_match(concat({', '.join(self.fields)}), '[\pZ\pC]*')"
+        quick = "(c0 IS NULL OR c0 < '!' OR c0 > '~')"
+        return bool(self.one(f"SELECT count(*) FROM {TABLE} WHERE {quick} AND {whole}")[0])
+
+    def load_rows(self, rows: Iterable[Sequence[str | None]]) -> None:
+        """Load any rows, by way of a file in the one form that DuckDB is sure to read exactly."""
+        rewritten = self._folder / "rows.csv"
+        count = longest = 0
+        multiline = ragged = False
+        with rewritten.open("w", encoding="utf-8", newline="") as stream:
+            lines: list[str] = []
+            writer = csv.writer(_Sink(lines), quoting=csv.QUOTE_ALL, lineterminator="\n")
+            remaining, batch_rows = iter(rows), 1
+            while batch := list(islice(remaining, batch_rows)):
+                writer.writerows(batch)
+                text = "".join(lines)
+                multiline = multiline or text.count("\n") != len(batch) or "\r" in text
+                widest = max(map(len, batch))
+                ragged = ragged or widest > self.width
+                self.width = max(self.width, widest)
+                longest = max(longest, max(map(len, lines)))
+                if longest > 2 * MAX_ROW_BYTES:
+                    raise TabuliteError(
+                        "limit_exceeded",
+                        f"A row is longer than the limit of {MAX_ROW_BYTES >> 20} MB. Split it.",
+                    )
+                count += len(batch)
+                stream.write(text)
+                lines.clear()
+                require_space(self._folder)
+                batch_rows = max(1, min(2 * batch_rows, 5000, (1 << 20) * len(batch) // len(text)))
+        options = f"delim=',', header=false, new_line='\\n', null_padding={ragged}, parallel={not multiline}"
+        self._load(rewritten, max(4 * longest + 16, MAX_PLAIN_LINE), options)
+        rewritten.unlink()
+        if (loaded := self.row_count()) != count:
+            raise TabuliteError("internal_error", f"Read {count} rows but stored {loaded}. Nothing was imported.")
+
+    def _reserve(self, longest_line: int) -> None:
+        megabytes = 200 + 2 * self.width + 8 * (longest_line >> 20)
+        self.duck.execute(f"SET memory_limit = '{megabytes}MiB'")
+
+    def _load(self, file: Path, longest_line: int, options: str) -> None:
+        self._reserve(longest_line)
+        columns = ", ".join(f"{name}: 'VARCHAR'" for name in self.fields)
+        unglobbed = re.sub(r"[*?\[]", r"[\g<0>]", str(file))
+        self.duck.execute(
+            f"CREATE OR REPLACE TABLE {TABLE} AS FROM read_csv({literal(unglobbed)}, columns={{{columns}}}, "
+            "auto_detect=false, strict_mode=true, quote='\"', escape='\"', comment='', compression='none', "
+            f"hive_partitioning=false, max_line_size={longest_line}, buffer_size={longest_line + (7 << 20)}, "
+            f"{options})"
+        )
+
+    def drop_last_column(self) -> None:
+        self.width -= 1
+        self.duck.execute(f"ALTER TABLE {TABLE} DROP COLUMN c{self.width}")
+
+    def finish(self) -> Path:
+        """Close the file, which then never changes."""
+        self.duck.execute("CHECKPOINT built; DETACH built")
+        return self._file
+
+
+def choose_precomputed(columns: list[Column]) -> None:
+    for column in [column for column in columns if column.recommended][:_MAX_PRECOMPUTED]:
+        column.precomputed = True
+
+
+def add_typed_columns(duck: duckdb.DuckDBPyConnection, columns: list[Column]) -> None:
+    for column in columns:
+        if column.precomputed and (cast := column.recommended):
+            name, kind = column.typed_field, DUCKDB_TYPES[cast.type]
+            duck.execute(
+                f"BEGIN; ALTER TABLE {TABLE} ADD COLUMN {name} {kind}; "
+                f"ALTER TABLE {TABLE} ALTER {name} TYPE {kind} USING {cast.duckdb(column.text_field)}; COMMIT"
+            )
+
+
+class _Sink:
+    def __init__(self, lines: list[str]) -> None:
+        self.write = lines.append
+
+
+@contextmanager
+def building(folder: Path, width: int) -> Iterator[Builder]:
+    settings: dict[str, Any] = {
+        "temp_directory": str(folder / "spill"),
+        "threads": min(os.cpu_count() or 1, 4),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "enable_external_file_cache": False,
+        "python_enable_replacements": False,
+        "checkpoint_threshold": "1TB",
+    }
+    with duckdb.connect(config=settings) as duck:
+        yield Builder(duck, folder, min(width, MAX_COLUMNS))

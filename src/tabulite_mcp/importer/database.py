@@ -1,0 +1,72 @@
+"""Writing to main.sqlite. Whoever calls a function that writes holds the workspace's write lock."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+import adbc_driver_sqlite.dbapi
+from duckdb import DuckDBPyConnection
+
+from tabulite_mcp.catalog import manifest
+from tabulite_mcp.catalog.store import Catalog
+from tabulite_mcp.database.connect import open_read_only
+from tabulite_mcp.importer.columnar import TABLE
+from tabulite_mcp.sqltext import identifier
+from tabulite_mcp.workspace import Workspace
+
+_BUSY_SECONDS = 30
+
+
+def current_listing(workspace: Workspace) -> manifest.Listing:
+    with closing(open_read_only(workspace.database)) as db:
+        db.execute("BEGIN")
+        return manifest.read(db)
+
+
+@contextmanager
+def transaction(workspace: Workspace) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(workspace.database, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
+        db.execute("PRAGMA page_size = 16384")
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA secure_delete = OFF")
+        # Renaming a table must neither rewrite nor trip over the views that a user has added.
+        db.execute("PRAGMA legacy_alter_table = ON")
+        db.execute("BEGIN IMMEDIATE")
+        yield db
+        db.execute("COMMIT")
+        db.execute("PRAGMA busy_timeout = 100")
+        with suppress(sqlite3.OperationalError):  # The commit stands; a later writer empties the log.
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def stage(workspace: Workspace, duck: DuckDBPyConnection, names: list[str]) -> str:
+    """Copy the columnar text into a staging table, and return that table's name."""
+    staging = manifest.STAGING_PREFIX + secrets.token_hex(4)
+    with transaction(workspace) as db:
+        manifest.drop_staging_tables(db)
+        db.execute(f"CREATE TABLE {staging} ({', '.join(f'{identifier(name)} TEXT' for name in names)})")
+    fields = ", ".join(f"c{index} AS {identifier(name)}" for index, name in enumerate(names))
+    rows = duck.sql(f"SELECT {fields} FROM {TABLE}")
+    with (
+        adbc_driver_sqlite.dbapi.connect(str(workspace.database), autocommit=True) as adbc,
+        adbc.cursor() as cursor,
+    ):
+        cursor.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        cursor.execute("PRAGMA synchronous = NORMAL")
+        cursor.adbc_ingest(staging, rows.__arrow_c_stream__(), mode="append")
+    return staging
+
+
+def remove_leftovers(workspace: Workspace, catalog: Catalog) -> None:
+    """Remove staging tables, and the columnar copies and catalog rows of tables that are no more."""
+    with suppress(sqlite3.OperationalError), transaction(workspace) as db:  # On a full disk, next time.
+        manifest.drop_staging_tables(db)
+    listing = current_listing(workspace)
+    wanted = {workspace.columnar_file(entry.id) for entry in listing.entries.values()}
+    unwanted = [file for file in workspace.columnar.glob("*.duckdb") if file not in wanted]
+    live = {entry.id for entry in listing.entries.values()}
+    catalog.forget({file.name.partition(".")[0] for file in unwanted} - live)
+    for file in unwanted:
+        with suppress(OSError):  # Windows refuses while a query has it open; the next write tries again.
+            file.unlink()

@@ -1,0 +1,108 @@
+"""From a file to a columnar text table, with a receipt for every record."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp.importer.columnar import TABLE, Builder
+from tabulite_mcp.importer.markers import apply_markers
+from tabulite_mcp.importer.totals import find_totals
+from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.progress import Report
+from tabulite_mcp.reading.cells import at
+from tabulite_mcp.reading.general import Account, read_rows
+from tabulite_mcp.reading.layout import Layout
+from tabulite_mcp.reading.names import column_names
+from tabulite_mcp.reading.options import ReadOptions
+from tabulite_mcp.reading.plain import plain_account
+from tabulite_mcp.reading.remarks import remarks
+from tabulite_mcp.sqltext import duckdb_literal
+
+
+@dataclass
+class Loaded:
+    names: list[str]
+    options: dict[str, Any]
+    receipt: dict[str, Any]
+    warnings: list[Notice]
+    cautions: list[Notice]
+
+
+def load_text(
+    builder: Builder, file: Path, layout: Layout, options: ReadOptions, markers: list[str], report: Report
+) -> Loaded:
+    account = _read(builder, file, layout, options.skip_footer, report)
+    # A delimiter at the end of every line makes no column.
+    while builder.width > 1 and not at(account.header, builder.width - 1).strip():
+        if builder.one(f"SELECT count(c{builder.width - 1}) FROM {TABLE}")[0]:
+            break
+        builder.drop_last_column()
+    names, renamed = column_names(account.header, builder.width)
+    warnings, cautions = [*layout.warnings, *renamed], list(layout.cautions)
+
+    totals = find_totals(builder, layout.dialect.delimiter) if options.skip_footer is None else None
+    if totals and totals.is_certain:
+        builder.duck.execute(f"DELETE FROM {TABLE} WHERE rowid >= {totals.first_rowid}")
+        account.footer[:0] = totals.rows
+    elif doubtful := totals.rows if totals else [account.doubtful_note] if account.doubtful_note else []:
+        message = (
+            f"The table ends in {counted(len(doubtful), 'row')} that may be a total or a note, but was kept: "
+            f"{examples(doubtful, length=120)}. Sums and counts include it. If it is not data, import again "
+            f"with skip_footer={len(doubtful) + len(account.footer)} and replace=true; if it is, with "
+            f"skip_footer={len(account.footer)}."
+        )
+        cautions.append(Notice(code="footer_rows", message=message))
+    repeats = _drop_repeated_headers(builder, account.header)
+    if repeats:
+        message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
+        warnings.append(Notice(code="title_rows", message=message))
+    of_footer, of_rows = remarks(account, names, announce_footer=options.skip_footer is None)
+
+    nulls = apply_markers(builder, markers, keep_codes=options.null_markers is None)
+    for index, count in nulls.kept.items():
+        message = (
+            f"Kept {counted(count, 'value')} 'NA' in {examples([names[index]])} as text, since the column holds "
+            "codes like it (Namibia, North America). If it means missing, import again with "
+            'null_markers=["NA"] and replace=true.'
+        )
+        warnings.append(Notice(code="marker_kept", message=message))
+
+    counts = {
+        "data": builder.row_count(),
+        "header": int(layout.has_header),
+        "blank": layout.blanks + account.blank,
+        "set_aside": layout.titles + repeats + len(account.footer),
+    }
+    records = layout.titles + layout.blanks + layout.has_header + account.records
+    resolved = {"skip_footer": len(account.footer), "null_markers": markers, "kept_na": list(nulls.kept)}
+    receipt = {"records": records, **counts, "nulls_by_marker": dict(nulls.by_marker)}
+    return Loaded(names, layout.options() | resolved, receipt, warnings + of_footer, cautions + of_rows)
+
+
+def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None, report: Report) -> Account:
+    account = plain_account(file, layout, skip_footer, report)
+    if account and builder.load_plain(file, layout.dialect.delimiter, layout.has_header, account.rows):
+        return account
+    account = Account.start(layout)
+    builder.load_rows(read_rows(file, layout, skip_footer, account, report))
+    return account
+
+
+def _drop_repeated_headers(builder: Builder, header: list[str]) -> int:
+    """Only where the header stands over numbers: among words, such a row may well be data."""
+    if builder.width < 2 or len(header) < builder.width:
+        return 0
+    same = " AND ".join(
+        f"coalesce(ltrim({name}, chr(65279)), '') = {duckdb_literal(cell)}" if name == "c0" else
+        f"{name} = {duckdb_literal(cell)}" if cell else f"{name} IS NULL"
+        for name, cell in zip(builder.fields[:50], header, strict=False)
+    )  # fmt: skip
+    count = int(builder.one(f"SELECT count(*) FROM {TABLE} WHERE {same}")[0])
+    if not count:
+        return 0
+    numeric = ", ".join(f"bool_and(regexp_matches({name}, '[0-9]'))" for name in builder.fields[:50])
+    over_numbers = builder.one(f"SELECT {numeric} FROM {TABLE} WHERE ({same}) IS NOT TRUE")
+    if not any(digits and not any(map(str.isdigit, cell)) for digits, cell in zip(over_numbers, header, strict=False)):
+        return 0
+    builder.duck.execute(f"DELETE FROM {TABLE} WHERE {same}")
+    return count

@@ -1,0 +1,198 @@
+"""import_source, from the first byte to the published table."""
+
+import hashlib
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace as changed
+from typing import Any
+
+from tabulite_mcp.catalog import manifest
+from tabulite_mcp.catalog.records import Column, Entry, Record, Table
+from tabulite_mcp.catalog.store import Catalog, now, stamp
+from tabulite_mcp.config import Config
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.importer import columnar, database
+from tabulite_mcp.importer.loading import Loaded, load_text
+from tabulite_mcp.profiler.describe import describe_table
+from tabulite_mcp.profiler.profile import profile_table
+from tabulite_mcp.progress import Report, stage_of
+from tabulite_mcp.reading.layout import detect_layout, require_text_table
+from tabulite_mcp.reading.names import sql_name, table_for, table_name
+from tabulite_mcp.reading.options import ReadOptions
+from tabulite_mcp.reading.scan import scan
+from tabulite_mcp.results import Document
+from tabulite_mcp.security import locate_source, resolve_source
+from tabulite_mcp.sqltext import fold_name
+from tabulite_mcp.workspace import Workspace, require_space, scratch
+
+
+def import_source(
+    config: Config, report: Report, path: str, table: str | None, replace: bool, options: dict[str, Any]
+) -> Document:
+    job = _Import(config, report, path, table, replace)
+    try:
+        status, imported = job.run(ReadOptions(**options))
+    except Exception:
+        job.require_unchanged()  # A file that is being written explains most other failures.
+        raise
+    resolved = imported.record.options
+    lead = {
+        "status": status,
+        "table": imported.name,
+        "row_count": imported.entry.row_count,
+        "sha256": imported.entry.sha256,
+        "encoding": resolved["encoding"],
+        "delimiter": resolved["delimiter"][0],
+    }
+    if status == "imported" and imported.name != job.wanted:
+        lead["note"] = f"The name '{job.wanted}' is taken by other data. Pass replace=true to take it over."
+    return describe_table(imported, lead, [], 0, config.max_result_chars)
+
+
+def _identity(sha256: str, options: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([sha256, options], sort_keys=True).encode()).hexdigest()[:24]
+
+
+class _Import:
+    def __init__(self, config: Config, report: Report, path: str, table: str | None, replace: bool) -> None:
+        self._config, self._report, self._replace = config, report, replace
+        self._workspace = Workspace(config.workspace_dir)
+        self._catalog = Catalog(self._workspace.catalog)
+        self._path, self._file = resolve_source(config.source_dir, path)
+        self._stamp = stamp(self._file)
+        self._is_explicit = table is not None
+        self.wanted = table_for(self._path) if table is None else table_name(table)
+
+    def run(self, options: ReadOptions) -> tuple[str, Table]:
+        require_text_table(self._path, self._file)
+        self._catalog.check_format()
+        scanned = scan(self._file, stage_of(self._report, 0, 5))
+        layout = detect_layout(self._file, scanned.evidence, options)
+        self.require_unchanged()
+        markers = sorted(
+            {*(self._config.null_markers if options.null_markers is None else options.null_markers)} - {""}
+        )
+        asked = {
+            "skip_footer": options.skip_footer,
+            "markers": markers,
+            "keep_na": options.null_markers is None,
+        }
+        entry = Entry(
+            "",
+            "",
+            _identity(scanned.sha256, layout.options() | asked),
+            self._path,
+            scanned.sha256,
+            scanned.size,
+            0,
+            "",
+        )
+        with scratch(self._workspace.temporary) as folder:
+            self._catalog.save_hash(self._path, self._stamp, scanned.sha256)
+            listing = database.current_listing(self._workspace)
+            if _same_source(listing, entry):
+                with self._workspace.write_lock():
+                    if table := self._reuse(entry):
+                        return "reused", table
+            if not any(other.sha256 == entry.sha256 for other in listing.entries.values()):
+                self._choose_name(listing, entry.request)  # Refuses a taken name before the long work.
+            require_space(folder, 3 * scanned.size)
+            with columnar.building(folder, len(layout.first_row)) as builder:
+                loaded = load_text(builder, self._file, layout, options, markers, stage_of(self._report, 5, 45))
+                self.require_unchanged()
+                entry = changed(entry, id=_identity(entry.sha256, loaded.options), row_count=loaded.receipt["data"])
+                self._report(45, 100, "Waiting for other writers")
+                with self._workspace.write_lock():
+                    if table := self._reuse(entry):
+                        return "reused", table
+                    return "imported", self._store(builder, loaded, entry)
+
+    def require_unchanged(self) -> None:
+        if not self._file.exists() or stamp(self._file) != self._stamp:
+            raise TabuliteError(
+                "source_changed",
+                f"'{self._path}' changed or vanished while it was being read, so nothing was imported. "
+                "Wait until it is completely written, then import it again.",
+            )
+
+    def _reuse(self, wanted: Entry) -> Table | None:
+        listing = database.current_listing(self._workspace)
+        entry = _same_source(listing, wanted)
+        if entry is None:
+            return None
+        with database.transaction(self._workspace) as db:
+            record = Record.from_json(manifest.stored_record(db, entry.id))
+            if entry.path != self._path and not self._still_holds(entry):
+                entry = changed(entry, path=self._path)
+                manifest.move_source(db, entry.id, self._path)
+            takes_over = self._replace and fold_name(entry.name) != self.wanted and self.wanted in listing.names
+            if takes_over:
+                name = self._clear_name(db, listing, entry.id)
+                loaded_as, entry = entry.name, changed(entry, name=name, imported_at=now())
+                manifest.publish(db, loaded_as, entry, record)
+        database.remove_leftovers(self._workspace, self._catalog)
+        return Table(entry, record)
+
+    def _still_holds(self, entry: Entry) -> bool:
+        """Whether the file that a table came from is still there and the same: a copy is no rename."""
+        try:
+            file = locate_source(self._config.source_dir, entry.path)
+            return file is not None and self._catalog.current_hash(entry.path, file) == entry.sha256
+        except (TabuliteError, OSError):
+            return False
+
+    def _store(self, builder: columnar.Builder, loaded: Loaded, entry: Entry) -> Table:
+        workspace = self._workspace
+        self._choose_name(database.current_listing(workspace), entry.id)
+        names = [(name, sql_name(name)) for name in loaded.names]
+        self._report(50, 100, "Storing and profiling rows")
+
+        def profile() -> list[Column]:
+            with builder.duck.cursor() as duck:
+                columns = profile_table(duck, columnar.TABLE, names, loaded.options["delimiter"][0])
+                columnar.choose_precomputed(columns)
+                columnar.add_typed_columns(duck, columns)
+            return columns
+
+        try:
+            with ThreadPoolExecutor(1) as beside:
+                profiling = beside.submit(profile)
+                staging = database.stage(workspace, builder.duck, loaded.names)
+                columns = profiling.result()
+            self._report(95, 100, "Publishing the table")
+            self.require_unchanged()
+            record = Record(loaded.options, loaded.receipt, loaded.warnings, loaded.cautions, columns)
+            workspace.columnar.mkdir(exist_ok=True)
+            builder.finish().replace(workspace.columnar_file(entry.id))
+            with database.transaction(workspace) as db:
+                entry = changed(entry, name=self._clear_name(db, manifest.read(db), entry.id), imported_at=now())
+                manifest.publish(db, staging, entry, record)
+            self._catalog.save_record(entry.id, record.to_json())
+        finally:
+            database.remove_leftovers(workspace, self._catalog)
+        return Table(entry, record)
+
+    def _clear_name(self, db: sqlite3.Connection, listing: manifest.Listing, table_id: str) -> str:
+        name = self._choose_name(listing, table_id)
+        if holder := listing.imported(name):
+            manifest.drop(db, holder)
+        return name
+
+    def _choose_name(self, listing: manifest.Listing, table_id: str) -> str:
+        wanted = self.wanted
+        if wanted not in listing.names or (self._replace and listing.imported(wanted)):
+            return wanted
+        if self._is_explicit and listing.imported(wanted):
+            message = f"The table '{wanted}' exists. Pass replace=true to replace it, or choose another name."
+            raise TabuliteError("table_exists", message)
+        if self._is_explicit or self._replace:
+            message = f"'{wanted}' was not made by Tabulite and is never replaced. Choose another name with table."
+            raise TabuliteError("table_exists", message)
+        suffixed = (f"{wanted}_{table_id[:length]}" for length in range(6, len(table_id)))
+        return next(name for name in suffixed if name not in listing.names)
+
+
+def _same_source(listing: manifest.Listing, wanted: Entry) -> Entry | None:
+    same = (entry for entry in listing.entries.values() if wanted.request == entry.request or wanted.id == entry.id)
+    return next(same, None)

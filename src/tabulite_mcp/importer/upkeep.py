@@ -1,0 +1,63 @@
+"""The other writes to a workspace: deleting a table, and rebuilding a columnar copy."""
+
+from contextlib import closing
+
+from tabulite_mcp.catalog import manifest
+from tabulite_mcp.catalog.records import Entry, Record
+from tabulite_mcp.catalog.store import Catalog
+from tabulite_mcp.config import Config
+from tabulite_mcp.database.connect import open_read_only
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.importer import columnar, database
+from tabulite_mcp.progress import Report
+from tabulite_mcp.results import Document
+from tabulite_mcp.sqltext import fold_name, identifier
+from tabulite_mcp.workspace import Workspace, scratch
+
+
+def delete_table(config: Config, report: Report, table: str, confirm: bool) -> Document:
+    workspace = Workspace(config.workspace_dir)
+    entry = _deletable(database.current_listing(workspace), table)
+    if confirm:
+        catalog = Catalog(workspace.catalog)
+        catalog.check_format()
+        with workspace.write_lock():
+            report(50, 100, "Deleting the table")
+            with database.transaction(workspace) as db:
+                entry = _deletable(manifest.read(db), table)
+                manifest.drop(db, entry)
+            database.remove_leftovers(workspace, catalog)
+    removed = "The table, its profile and its columnar copy"
+    return {
+        "status": "deleted" if confirm else "preview",
+        "table": entry.name,
+        "row_count": entry.row_count,
+        "source": entry.path,
+        "note": f"{removed} {'were' if confirm else 'would be'} removed. The source file and exports stay."
+        + ("" if confirm else " Ask the user, then call again with confirm=true."),
+    }
+
+
+def _deletable(listing: manifest.Listing, name: str) -> Entry:
+    if entry := listing.imported(listing.resolve(name)):
+        return entry
+    raise TabuliteError(
+        "not_imported", f"'{name}' was not made by Tabulite, which never deletes it. Use an SQLite tool."
+    )
+
+
+def rebuild_copy(config: Config, report: Report, table: str) -> Document:
+    """Make a table's columnar copy again from main.sqlite. The source file is not needed."""
+    workspace = Workspace(config.workspace_dir)
+    with closing(open_read_only(workspace.database)) as db, scratch(workspace.temporary) as folder:
+        db.execute("BEGIN")
+        entry = manifest.read(db).entries.get(fold_name(table))
+        if entry is None:
+            return {}
+        columns = Record.from_json(manifest.stored_record(db, entry.id)).columns
+        with columnar.building(folder, len(columns)) as builder:
+            builder.load_rows(db.execute(f"SELECT * FROM {identifier(entry.name)} NOT INDEXED"))
+            columnar.add_typed_columns(builder.duck, columns)
+            workspace.columnar.mkdir(exist_ok=True)
+            builder.finish().replace(workspace.columnar_file(entry.id))
+    return {}

@@ -1,0 +1,1 @@
+"""Profiles: what each column's text holds, judged over every row."""

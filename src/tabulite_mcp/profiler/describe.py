@@ -1,0 +1,69 @@
+"""A profile in the words and fields that callers see."""
+
+import math
+
+from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.notices import Notice, examples
+from tabulite_mcp.results import Document, paged, with_warnings
+
+
+def describe_column(column: Column) -> Document:
+    is_text, recommended = column.logical_type == "TEXT", column.recommended
+    share = math.floor(10_000 * (1 - column.unread / max(column.values, 1))) / 10_000
+    described: Document = {
+        "name": column.name,
+        "logical_type": column.logical_type,
+        "confidence": 1.0 if is_text else share,
+        "nulls": column.nulls,
+        "invalid": 0 if is_text else column.unread,
+        "recommended_cast": recommended and recommended.sql(column.sql_name),
+    }
+    if column.is_code:
+        described["note"] = "Codes or ids: a numeric cast would lose leading zeros or digits."
+    elif is_text and column.casts:
+        described["nearly"] = {
+            "logical_type": column.casts[0].type,
+            "confidence": share,
+            "cast": None if column.is_ambiguous else column.casts[0].sql(column.sql_name),
+            "invalid": column.unread,
+            "invalid_examples": column.unread_examples,
+        }
+    if column.is_ambiguous and not column.is_code:
+        described["candidate_casts"] = [cast.sql(column.sql_name) for cast in column.casts]
+    return described
+
+
+def ambiguity(column: Column, written: str) -> Notice:
+    """`written` is the column as the caller's SQL names it."""
+    example = column.example or ""
+    readings = " or ".join(f"{cast.read(example)} by {cast.sql(written)}" for cast in column.casts)
+    return Notice(
+        code="ambiguous_format",
+        message=f"The {column.values - column.unread} values of {written} fit more than one format: "
+        f"{examples([example])} is {readings}. Ask the user which is meant, or tell from where the file "
+        "comes, and use that cast.",
+    )
+
+
+def mixed_units(column: Column, written: str) -> Notice:
+    return Notice(
+        code="mixed_units",
+        message=f"{written} mixes {len(column.units)} currencies or units ({', '.join(column.units)}). The "
+        "cast reads only the amounts, so a sum adds them up unconverted. Take one at a time, as in "
+        f"WHERE instr({written}, '{column.units[0]}') > 0.",
+    )
+
+
+def column_warnings(column: Column) -> list[Notice]:
+    found = [ambiguity(column, column.sql_name)] if column.is_ambiguous and not column.is_code else []
+    return found + ([mixed_units(column, column.sql_name)] if column.units else [])
+
+
+def describe_table(table: Table, lead: Document, warnings: list[Notice], offset: int, budget: int) -> Document:
+    """`lead` with the table's warnings, its receipt, and a page of its columns."""
+    record = table.record
+    body = lead | {"table": table.name, "row_count": table.entry.row_count, "source": table.entry.path}
+    body |= {"receipt": record.receipt} if budget >= 2000 else {}
+    of_columns = [notice for column in table.columns for notice in column_warnings(column)]
+    document = with_warnings([*warnings, *record.warnings, *record.cautions, *of_columns], body, budget)
+    return paged(document, "columns", table.columns, offset, budget, describe_column)

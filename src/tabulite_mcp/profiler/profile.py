@@ -1,0 +1,193 @@
+"""The profile made at import: for each column, the cast that reads it and what that cast leaves out."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from tabulite_mcp.casting import Cast, numbers
+from tabulite_mcp.catalog.records import Column
+from tabulite_mcp.notices import shorten
+from tabulite_mcp.profiler.candidates import candidates
+from tabulite_mcp.sqltext import literal
+
+TYPED_PERCENT = 99
+_SAMPLE = 1000
+_POINT, _COMMA = "1,234.56", "1.234,56"
+
+
+@dataclass(frozen=True)
+class _Reading:
+    cast: Cast
+    count: int
+    low: Any
+    high: Any
+
+
+def profile_table(
+    duck: DuckDBPyConnection, table: str, names: list[tuple[str, str]], delimiter: str | None
+) -> list[Column]:
+    """Profile the text columns of `table`. `names` holds each one's name and its spelling in SQL."""
+    profilers = [_ColumnProfiler(duck, table, index, *name) for index, name in enumerate(names)]
+    marks = {profiler.decimal_mark() for profiler in profilers}
+    for profiler in profilers:
+        profiler.settle_marks(delimiter, marks)
+    return [profiler.finish() for profiler in profilers]
+
+
+class _ColumnProfiler:
+    def __init__(self, duck: DuckDBPyConnection, table: str, index: int, name: str, sql_name: str) -> None:
+        self._duck = duck
+        self._values = f"(SELECT rowid AS position, c{index} AS v FROM {table} WHERE c{index} IS NOT NULL)"
+        rows, values, ascii_only, has_nul, shortest, longest = self._one(
+            "SELECT count(*), count(v), bool_and(strlen(v) = length(v)), bool_or(contains(v, chr(0))), "
+            f"min(strlen(v)), max(strlen(v)) FROM (SELECT c{index} AS v FROM {table})"
+        )
+        width = shortest if shortest == longest else None
+        self._column = Column(
+            name, sql_name, index, rows - values, values, ascii_only is not False, bool(has_nul), width
+        )
+        self._sample = self._texts(
+            f"SELECT left(v, 401) FROM {self._values} WHERE hash(position) % {max(values // _SAMPLE, 1)} = 0"
+        )
+        self._readings = self._best_readings(candidates(name, self._sample))
+
+    def _one(self, sql: str) -> Any:
+        return self._duck.execute(sql).fetchall()[0]
+
+    def _texts(self, sql: str) -> list[str]:
+        return [text for (text,) in self._duck.execute(sql).fetchall()]
+
+    def _first(self, condition: str) -> str | None:
+        return next(iter(self._texts(f"SELECT v FROM {self._values} WHERE {condition} LIMIT 1")), None)
+
+    def _measure(self, cast: Cast) -> _Reading:
+        typed = f"(SELECT {cast.duckdb('v')} AS x FROM {self._values})"
+        return _Reading(cast, *self._one(f"SELECT count(x), min(x), max(x) FROM {typed}"))
+
+    def _best_readings(self, casts: list[Cast]) -> list[_Reading]:
+        """The reading that takes most values; several if they take as many, and read some differently."""
+        if not casts:
+            return []
+        leader = self._measure(casts[0])
+        rivals = [cast for cast in casts[1:] if self._may_rival(leader.cast, cast)]
+        if leader.count < self._column.values and len(casts) > 1:
+            rivals += self._reading_the_rest(leader.cast, [cast for cast in casts[1:] if cast not in rivals])
+        readings = [leader, *map(self._measure, sorted(rivals, key=casts.index))]
+        most = max(reading.count for reading in readings)
+        if most * 2 <= self._column.values:
+            return []
+        best: list[_Reading] = []
+        for reading in readings:
+            if reading.count == most and all(self._is_alternative(other, reading) for other in best):
+                best.append(reading)
+        return best
+
+    def _may_rival(self, leader: Cast, other: Cast) -> bool:
+        """Whether `other` reads all that `leader` does in the sample, and may read it differently."""
+        if leader.is_date != other.is_date:
+            return False
+        pairs = [(leader.read(text), other.read(text)) for text in set(self._sample)]
+        pairs = [(ours, theirs) for ours, theirs in pairs if ours is not None]
+        if any(theirs is None for _, theirs in pairs):
+            return False
+        if leader.is_date:  # Day-first and month-first may part only on rows outside the sample.
+            return leader.format is not None and other.format is not None
+        return any(ours != theirs for ours, theirs in pairs)
+
+    def _reading_the_rest(self, leader: Cast, others: list[Cast]) -> list[Cast]:
+        """Those of `others` that read some value that `leader` does not."""
+        if not others:
+            return []
+        rest = f"(SELECT DISTINCT v FROM {self._values} WHERE {leader.duckdb('v')} IS NULL)"
+        counts = ", ".join(f"count({cast.duckdb('v')})" for cast in others)
+        found = self._one(f"SELECT {counts} FROM {rest}")
+        return [cast for cast, count in zip(others, found, strict=True) if count]
+
+    def _is_alternative(self, first: _Reading, second: _Reading) -> bool:
+        if first.cast.is_date != second.cast.is_date:
+            return False
+        if (second.cast.format or "").startswith("%y"):
+            # Any dd/mm/yy is also some yy/mm/dd. That reading counts when it is the one with fewer years.
+            years = [reading.high.year - reading.low.year for reading in (first, second)]
+            if years[1] >= years[0]:
+                return False
+        differing = self._first(f"{first.cast.duckdb('v')} <> {second.cast.duckdb('v')}")
+        self._column.example = differing or self._column.example
+        return differing is not None
+
+    def decimal_mark(self) -> str | None:
+        """The decimal mark, if this column shows which one its file uses."""
+        if len(self._readings) == 1 and self._readings[0].cast.type == "REAL":
+            mark = (self._readings[0].cast.format or _POINT)[-3]
+            return mark if any(mark in text for text in self._sample) else None
+        return None
+
+    def settle_marks(self, delimiter: str | None, marks: set[str | None]) -> None:
+        """Choose between the two readings of `12.345` or `12,345`, unless the file gives cause for doubt."""
+        if len(self._readings) < 2 or not self._readings[0].cast.is_number:
+            return
+        by_mark = {(reading.cast.format or _POINT)[-3]: reading for reading in reversed(self._readings)}
+        if "." in (self._column.example or ""):
+            # 1.800 beside 536: decimals would be written 1.8 and 536, or 1.800 and 536.000.
+            endings = Counter("whole" if "." not in text else text.strip()[-1] for text in self._sample)
+            doubt = bool(endings["whole"] and endings["0"])
+        else:
+            doubt = delimiter not in (",", None) and "." not in marks
+        if len(by_mark) < 2 or not (doubt or delimiter == ";" or "," in marks):
+            self._readings = [by_mark.get(".", self._readings[0])]
+        else:
+            self._readings = [
+                replace(by_mark[mark], cast=Cast(by_mark[mark].cast.type, example))
+                for mark, example in ((".", _POINT), (",", _COMMA))
+            ]
+
+    def finish(self) -> Column:
+        column = self._column
+        if not self._readings:
+            return column
+        best = self._readings[0]
+        cast, column.unread = best.cast, column.values - best.count
+        is_typed = best.count * 100 >= column.values * TYPED_PERCENT
+        if cast.type == "BOOLEAN" and not is_typed:
+            column.unread = 0
+            return column
+        column.casts = [reading.cast for reading in self._readings]
+        if not column.is_ambiguous:
+            read = [text for text in self._sample if cast.read(text) is not None]
+            column.example = max(read, key=lambda text: len(text.strip("0123456789")), default=None)
+        if column.unread:
+            unread = f"SELECT v FROM {self._values} WHERE {cast.duckdb('v')} IS NULL"
+            found = self._texts(f"{unread} GROUP BY v ORDER BY count(*) DESC, v LIMIT 5")
+            column.unread_examples = [shorten(text) for text in found]
+        if cast.is_number:
+            column.low, column.high = best.low, best.high
+            column.is_code = self._holds_codes(best)
+            column.units = self._units(cast)
+        if is_typed and not column.is_code:
+            kinds = {cast.type for cast in column.casts}
+            column.logical_type = "REAL" if "REAL" in kinds else cast.type
+        return column
+
+    def _holds_codes(self, reading: _Reading) -> bool:
+        """Whether the digits name things: leading zeros, a phone's plus, or more than 64 bits."""
+        code = literal(r"[ \t]*(?:0[0-9][0-9 .,]*|\+[0-9][0-9 ]{7,})[ \t]*")
+        start = "(v >= '0' AND v < '1' OR v < '-')"  # Spares most values the pattern.
+        count = self._one(f"SELECT count(*) FROM {self._values} WHERE {start} AND regexp_full_match(v, {code})")[0]
+        if count and (reading.cast.type == "INTEGER" or count * 100 >= reading.count):
+            return True
+        if reading.cast.type == "INTEGER":
+            too_long = f"regexp_full_match(v, ' *[+-]?[0-9]{{19,}} *') AND {reading.cast.duckdb('v')} IS NULL"
+            return reading.count < self._column.values and self._first(too_long) is not None
+        is_huge = max(abs(reading.low), abs(reading.high)) >= 2.0**63
+        return is_huge and self._first(f"regexp_matches(v, '[.eE]') AND {reading.cast.duckdb('v')} IS NOT NULL") is None
+
+    def _units(self, cast: Cast) -> list[str]:
+        """The currencies of a column that has several. Percentages among bare numbers count as well."""
+        if cast.format is None:
+            return []
+        unit = f"trim(regexp_extract(v, {literal(numbers.CURRENCY + '|%')}))"
+        found = self._texts(f"SELECT DISTINCT {unit} FROM {self._values} WHERE {cast.duckdb('v')} <> 0 ORDER BY 1")
+        units = [unit or "none" for unit in found if unit or "%" in found]
+        return units if len(units) > 1 else []

@@ -1,0 +1,85 @@
+"""Names for tables and columns."""
+
+import sqlite3
+import unicodedata
+from contextlib import closing
+from functools import cache
+from pathlib import PurePosixPath
+
+import duckdb
+
+from tabulite_mcp.limits import MAX_NAME_CHARS
+from tabulite_mcp.notices import Notice, counted, shorten
+from tabulite_mcp.sqltext import identifier
+
+_MAX_TABLE_CHARS = 100
+
+
+def column_names(header: list[str], width: int) -> tuple[list[str], list[Notice]]:
+    """A distinct name for each of `width` columns, and a warning if the header's had to change."""
+    wanted = [cell.replace("\0", "").strip()[:MAX_NAME_CHARS] for cell in header[:width]]
+    reserved = {name.casefold() for name in wanted}
+    taken: set[str] = set()
+    names, changes = [], []
+    for position, written in enumerate(wanted + [""] * (width - len(wanted)), 1):
+        name = stem = written or f"column_{position}"
+        number = 1
+        while name.casefold() in taken or (name != written and name.casefold() in reserved):
+            number += 1
+            name = f"{stem}_{number}"
+        taken.add(name.casefold())
+        names.append(name)
+        if position <= len(wanted) and name != header[position - 1].strip():
+            was = f"'{shorten(written, 40)}'" if written else "blank"
+            changes.append(f"column {position} ({was}) is '{shorten(name, 50)}'")
+    if not changes:
+        return names, []
+    message = (
+        f"Renamed {counted(len(changes), 'column')} with a blank, repeated or unusable name: "
+        f"{'; '.join(changes[:6])}{' …' if len(changes) > 6 else ''}. Use the new names in SQL."
+    )
+    return names, [Notice(code="renamed_columns", message=message)]
+
+
+def _is_word(char: str) -> bool:
+    return unicodedata.category(char) in ("Lu", "Ll", "Lt", "Lm", "Lo", "Mn", "Mc", "Nd")
+
+
+def sql_name(name: str) -> str:
+    return name if _is_bare(name) else identifier(name)
+
+
+def table_name(text: str) -> str:
+    lowered = unicodedata.normalize("NFC", text).lower()[:_MAX_TABLE_CHARS]
+    name = "".join(char if _is_word(char) else "_" for char in lowered)
+    reserved = name.startswith(("sqlite_", "_tabulite_", "pragma_", "duckdb_")) or name in (
+        "json_each",
+        "json_tree",
+    )
+    return name if _is_bare(name) and not reserved else f"t_{name}"
+
+
+def table_for(path: str) -> str:
+    return table_name(PurePosixPath(path).stem)
+
+
+def _is_bare(name: str) -> bool:
+    """Asks both engines whether they take the name unquoted, so that no keyword list is kept here."""
+    if not name or name[0].isdigit() or not all(char == "_" or _is_word(char) for char in name):
+        return False
+    if name.lower() in ("true", "false"):
+        return False
+    quoted = identifier(name)
+    probe = f"WITH {quoted} AS (SELECT 42 AS {quoted}) SELECT abs({name}), {name} FROM {name} ORDER BY {name}"
+    try:
+        with closing(sqlite3.connect(":memory:")) as db:
+            if db.execute(probe).fetchone() != (42, 42):
+                return False
+        return name.lower() not in _duckdb_keywords() or duckdb.execute(probe).fetchone() == (42, 42)
+    except (sqlite3.Error, duckdb.Error):
+        return False
+
+
+@cache
+def _duckdb_keywords() -> set[str]:
+    return {word for (word,) in duckdb.execute("SELECT keyword_name FROM duckdb_keywords()").fetchall()}
