@@ -1,4 +1,9 @@
+import os
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tabulite_mcp import Tabulite
 
 settings.register_profile(
     "seeded",
@@ -9,3 +14,67 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+class Project:
+    """A source folder, a workspace, and the real Python API over them."""
+
+    def __init__(self, root, **settings):
+        self.source, self.workspace = root / "source", root / "workspace"
+        self.source.mkdir(parents=True, exist_ok=True)
+        self.environment = {f"TABULITE_{name.upper()}": str(value) for name, value in settings.items()}
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in self.environment.items():
+                patch.setenv(name, value)
+            self.api = Tabulite(self.source, self.workspace)
+
+    def write(self, name, content):
+        file = self.source / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return file
+
+    def load(self, name, content, **options):
+        """Write a file and import it."""
+        self.write(name, content)
+        return self.api.import_source(name, **options)
+
+    def rows(self, sql, **options):
+        return self.api.query_sql(sql, **options)["rows"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_outside_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("TABULITE_")]:
+            patch.delenv(name)
+        yield
+
+
+def _projects(tmp_path_factory):
+    made = []
+
+    def make(root=None, **settings):
+        made.append(Project(root or tmp_path_factory.mktemp("project"), **settings))
+        return made[-1]
+
+    yield make
+    for project in made:
+        project.api.close()
+
+
+@pytest.fixture
+def make_project(tmp_path_factory):
+    """Makes projects with given settings, such as `max_rows=5`. Two may share a `root`."""
+    yield from _projects(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def make_shared_project(tmp_path_factory):
+    """The same, for a whole module: starting workers takes most of a second."""
+    yield from _projects(tmp_path_factory)
+
+
+@pytest.fixture
+def project(make_project):
+    return make_project()

@@ -45,9 +45,7 @@ def walk_sources(root: Path) -> Iterator[tuple[str, Path]]:
 
 
 def _is_visible(root: Path, resolved: Path) -> bool:
-    return resolved.is_relative_to(root) and not any(
-        part.startswith(".") for part in resolved.relative_to(root).parts
-    )
+    return resolved.is_relative_to(root) and not any(part.startswith(".") for part in resolved.relative_to(root).parts)
 
 
 def locate_source(root: Path, path: str) -> Path | None:

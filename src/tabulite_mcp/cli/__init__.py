@@ -1,0 +1,90 @@
+"""The `tabulite` command: a subcommand per tool, made from the tool's definition."""
+
+import inspect
+import io
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from typing import Annotated, Any
+
+import typer
+
+from tabulite_mcp.cli import display
+from tabulite_mcp.config import load_config
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.results import dumps
+from tabulite_mcp.runtime.calls import Call, Runtime
+from tabulite_mcp.tools import TOOLS
+from tabulite_mcp.tools.definition import Tool
+from tabulite_mcp.version import VERSION
+
+_TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
+AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's JSON result.")]
+Source = Annotated[str | None, typer.Option(metavar="DIR", help="Folder of data files.")]
+Workspace = Annotated[str | None, typer.Option(metavar="DIR", help="Folder for the databases and exports.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(VERSION)
+        raise typer.Exit
+
+
+def _root(
+    context: typer.Context,
+    as_json: AsJson = False,
+    source: Source = None,
+    workspace: Workspace = None,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Import big CSV files and query them in read-only SQL."""
+    context.obj = as_json, source, workspace
+
+
+def _command(tool: Tool[Any]) -> Callable[..., None]:
+    def run(context: typer.Context, as_json: bool, source: str | None, workspace: str | None, **arguments: Any) -> None:
+        # The shared options may stand before the subcommand or after it.
+        as_json, source, workspace = as_json or context.obj[0], source or context.obj[1], workspace or context.obj[2]
+        try:
+            with (
+                closing(Runtime(load_config(source, workspace))) as runtime,
+                display.progress_bar() as report,
+            ):
+                document = tool.run(Call(runtime, report), arguments)
+        except TabuliteError as error:
+            if as_json:
+                print(dumps(error.document()))
+            else:
+                display.show_error(error)
+            raise typer.Exit(1) from None
+        if as_json:
+            print(dumps(document))
+        else:
+            display.show(document)
+
+    shared = list(inspect.signature(_root).parameters.values())[:-1]
+    parameters = [*(_parameter(tool, name) for name in tool.signature.parameters), *shared]
+    run.__signature__ = inspect.Signature([item.replace(kind=item.KEYWORD_ONLY) for item in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {item.name: item.annotation for item in parameters}
+    return run
+
+
+def _parameter(tool: Tool[Any], name: str) -> inspect.Parameter:
+    parameter, schema = tool.signature.parameters[name], tool.input_schema["properties"][name]
+    kind, words = _TYPES[schema["type"]], schema["description"]
+    if parameter.default is parameter.empty:
+        return parameter.replace(annotation=Annotated[kind, typer.Argument(help=words)])
+    return parameter.replace(annotation=Annotated[kind | None, typer.Option(help=words)])
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+    app.callback()(_root)
+    for tool in TOOLS.values():
+        command = _command(tool)
+        app.command(tool.command, help=tool.description, short_help=tool.title)(command)
+        for alias in (tool.name, tool.name.replace("_", "-")):
+            app.command(alias, help=tool.description, hidden=True)(command)
+    app()

@@ -1,0 +1,77 @@
+"""Results for a person at a terminal."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.progress import Report
+from tabulite_mcp.results import Document, dumps
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def _text(value: Any, style: str = "") -> Text:
+    """The user's text is never markup, and never a command to the terminal."""
+    if value is None:
+        return Text("NULL", "dim")
+    plain = value if isinstance(value, str) else dumps(value)
+    return Text(_CONTROL.sub(lambda match: repr(match[0])[1:-1], plain), style)
+
+
+def _table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for index, name in enumerate(names):
+        is_numeric = any(isinstance(row[index], int | float) for row in rows)
+        table.add_column(_text(name), justify="right" if is_numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return table
+
+
+def show(document: Document) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = 10_000
+    rest = dict(document)
+    for warning in rest.pop("warnings", []):
+        console.print(_text(f"Warning ({warning['code']}): {warning['message']}", "yellow"))
+    if "rows" in rest:
+        console.print(_table(rest.pop("columns"), rest.pop("rows")))
+    for key, value in rest.items():
+        if value and isinstance(value, list) and isinstance(value[0], dict):
+            names = list(dict.fromkeys(name for item in value for name in item))
+            console.print(_table(names, [[_or_blank(item.get(name)) for name in names] for item in value]))
+        else:
+            console.print(Text(f"{key}: ", "bold") + _text(value))
+
+
+def _or_blank(value: Any) -> Any:
+    return "" if value is None else value
+
+
+def show_error(error: TabuliteError) -> None:
+    Console(stderr=True).print(_text(f"Error ({error.code}): {error.message}", "red"), soft_wrap=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Report]:
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=None, visible=False)
+        yield lambda done, total, message: bar.update(
+            task, completed=done, total=total, description=message, visible=True
+        )

@@ -1,0 +1,146 @@
+"""The DuckDB engine: the columnar copies, attached read-only."""
+
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.deadline import Deadline, timeout_error
+from tabulite_mcp.errors import CopyUnusable
+from tabulite_mcp.sqltext import literal
+from tabulite_mcp.workspace import Workspace, spare_bytes
+
+_MAX_ATTACHED = 64
+_MAX_SPILL = 32 << 30
+_DAMAGE = re.compile(
+    "corrupt|checksum|not a valid DuckDB|could not read|failed to deserialize|version number", re.IGNORECASE
+)
+
+
+def relation(table: Table) -> str:
+    """The columnar copy of an attached table, in SQL."""
+    return f"t_{table.entry.id}.data"
+
+
+class ColumnarEngine:
+    def __init__(self, workspace: Workspace, memory_limit: int, spill: Path | None) -> None:
+        self._workspace, self._memory_limit, self._spill = workspace, memory_limit, spill
+        self._duck: duckdb.DuckDBPyConnection | None = None
+        self._attached: dict[str, tuple[int, int]] = {}  # By table id, which file was attached.
+        self._is_sealed = False
+
+    def close(self) -> None:
+        if self._duck is not None:
+            self._duck.close()
+        self._duck, self._attached, self._is_sealed = None, {}, False
+
+    def release_all_but(self, table_ids: set[str]) -> None:
+        """An attached file keeps its disk space even after it is deleted."""
+        if not table_ids.issuperset(self._attached):
+            self.close()
+
+    def require_copies(self, tables: Iterable[Table]) -> dict[str, tuple[int, int]]:
+        found, missing = {}, []
+        for table in tables:
+            try:
+                status = self._workspace.columnar_file(table.entry.id).stat()
+                found[table.entry.id] = (status.st_ino, status.st_mtime_ns)
+            except OSError:
+                missing.append(table.name)
+        if missing:
+            raise CopyUnusable(missing)
+        return found
+
+    @contextmanager
+    def using(
+        self, tables: list[Table], deadline: Deadline, sealed: bool = False
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection with `tables` attached. A `sealed` one can open no file and change no setting."""
+        deadline.check()
+        duck = self._attach(tables)
+        if sealed and not self._is_sealed:
+            duck.execute("SET enable_external_access = false; SET lock_configuration = true")
+            self._is_sealed = True
+        alarm = threading.Timer(deadline.remaining, duck.interrupt)
+        alarm.daemon = True
+        alarm.start()
+        try:
+            yield duck
+        except duckdb.InterruptException:
+            raise timeout_error(deadline.seconds) from None
+        except (
+            duckdb.IOException,
+            duckdb.SerializationException,
+            duckdb.FatalException,
+            duckdb.InternalException,
+        ) as error:
+            self.close()
+            if _DAMAGE.search(str(error)):
+                raise CopyUnusable([table.name for table in tables]) from error
+            raise
+        finally:
+            alarm.cancel()
+            if self._duck is not None:
+                duck.abort()
+
+    def fetch(self, tables: list[Table], sql: str, deadline: Deadline) -> list[Any]:
+        """All rows of a small result of our own SQL."""
+        with self.using(tables, deadline) as duck:
+            return duck.execute(sql).fetchall()
+
+    def _attach(self, tables: list[Table]) -> duckdb.DuckDBPyConnection:
+        wanted = self.require_copies(tables)
+        lacking = [key for key, file in wanted.items() if self._attached.get(key) != file]
+        is_full = len(self._attached) >= _MAX_ATTACHED
+        if lacking and (self._is_sealed or is_full or any(key in self._attached for key in lacking)):
+            self.close()
+        if self._duck is None:
+            self._duck = self._connect()
+        for table in tables:
+            if (key := table.entry.id) not in self._attached:
+                try:
+                    self._duck.execute(
+                        f"ATTACH {literal(str(self._workspace.columnar_file(key)))} AS t_{key} (READ_ONLY, TYPE duckdb)"
+                    )
+                except duckdb.Error as error:
+                    self.close()
+                    raise CopyUnusable([table.name]) from error
+                self._attached[key] = wanted[key]
+        return self._duck
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        room = max(min(spare_bytes(self._spill) // 2, _MAX_SPILL), 0) if self._spill else 0
+        settings: dict[str, Any] = {
+            "memory_limit": f"{self._memory_limit}B",
+            "threads": threads_for(self._memory_limit),
+            "temp_directory": str(self._spill / "duckdb") if self._spill else "",
+            "max_temp_directory_size": f"{room}B",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "allow_persistent_secrets": False,
+            "python_enable_replacements": False,
+        }
+        duck = duckdb.connect(config=settings)
+        duck.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        return duck
+
+
+def threads_for(memory_limit: int) -> int:
+    """Each thread needs working memory of its own."""
+    return max(1, min(os.cpu_count() or 1, memory_limit // (80 << 20)))
+
+
+def stream(duck: duckdb.DuckDBPyConnection) -> Iterator[Row]:
+    """The rows of the running statement, in batches that start small, since rows may be huge."""
+    size = 16
+    while batch := duck.fetchmany(size):
+        yield from batch
+        size = min(size * 4, 1024)

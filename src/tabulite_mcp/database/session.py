@@ -1,0 +1,113 @@
+"""A reader process's view of a workspace: both engines, the catalog, and the current call's deadline."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp.catalog import manifest
+from tabulite_mcp.catalog.records import Column, Record, Table
+from tabulite_mcp.catalog.store import Catalog
+from tabulite_mcp.config import Config
+from tabulite_mcp.database.columnar import ColumnarEngine
+from tabulite_mcp.database.sqlite import SqliteEngine
+from tabulite_mcp.deadline import Deadline
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.progress import Report, silent
+from tabulite_mcp.sqltext import fold_name
+from tabulite_mcp.workspace import Workspace
+
+ENGINE_SHARE = 0.7  # Of the memory limit. The rest is for Python and for what the engines do not count.
+_MAX_REMEMBERED = 2000
+
+
+class Session:
+    def __init__(self, config: Config, spill: Path | None) -> None:
+        self.config = config
+        self.workspace = Workspace(config.workspace_dir)
+        self.catalog = Catalog(self.workspace.catalog)
+        self.columnar = ColumnarEngine(self.workspace, int(config.memory_limit * ENGINE_SHARE), spill)
+        self.deadline = Deadline(0)
+        self.report: Report = silent
+        # False once a rebuild of columnar copies was tried for this call, which must then do without.
+        self.may_rebuild = True
+        self._spill = spill
+        self._opened: tuple[object, SqliteEngine] | None = None
+        self._records: dict[str, Record] = {}
+        self._facts: dict[tuple[str, str], Any] = {}
+
+    @contextmanager
+    def call(self, deadline: Deadline, report: Report, may_rebuild: bool) -> Iterator[None]:
+        self.deadline, self.report, self.may_rebuild = deadline, report, may_rebuild
+        file = self.workspace.database
+        inode = file.stat().st_ino if file.exists() else None
+        if self._opened is None or self._opened[0] != inode:
+            self.catalog.check_format()
+            if self._opened:
+                self._opened[1].db.close()
+            self._opened = (
+                inode,
+                SqliteEngine(file, int(self.config.memory_limit * ENGINE_SHARE), self._spill),
+            )
+        before = self.listing
+        with self.sqlite.snapshot():
+            if self.listing is not before:
+                live = {entry.id for entry in self.listing.entries.values()}
+                self.columnar.release_all_but(live)
+                self._records = {key: record for key, record in self._records.items() if key in live}
+            yield
+
+    @property
+    def sqlite(self) -> SqliteEngine:
+        assert self._opened is not None
+        return self._opened[1]
+
+    @property
+    def listing(self) -> manifest.Listing:
+        return self.sqlite.listing
+
+    def find(self, name: str) -> Table | None:
+        """The imported table of that name, unless it has been edited."""
+        entry = self.listing.entries.get(fold_name(name))
+        if entry is None:
+            return None
+        if entry.id not in self._records:
+            stored = self.catalog.record(entry.id, partial(manifest.stored_record, self.sqlite.db, entry.id))
+            self._records[entry.id] = Record.from_json(stored)
+        return Table(entry, self._records[entry.id])
+
+    def table(self, name: str) -> Table:
+        if table := self.find(self.listing.resolve(name)):
+            return table
+        why = "was edited after its import" if self.listing.imported(name) else "was not imported by Tabulite"
+        raise TabuliteError(
+            "not_imported",
+            f"'{name}' {why}, so it has no profile or columnar copy. query_sql reads it in the default "
+            "dialect. For the rest, export it and import that file.",
+        )
+
+    def column(self, table: Table, name: str) -> Column:
+        for column in table.columns:
+            if fold_name(column.name) == fold_name(name) or column.sql_name == name:
+                return column
+        raise self.sqlite.unknown_column(name, [fold_name(table.name)])
+
+    def fact(self, table: Table, question: str, compute: Callable[[], Any]) -> Any:
+        """Something costly to learn about a table: computed once, then kept in the catalog."""
+        key = (table.entry.id, question)
+        if key not in self._facts:
+            if len(self._facts) >= _MAX_REMEMBERED:
+                self._facts.clear()
+            self._facts[key] = self.catalog.fact(*key, compute)
+        return self._facts[key]
+
+    @contextmanager
+    def allowing(self, seconds: float) -> Iterator[None]:
+        """A shorter deadline, for work that a result can do without."""
+        whole = self.deadline
+        self.deadline = Deadline(min(seconds, whole.remaining))
+        try:
+            yield
+        finally:
+            self.deadline = whole

@@ -1,0 +1,140 @@
+"""The SQLite engine: the record of the data, and the judge of what a query may do."""
+
+import re
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp.catalog import manifest
+from tabulite_mcp.database import functions
+from tabulite_mcp.database.connect import open_read_only
+from tabulite_mcp.database.guard import Authorizer, check_text, read_only_error
+from tabulite_mcp.deadline import Deadline
+from tabulite_mcp.errors import TabuliteError, did_you_mean
+from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.sqltext import fold_name, identifier, tokens, unquoted, with_backticks
+from tabulite_mcp.workspace import require_space
+
+Row = Sequence[Any]
+Rows = tuple[list[str], Iterator[Row]]  # Column names, and the rows as they come.
+
+_STEPS_PER_CHECK = 10_000
+
+
+class SqliteEngine:
+    def __init__(self, file: Path, heap_limit: int, spill: Path | None) -> None:
+        self.db = open_read_only(file)
+        self._spill = spill
+        self._failure: TabuliteError | None = None
+        self._version: int | None = None
+        self.listing = manifest.Listing()
+        self.db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        self.db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 8 * MAX_ROW_BYTES)
+        self.db.setlimit(sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1000)
+        self.db.execute(f"PRAGMA hard_heap_limit = {heap_limit}")
+        self.db.execute(f"PRAGMA cache_size = -{min(heap_limit // 8, 32 << 20) >> 10}")
+        functions.register(self.db, self._blame)
+
+    def _blame(self, error: TabuliteError) -> None:
+        self._failure = error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """One consistent view of the tables and of `listing`, whatever writers do meanwhile."""
+        self.db.execute("BEGIN")
+        try:
+            version = self.db.execute("PRAGMA data_version").fetchone()[0]
+            if version != self._version:
+                self.listing, self._version = manifest.read(self.db), version
+            yield
+        finally:
+            self.db.rollback()
+
+    def column_names(self, table: str) -> list[str]:
+        return [row[1] for row in self.db.execute(f"PRAGMA table_info({identifier(table)})")]
+
+    def prepare(self, sql: str, deadline: Deadline) -> list[str]:
+        """Judge a statement without running it. Returns the folded names of the tables that it reads."""
+        check_text(sql)
+        strict = with_backticks(sql)
+        explained = strict if fold_name(tokens(sql)[0]) == "explain" else f"EXPLAIN {strict}"
+        with self._guarded(sql, deadline) as authorizer:
+            self.db.execute(explained).close()
+        return [name for name in authorizer.tables if name in self.listing.names]
+
+    @contextmanager
+    def run(self, sql: str, deadline: Deadline) -> Iterator[Rows]:
+        with self._guarded(sql, deadline):
+            cursor = self.db.execute(sql)
+            try:
+                yield [column[0] for column in cursor.description or ()], cursor
+            finally:
+                cursor.close()
+
+    @contextmanager
+    def _guarded(self, sql: str, deadline: Deadline) -> Iterator[Authorizer]:
+        authorizer, self._failure = Authorizer(), None
+        disk_checked = time.monotonic()
+
+        def must_stop() -> bool:
+            nonlocal disk_checked
+            try:
+                deadline.check()
+                if self._spill and time.monotonic() - disk_checked > 0.1:  # Big sorts spill to disk.
+                    disk_checked = time.monotonic()
+                    require_space(self._spill)
+            except TabuliteError as error:
+                self._failure = error
+            return self._failure is not None
+
+        try:
+            self.db.set_authorizer(authorizer)
+            self.db.set_progress_handler(must_stop, _STEPS_PER_CHECK)
+            try:
+                yield authorizer
+            finally:
+                self.db.set_authorizer(None)
+                self.db.set_progress_handler(None, 0)
+        except sqlite3.Error as error:
+            if failure := self._failure or authorizer.refusal or self._explain(error, sql):
+                raise failure from None
+            raise
+
+    def _explain(self, error: sqlite3.Error, sql: str) -> TabuliteError | None:
+        """None when the fault lies with the workspace and not with the SQL."""
+        text, code = str(error), getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+        if code == sqlite3.SQLITE_TOOBIG or (
+            re.search("too many (columns|terms)|too (large|complex)|overflow$|at most 64", text)
+            and "integer" not in text
+        ):
+            return TabuliteError("limit_exceeded", f"SQLite's limits were passed: {text}. Simplify the query.")
+        if code == sqlite3.SQLITE_READONLY or "may not be modified" in text:
+            return read_only_error("Changing the database")
+        if code not in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_RANGE):
+            return None
+        if re.match("user-defined .* raised", text):
+            raise MemoryError(text)  # Our functions raise nothing else without saying why.
+        match = re.fullmatch("no such (table|column|function): (.*)", text, re.DOTALL)
+        if not match:
+            return TabuliteError("sql_error", f'SQLite: {text}. Mend the SQL; for DuckDB syntax pass dialect="duckdb".')
+        kind, name = match.groups()
+        if kind == "table":
+            return self.listing.unknown(name)
+        if kind == "function":
+            known = [row[0] for row in self.db.execute("PRAGMA function_list")]
+            advice = 'Dates use strftime(); for DuckDB\'s functions pass dialect="duckdb".'
+            return TabuliteError(
+                "unknown_function",
+                f"No function '{name}'. {did_you_mean(name, known)} {advice}".replace("  ", " "),
+            )
+        return self.unknown_column(name, [fold_name(unquoted(token)) for token in tokens(sql)])
+
+    def unknown_column(self, name: str, tables: list[str]) -> TabuliteError:
+        named = [self.listing.names[table] for table in dict.fromkeys(tables) if table in self.listing.names]
+        known = [column for table in named for column in self.column_names(table)]
+        hint = did_you_mean(name, known) or did_you_mean(name.rpartition(".")[2], known)
+        otherwise = "Call profile_table to see the columns. Text goes in 'single quotes', names in \"double\"."
+        return TabuliteError("unknown_column", f"No column '{name}'. {hint or otherwise}")

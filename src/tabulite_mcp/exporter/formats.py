@@ -1,0 +1,104 @@
+"""The text of each export format."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import partial
+from typing import Any, Protocol
+
+from tabulite_mcp.casting import Cast, numbers
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.reading.names import column_names
+from tabulite_mcp.results import dumps, json_value
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER_CASTS = [Cast("REAL"), *(Cast("REAL", form) for form in numbers.FORMATS)]
+_PLAIN_TYPES = {int, float, type(None)}
+
+
+class Writer(Protocol):
+    escaped: int
+
+    def start(self) -> str: ...
+    def rows(self, batch: Sequence[Row]) -> str: ...
+    def end(self) -> str: ...
+
+
+class Delimited:
+    def __init__(self, delimiter: str, columns: list[str], escape_formulas: bool) -> None:
+        self.escaped = 0
+        self._delimiter, self._columns, self._escapes = delimiter, columns, escape_formulas
+
+    def start(self) -> str:
+        return self.rows([self._columns])
+
+    def rows(self, batch: Sequence[Row]) -> str:
+        text = io.StringIO()
+        csv.writer(text, delimiter=self._delimiter).writerows(
+            zip(*map(self._column, zip(*batch, strict=True)), strict=True)
+        )
+        return text.getvalue()
+
+    def end(self) -> str:
+        return ""
+
+    def _column(self, cells: tuple[Any, ...]) -> Sequence[Any]:
+        """Most columns need no change, which is quicker to see for a whole batch than cell by cell."""
+        types = set(map(type, cells)) - _PLAIN_TYPES
+        if not types:
+            return cells
+        if types == {str} and not (
+            self._escapes and any(_FORMULA.match(cell) for cell in set(cells) if type(cell) is str)
+        ):
+            return cells
+        return [self._cell(cell) for cell in cells]
+
+    def _cell(self, cell: Any) -> Any:
+        if isinstance(cell, Decimal):
+            return format(cell, "f")
+        value = json_value(cell)
+        if isinstance(value, list | dict):
+            return dumps(value)
+        if self._escapes and isinstance(cell, str) and _is_formula(cell):
+            self.escaped += 1
+            return "'" + cell
+        return value
+
+
+def _is_formula(text: str) -> bool:
+    if not _FORMULA.match(text) or text == "-":
+        return False
+    return not text.lstrip(" ").startswith("-") or all(cast.read(text) is None for cast in _NUMBER_CASTS)
+
+
+class Json:
+    escaped = 0
+
+    def __init__(self, as_lines: bool, columns: list[str], escape_formulas: bool) -> None:
+        self._as_lines, self._is_first = as_lines, True
+        # An object holds each key once.
+        self._keys = columns if len(set(columns)) == len(columns) else column_names(columns, len(columns))[0]
+
+    def start(self) -> str:
+        return "" if self._as_lines else "["
+
+    def rows(self, batch: Sequence[Row]) -> str:
+        objects = [dumps(dict(zip(self._keys, map(json_value, row), strict=True))) for row in batch]
+        if self._as_lines:
+            return "\n".join(objects) + "\n"
+        lead, self._is_first = "\n" if self._is_first else ",\n", False
+        return lead + ",\n".join(objects)
+
+    def end(self) -> str:
+        return "" if self._as_lines else "\n]\n"
+
+
+WRITERS: dict[str, Callable[[list[str], bool], Writer]] = {
+    "csv": partial(Delimited, ","),
+    "tsv": partial(Delimited, "\t"),
+    "json": partial(Json, False),
+    "jsonl": partial(Json, True),
+    "ndjson": partial(Json, True),
+}

@@ -1,0 +1,82 @@
+"""list_sources and list_tables."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.reading.options import EXTENSIONS
+from tabulite_mcp.results import Document, paged
+from tabulite_mcp.security import walk_sources
+from tabulite_mcp.sqltext import identifier
+
+
+def list_sources(session: Session, pattern: str | None, offset: int) -> Document:
+    root = session.config.source_dir
+    files = [
+        (path, file)
+        for path, file in walk_sources(root)
+        if path.lower().endswith(EXTENSIONS) and (not pattern or _matches(path, pattern))
+    ]
+    entries = sorted(session.listing.entries.values(), key=lambda entry: entry.imported_at)
+    by_hash = {entry.sha256: entry for entry in entries}
+    by_path = {entry.path: entry for entry in entries}
+    sizes = {entry.size_bytes for entry in entries}
+
+    def describe(source: tuple[str, Path]) -> Document:
+        path, file = source
+        described: Document = {
+            "path": path,
+            "size_bytes": 0,
+            "format": PurePosixPath(path).suffix[1:].lower(),
+        }
+        try:
+            described["size_bytes"] = file.stat().st_size
+            # Only a file of an imported size can hold imported content, so few are ever hashed.
+            is_candidate = described["size_bytes"] in sizes
+            entry = (
+                by_hash.get(session.catalog.current_hash(path, file, session.deadline.check)) if is_candidate else None
+            )
+        except (OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
+            return described
+        if entry:
+            return described | {"table": entry.name}
+        return described | ({"changed_since_import_as": by_path[path].name} if path in by_path else {})
+
+    document: Document = {"count": len(files)}
+    if not files:
+        wanted = "matches the pattern" if pattern else f"ends in {', '.join(EXTENSIONS)}"
+        document["note"] = f"No file in the source folder ({root}) {wanted}. Ask the user to put one there."
+    with session.allowing(10):
+        return paged(document, "sources", files, offset, session.config.max_result_chars, describe)
+
+
+def _matches(path: str, pattern: str) -> bool:
+    path, pattern = path.lower(), pattern.lower()
+    globs = {pattern, pattern.replace("**/", "")}
+    return pattern in path or any(fnmatchcase(name, glob) for name in (path, path.rpartition("/")[2]) for glob in globs)
+
+
+def list_tables(session: Session, offset: int) -> Document:
+    listing = session.listing
+
+    def describe(key: str) -> Document:
+        if entry := listing.entries.get(key):
+            return {"name": entry.name, "row_count": entry.row_count, "source": entry.path}
+        name, origin = listing.names[key], listing.edited.get(key)
+        try:
+            with session.sqlite.run(f"SELECT count(*) FROM {identifier(name)}", session.deadline) as (
+                _,
+                rows,
+            ):
+                count = next(rows)[0]
+        except TabuliteError:  # A broken or slow view.
+            count = None
+        note = "Edited since its import." if origin else "Not made by Tabulite."
+        return {"name": name, "row_count": count, "source": origin and origin.path, "note": note}
+
+    document: Document = {"relationships": []}
+    if not listing.names:
+        document["note"] = "No tables yet. Call list_sources, then import_source."
+    with session.allowing(5):
+        return paged(document, "tables", list(listing.names), offset, session.config.max_result_chars, describe)

@@ -1,0 +1,53 @@
+"""profile_table and profile_column. Costly figures are computed on their first request, and kept."""
+
+from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.database.columnar import relation
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.limits import MAX_TOP_VALUES
+from tabulite_mcp.notices import shorten
+from tabulite_mcp.profiler.describe import column_warnings, describe_column, describe_table
+from tabulite_mcp.results import Document, dumps, json_value, take, with_warnings
+
+
+def profile_table(session: Session, table: str, offset: int) -> Document:
+    return describe_table(session.table(table), {}, [], offset, session.config.max_result_chars)
+
+
+def profile_column(session: Session, table: str, column: str, limit: int) -> Document:
+    found = session.table(table)
+    profile, budget = session.column(found, column), session.config.max_result_chars
+    figures = dict(session.fact(found, f"figures of {profile.index}", lambda: _figures(session, found, profile)))
+    top = figures.pop("top_values")[:limit]
+    body = {"table": found.name} | describe_column(profile) | figures
+    body["invalid_examples"] = [] if profile.logical_type == "TEXT" else profile.unread_examples
+    document = with_warnings(column_warnings(profile), body, budget)
+    shown = take(top, budget - len(dumps(document)) - 40)
+    return document | {"top_values": shown} | ({"truncated": True} if len(shown) < len(top) else {})
+
+
+def _figures(session: Session, table: Table, column: Column) -> Document:
+    def fetch(sql: str) -> list[list[object]]:
+        rows = session.columnar.fetch([table], sql, session.deadline)
+        return [[shorten(cell, 200) if isinstance(cell, str) else json_value(cell) for cell in row] for row in rows]
+
+    text, source, cast = column.text_field, relation(table), column.recommended
+    top = fetch(
+        f"SELECT {text}, count(*) FROM {source} WHERE {text} IS NOT NULL GROUP BY 1 "
+        f"ORDER BY 2 DESC, 1 LIMIT {MAX_TOP_VALUES}"
+    )
+    distinct = len(top) if len(top) < MAX_TOP_VALUES else fetch(f"SELECT count(DISTINCT {text}) FROM {source}")[0][0]
+    figures: Document = {
+        "distinct": distinct,
+        "unique": distinct == table.entry.row_count > 0,
+        "min": None,
+        "max": None,
+    }
+    values = f"(SELECT {column.columnar_value(cast) if cast else text} AS x FROM {source})"
+    # The extremes of text that is ambiguous, or nearly a number, would only mislead.
+    if cast or column.is_code or not column.casts:
+        figures["min"], figures["max"] = fetch(f"SELECT min(x), max(x) FROM {values}")[0]
+    if cast and cast.is_number:
+        mean, quartiles = fetch(f"SELECT favg(x::DOUBLE), quantile_cont(x::DOUBLE, [0.25, 0.5, 0.75]) FROM {values}")[0]
+        assert isinstance(quartiles, list)
+        figures |= {"mean": mean, **dict(zip(("q1", "median", "q3"), quartiles, strict=True))}
+    return figures | {"top_values": [{"value": value, "count": count} for value, count in top]}

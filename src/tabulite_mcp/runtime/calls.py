@@ -1,0 +1,122 @@
+"""One tool call's way to the workers."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from tabulite_mcp.config import Config
+from tabulite_mcp.deadline import Deadline
+from tabulite_mcp.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.progress import Report, silent
+from tabulite_mcp.results import Document
+from tabulite_mcp.runtime.jobs import Jobs, Key
+from tabulite_mcp.runtime.pool import KILL_GRACE, TICK, Pool
+
+_REBUILD_WAIT = 15.0
+_REPORT_INTERVAL = 0.25
+
+
+class Runtime:
+    """The workers and jobs of one server, command or Python object."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.jobs = Jobs()
+        self.readers = Pool("reader", 8, config)
+        self.exporters = Pool("reader", 3, config)  # Apart, so that long exports never hold up a query.
+        self.writers = Pool("writer", 3, config)
+
+    def close(self) -> None:
+        for pool in (self.readers, self.exporters, self.writers):
+            pool.close()
+
+
+@dataclass
+class Call:
+    runtime: Runtime
+    report: Report = silent
+    patience: Deadline = field(default_factory=lambda: Deadline(math.inf))  # How long the caller will wait.
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def config(self) -> Config:
+        return self.runtime.config
+
+    def read(self, operation: str, **arguments: Any) -> Document:
+        """A quick read. It ends with the call."""
+        return self._read(self.runtime.readers, self.config.query_timeout, operation, arguments)
+
+    def export(self, operation: str, **arguments: Any) -> Document:
+        """A long read, which goes on if the caller stops waiting."""
+
+        def work(report: Report) -> Document:
+            return Call(self.runtime, report)._read(
+                self.runtime.exporters, self.config.export_timeout, operation, arguments
+            )
+
+        return self._await((operation, json.dumps(arguments)), work)
+
+    def write(self, operation: str, state: str = "", **arguments: Any) -> Document:
+        """A change to the workspace, which goes on likewise. Calls join only if their `state` is equal."""
+        request = {"operation": operation, "arguments": arguments}
+        work = partial(self.runtime.writers.call, request, lambda: None, tick=lambda: None)
+        return self._await((operation, json.dumps([arguments, state])), work)
+
+    def _read(self, pool: Pool, timeout: float, operation: str, arguments: dict[str, Any]) -> Document:
+        def attempt(may_rebuild: bool) -> Document:
+            request = {"operation": operation, "arguments": arguments, "may_rebuild": may_rebuild}
+            return pool.call(
+                request,
+                lambda: max(min(timeout, self.patience.remaining - 2 * KILL_GRACE), TICK),
+                self.report,
+                self._tick,
+            )
+
+        try:
+            return attempt(may_rebuild=True)
+        except CopyUnusable as unusable:
+            self._rebuild(unusable.tables)
+        try:
+            return attempt(may_rebuild=False)
+        except CopyUnusable as unusable:
+            raise TabuliteError(
+                "busy",
+                f"The columnar copy of '{unusable.tables[0]}' was missing or damaged, and is not rebuilt yet. "
+                "Try again shortly. If this persists, check that the workspace can be written and has space.",
+            ) from None
+
+    def _rebuild(self, tables: list[str]) -> None:
+        seconds = self.patience.remaining if math.isinf(self.patience.seconds) else _REBUILD_WAIT
+        helper = Call(self.runtime, silent, Deadline(seconds), self.cancelled)
+        self.runtime.jobs.drop_finished("rebuild_copy")
+        for table in tables:
+            with suppress(TabuliteError):  # The call is tried again either way.
+                helper.write("rebuild_copy", table=table)
+
+    def _tick(self) -> None:
+        if self.cancelled.is_set():
+            raise TabuliteError("cancelled", "The call was cancelled. Make it again if it is still wanted.")
+        if not self.patience.remaining:
+            raise TabuliteError("busy", "Every worker is busy with other queries. Try again shortly.")
+
+    def _await(self, key: Key, work: Callable[[Report], Document]) -> Document:
+        job, reported = self.runtime.jobs.join(key, work), 0.0
+        while not wait([job.future], TICK).done:
+            done, total, step = job.progress
+            if self.cancelled.is_set() or not self.patience.remaining:
+                return {
+                    "status": "running",
+                    "progress": f"{step} ({done / total:.0%})" if total else step,
+                    "note": "The work goes on. Repeat this same call to wait for its result.",
+                }
+            if time.monotonic() - reported > _REPORT_INTERVAL:
+                reported = time.monotonic()
+                self.report(done, total, step)
+        return self.runtime.jobs.collect(key, job)

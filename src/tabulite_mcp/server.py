@@ -1,0 +1,48 @@
+"""The `tabulite-mcp` command."""
+
+import argparse
+import signal
+import sys
+from contextlib import closing, suppress
+
+from tabulite_mcp.config import load_config
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.runtime.calls import Runtime
+from tabulite_mcp.version import VERSION
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tabulite-mcp", description="Serve Tabulite to an MCP client.")
+    parser.add_argument("--stdio", action="store_true", help="speak on standard input and output, not HTTP")
+    parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=8000, help="port to listen on (default: %(default)s)")
+    parser.add_argument("--source", metavar="DIR", help="folder of data files; never written")
+    parser.add_argument("--workspace", metavar="DIR", help="folder for the databases and exports")
+    parser.add_argument("--version", action="version", version=VERSION)
+    return parser
+
+
+def main() -> None:
+    flags = _parser().parse_args()
+    try:
+        config = load_config(flags.source, flags.workspace)
+    except TabuliteError as error:
+        sys.exit(f"tabulite-mcp: {error}")
+    print(f"Tabulite reads {config.source_dir} and writes to {config.workspace_dir}", file=sys.stderr)
+    with closing(Runtime(config)) as runtime, suppress(KeyboardInterrupt):
+        runtime.readers.warm()  # It starts while the SDK, which takes a second, is imported.
+        import anyio
+
+        from tabulite_mcp.serving.protocol import build_server, serve_stdio
+
+        if flags.stdio:
+            anyio.run(serve_stdio, build_server(runtime))
+        else:
+            from tabulite_mcp.serving.http import serve_http
+
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn passes it on when it has stopped.
+            serve_http(build_server(runtime), flags.host, flags.port)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""How a tool is defined, once, for the MCP server, the command line and the Python API."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Concatenate, Generic, ParamSpec, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from tabulite_mcp.errors import TabuliteError, did_you_mean
+from tabulite_mcp.notices import shorten
+from tabulite_mcp.results import Document, within
+from tabulite_mcp.runtime.calls import Call
+
+P = ParamSpec("P")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Effects:
+    read_only: bool = True
+    destructive: bool = False
+    idempotent: bool = True
+
+
+@dataclass(frozen=True)
+class Tool(Generic[P]):
+    """The function's name, docstring and annotated parameters are the tool's."""
+
+    function: Callable[Concatenate[Call, P], Document]
+    title: str
+    command: str  # Its name in the `tabulite` command.
+    effects: Effects
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        whole = inspect.signature(self.function)
+        return whole.replace(parameters=list(whole.parameters.values())[1:])
+
+    @cached_property
+    def model(self) -> type[BaseModel]:
+        hints = get_type_hints(self.function, include_extras=True)
+        fields: dict[str, Any] = {
+            name: (hints[name], ... if parameter.default is parameter.empty else parameter.default)
+            for name, parameter in self.signature.parameters.items()
+        }
+        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+
+    @cached_property
+    def input_schema(self) -> dict[str, Any]:
+        """Flat, since nullable unions break several clients. Null is still taken as "not given"."""
+        schema = self.model.model_json_schema()
+        del schema["title"]
+        for field in schema["properties"].values():
+            del field["title"]
+            field.update(field.pop("anyOf", [{}])[0])
+            if field.get("default", ...) is None:
+                del field["default"]
+        return schema
+
+    def run(self, call: Call, arguments: Mapping[str, Any]) -> Document:
+        known = self.signature.parameters
+        given = {name: value for name, value in arguments.items() if value is not None or name not in known}
+        try:
+            values = dict(self.model.model_validate(given))
+        except ValidationError as error:
+            problems = " ".join(self._word(problem) for problem in error.errors()[:3])
+            raise TabuliteError("invalid_argument", problems) from None
+        if _SURROGATE.search("".join(value for value in values.values() if isinstance(value, str))):
+            raise TabuliteError("invalid_argument", "An argument is not valid Unicode text. Send it as UTF-8.")
+        function: Callable[..., Document] = self.function
+        return within(function(call, **values), call.config.max_result_chars)
+
+    def _word(self, problem: Mapping[str, Any]) -> str:
+        name, known = shorten(str(next(iter(problem["loc"]), ""))), list(self.signature.parameters)
+        if problem["type"] == "extra_forbidden":
+            hint = did_you_mean(name, known, f"It takes: {', '.join(known)}.")
+            return f"{self.name} has no parameter '{name}'. {hint}"
+        if problem["type"] == "missing":
+            return f"{self.name} needs the parameter '{name}'."
+        return f"Bad value for '{name}': {problem['msg']}."
+
+
+def tool(
+    title: str, command: str, effects: Effects | None = None
+) -> Callable[[Callable[Concatenate[Call, P], Document]], Tool[P]]:
+    return lambda function: Tool(function, title, command, effects or Effects())

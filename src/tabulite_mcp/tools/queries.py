@@ -1,0 +1,41 @@
+"""Tools that run the caller's SQL."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from tabulite_mcp.results import Document
+from tabulite_mcp.runtime.calls import Call
+from tabulite_mcp.tools import parameters as p
+from tabulite_mcp.tools.definition import Effects, tool
+
+
+@tool("Query with SQL", "query")
+def query_sql(
+    call: Call,
+    sql: p.Sql,
+    dialect: p.Dialect = "sqlite",
+    limit: Annotated[int | None, Field(ge=1, description="Most rows to return.")] = None,
+) -> Document:
+    """Run one read-only SELECT (SQLite dialect) on imported tables. Every column is TEXT, so to sum,
+    compare or sort numbers and dates use the column's recommended_cast: TRY_INTEGER, TRY_REAL, TRY_DATE,
+    TRY_DATETIME or TRY_BOOLEAN, with a format where the profile gives one. They give NULL for what they
+    cannot read, so check the denominator: COUNT(*) beside COUNT(TRY_REAL(x)). Aggregate in SQL, since
+    results are capped; use export_query for large ones. Also available: median, percentile(x, 0-100),
+    stddev, variance, corr, REGEXP, math and window functions. Read warnings first: each says why the
+    answer may be wrong and what to write instead. Tell the user of any that remain."""
+    return call.read("query_sql", sql=sql, dialect=dialect, limit=limit)
+
+
+@tool("Export a query", "export", Effects(read_only=False, idempotent=False))
+def export_query(
+    call: Call,
+    sql: p.Sql,
+    file_name: Annotated[str | None, Field(description="Ending in .csv, .tsv, .json or .jsonl.")] = None,
+    dialect: p.Dialect = "sqlite",
+    escape_formulas: Annotated[bool, Field(description="Put ' before text that a spreadsheet would run.")] = True,
+) -> Document:
+    """Write a query's whole result, with no row cap, to a new file in the workspace's exports folder. The
+    SQL is as for query_sql. Only the file's name and size come back, and nothing is overwritten. If status
+    is "running", repeat the same call."""
+    return call.export("export_query", sql=sql, file_name=file_name, dialect=dialect, escape_formulas=escape_formulas)

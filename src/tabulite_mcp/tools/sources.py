@@ -1,0 +1,71 @@
+"""Tools over the user's files."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from pydantic import Field
+
+from tabulite_mcp.catalog.store import stamp
+from tabulite_mcp.reading.options import ReadOptions
+from tabulite_mcp.results import Document
+from tabulite_mcp.runtime.calls import Call
+from tabulite_mcp.security import resolve_source
+from tabulite_mcp.tools import parameters as p
+from tabulite_mcp.tools.definition import Effects, tool
+
+
+@tool("List source files", "sources")
+def list_sources(
+    call: Call,
+    pattern: Annotated[str | None, Field(description="A glob or part of a name.")] = None,
+    *,
+    offset: p.Offset = 0,
+) -> Document:
+    """List the data files in the source folder, each with its table if it is imported."""
+    return call.read("list_sources", pattern=pattern, offset=offset)
+
+
+@tool("Preview a file", "inspect")
+def inspect_source(
+    call: Call,
+    path: p.SourcePath,
+    *,
+    encoding: p.Encoding = None,
+    delimiter: p.Delimiter = None,
+    quote: p.Quote = None,
+    escape: p.Escape = None,
+    header: p.Header = None,
+    skip_rows: p.SkipRows = None,
+    skip_footer: p.SkipFooter = None,
+    null_markers: p.NullMarkers = None,
+    offset: p.Offset = 0,
+) -> Document:
+    """Preview how a file would be read: its encoding, delimiter, columns and first rows as written.
+    Stores nothing. Not needed before import_source."""
+    options = asdict(ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers))
+    return call.read("inspect_source", path=path, offset=offset, options=options)
+
+
+@tool("Import a file", "import", Effects(read_only=False, destructive=True))
+def import_source(
+    call: Call,
+    path: p.SourcePath,
+    table: Annotated[str | None, Field(min_length=1, description="Default: the file's name.")] = None,
+    *,
+    replace: Annotated[bool, Field(description="Replace the table that has this name.")] = False,
+    encoding: p.Encoding = None,
+    delimiter: p.Delimiter = None,
+    quote: p.Quote = None,
+    escape: p.Escape = None,
+    header: p.Header = None,
+    skip_rows: p.SkipRows = None,
+    skip_footer: p.SkipFooter = None,
+    null_markers: p.NullMarkers = None,
+) -> Document:
+    """Start here: import a CSV file of any size as a table, and get its column profile, so that your next
+    call can be query_sql. Every column is stored as TEXT, exactly as written; each one's recommended_cast
+    is the SQL that reads it. Safe to repeat: a known file is reused. The layout is detected, so pass
+    read options only when a warning or error says to. If status is "running", repeat the same call."""
+    options = asdict(ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers))
+    state = stamp(resolve_source(call.config.source_dir, path)[1])
+    return call.write("import_source", state, path=path, table=table, replace=replace, options=options)

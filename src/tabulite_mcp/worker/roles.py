@@ -1,0 +1,83 @@
+"""The two kinds of worker. Each imports only what its operations need."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp.config import Config
+from tabulite_mcp.deadline import Deadline
+from tabulite_mcp.progress import Report
+from tabulite_mcp.results import Document
+from tabulite_mcp.workspace import Workspace, scratch
+
+Handler = Callable[[dict[str, Any]], Document]
+
+
+def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
+    """Writers change the workspace, and never run caller SQL."""
+    from tabulite_mcp.importer import pipeline, upkeep
+
+    functions: list[Callable[..., Document]] = [
+        pipeline.import_source,
+        upkeep.delete_table,
+        upkeep.rebuild_copy,
+    ]
+    operations = {function.__name__: function for function in functions}
+
+    def handle(request: dict[str, Any]) -> Document:
+        Workspace(config.workspace_dir).sweep()
+        return operations[request["operation"]](config, report, **request["arguments"])
+
+    return handle
+
+
+def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
+    """Readers run caller SQL, under a deadline and a memory cap."""
+    workspace, spill = Workspace(config.workspace_dir), None
+    with suppress(OSError):  # In a read-only workspace, queries run without spilling.
+        workspace.sweep()
+        spill = cleanup.enter_context(scratch(workspace.temporary))
+        os.environ["SQLITE_TMPDIR"] = str(spill)  # Read when the library starts, so before its import.
+
+    from tabulite_mcp import exporter
+    from tabulite_mcp.database.columnar import threads_for
+    from tabulite_mcp.database.session import Session
+    from tabulite_mcp.queries import answers, listings, profiles
+    from tabulite_mcp.reading.inspection import inspect_source
+
+    session = Session(config, spill)
+    functions: list[Callable[..., Document]] = [
+        answers.query_sql,
+        answers.sample_table,
+        exporter.export_query,
+        listings.list_sources,
+        listings.list_tables,
+        profiles.profile_column,
+        profiles.profile_table,
+    ]
+    operations = {function.__name__: function for function in functions}
+    operations["inspect_source"] = lambda _, **arguments: inspect_source(config, **arguments)
+    _cap_memory(config.memory_limit, threads_for(config.memory_limit))
+
+    def handle(request: dict[str, Any]) -> Document:
+        with session.call(Deadline(request["seconds"]), report, request["may_rebuild"]):
+            return operations[request["operation"]](session, **request["arguments"])
+
+    return handle
+
+
+def _cap_memory(limit: int, threads: int) -> None:
+    """The engines' own limits miss some allocations. Only Linux enforces this one, which misses none."""
+    if sys.platform == "linux":
+        import resource
+
+        # The limit counts address space, so allow for what is reserved but not in use, such as stacks.
+        status = Path("/proc/self/status").read_text(encoding="utf-8", errors="replace")
+        reserved, used = (int(re.findall(rf"{name}:\s*([0-9]+)", status)[0]) << 10 for name in ("VmData", "RssAnon"))
+        cap = limit + max(reserved - used, 0) + (32 << 20) * (threads + 3)
+        with suppress(ValueError, OSError):  # A lower limit is already in force.
+            resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
