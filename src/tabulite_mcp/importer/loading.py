@@ -6,7 +6,7 @@ from typing import Any
 
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers
-from tabulite_mcp.importer.totals import find_totals
+from tabulite_mcp.importer.totals import find_totals, leading_total
 from tabulite_mcp.notices import Notice, counted, examples
 from tabulite_mcp.progress import Report
 from tabulite_mcp.reading.cells import at
@@ -40,18 +40,8 @@ def load_text(
     names, renamed = column_names(account.header, builder.width)
     warnings, cautions = [*layout.warnings, *renamed], list(layout.cautions)
 
-    totals = find_totals(builder, layout.dialect.delimiter) if options.skip_footer is None else None
-    if totals and totals.is_certain:
-        builder.duck.execute(f"DELETE FROM {TABLE} WHERE rowid >= {totals.first_rowid}")
-        account.footer[:0] = totals.rows
-    elif doubtful := totals.rows if totals else [account.doubtful_note] if account.doubtful_note else []:
-        message = (
-            f"The table ends in {counted(len(doubtful), 'row')} that may be a total or a note, but was kept: "
-            f"{examples(doubtful, length=120)}. Sums and counts include it. If it is not data, import again "
-            f"with skip_footer={len(doubtful) + len(account.footer)} and replace=true; if it is, with "
-            f"skip_footer={len(account.footer)}."
-        )
-        cautions.append(Notice(code="footer_rows", message=message))
+    if options.skip_footer is None:
+        cautions += _settle_totals(builder, account, layout.dialect.delimiter)
     repeats = _drop_repeated_headers(builder, account.header)
     if repeats:
         message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
@@ -81,11 +71,38 @@ def load_text(
 
 def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None, report: Report) -> Account:
     account = plain_account(file, layout, skip_footer, report)
-    if account and builder.load_plain(file, layout.dialect.delimiter, layout.has_header, account.rows):
+    if account and builder.load_plain(file, layout.dialect.delimiter, layout.has_header, account.records):
         return account
     account = Account.start(layout)
     builder.load_rows(read_rows(file, layout, skip_footer, account, report))
     return account
+
+
+def _settle_totals(builder: Builder, account: Account, delimiter: str) -> list[Notice]:
+    """Set aside the rows that are certainly totals, and caution about kept rows that may not be data."""
+    messages = []
+    if first := leading_total(builder, delimiter):
+        messages.append(
+            f"The first row ({examples([first], length=120)}) totals the rows below it, and was kept, so sums "
+            "count everything twice. Leave it out with WHERE rowid > 1."
+        )
+    totals = find_totals(builder, delimiter)
+    if totals and totals.is_certain:
+        builder.duck.execute(f"DELETE FROM {TABLE} WHERE rowid >= {totals.first_rowid}")
+        account.set_aside(totals.rows)
+    elif doubtful := totals.rows if totals else account.doubtful_notes:
+        messages.append(
+            f"The table ends in {counted(len(doubtful), 'row')} that may be a total or a note, but was kept: "
+            f"{examples(doubtful, length=120)}. Sums and counts include it. If it is not data, import again "
+            f"with skip_footer={len(doubtful) + len(account.footer)} and replace=true; if it is, with "
+            f"skip_footer={len(account.footer)}."
+        )
+    if totals and totals.subtotals:
+        messages.append(
+            f"Rows such as {examples(totals.subtotals, length=120)} may be subtotals, and were kept. Leave them "
+            "out with a WHERE on their label, or sums count those amounts twice."
+        )
+    return [Notice(code="footer_rows", message=" ".join(messages))] if messages else []
 
 
 def _drop_repeated_headers(builder: Builder, header: list[str]) -> int:

@@ -1,21 +1,31 @@
-"""Recognising a last row that totals the rows above it."""
+"""Recognising a row that totals the other rows."""
 
 import re
 from dataclasses import dataclass
+from enum import IntEnum
 
 from tabulite_mcp.casting import Cast, numbers
 from tabulite_mcp.importer.columnar import TABLE, Builder
-from tabulite_mcp.reading.cells import filled, kind, row_text
+from tabulite_mcp.reading.cells import Rows, column, kind, row_text, usual_kind
 
 _TAIL_ROWS = 24
+_SUMMED_COLUMNS = 20
 _TOTAL_WORD = (
-    r"(?:grand |sub-?|overall )?totals?|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt|totale?s?|totaal|"
-    r"somme|suma|summa|razem|celkem|toplam|итого|всего|合計|総計|合计|总计|합계"
+    r"(?:grand |sub-?|overall )?totals?|sum|summe|gesamt(?:summe|ergebnis|betrag)?|insgesamt|total(?:e|es|t)|totaux|"
+    r"totaal|somme|suma|summa|soma|razem|celkem|toplam|yhteensä|i alt|итого|всего|合計|総計|合计|总计|합계"
 )
 _ONLY_TOTAL = re.compile(rf"\W*(?:{_TOTAL_WORD})\W*", re.IGNORECASE)
 _MENTIONS_TOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\b", re.IGNORECASE)
+_SUBTOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\W*$|^total (?:for|of) ", re.IGNORECASE)
+_MEANS_ALL = re.compile(r"\W*(?:all|overall|alle|combined)\b", re.IGNORECASE)
 _SUMMARY = re.compile(r"\W*(?:average|avg|mean|median|count|min|max|minimum|maximum|durchschnitt)\W*", re.IGNORECASE)
 _NUMBER_CASTS = [Cast("REAL", form) for form in numbers.FORMATS]
+
+
+class _Verdict(IntEnum):
+    DATA = 0
+    DOUBT = 1
+    TOTAL = 2
 
 
 @dataclass(frozen=True)
@@ -23,69 +33,105 @@ class Footer:
     rows: list[str]
     first_rowid: int
     is_certain: bool
+    subtotals: list[str]  # Rows just above that are labelled as totals too.
 
 
 def find_totals(builder: Builder, delimiter: str) -> Footer | None:
-    """The total row with any summary rows under it, or a last row that may be one."""
-    cells = ", ".join(f"coalesce(left({name}, 200), '')" for name in builder.fields)
+    """The total row with any summary rows beside it, or last rows that may be such."""
     count = builder.row_count()
-    found = builder.duck.execute(f"SELECT {cells} FROM {TABLE} WHERE rowid >= {count - _TAIL_ROWS} ORDER BY rowid")
-    tail = [list(row) for row in found.fetchall()]
+    tail = _fetch(builder, f"rowid >= {count - _TAIL_ROWS}")
     start = len(tail) - 1
     while start > 1 and _is_summary(tail[start]) and _is_summary(tail[start - 1]):
         start -= 1
     if start < 1:
         return None
     first_rowid = count - len(tail) + start
-    verdicts = {_is_total(builder, row, tail[:start], first_rowid) for row in tail[start:]}
-    if verdicts == {False}:
+    labelled = [row for row in tail[:start] if any(map(_SUBTOTAL.search, row[:3]))]
+    above = [row for row in tail[:start] if row not in labelled] or labelled
+    verdict = max(_judge(builder, row, above, f"rowid < {first_rowid}") for row in tail[start:])
+    if verdict == _Verdict.DATA:
         return None
-    return Footer([row_text(row, delimiter) for row in tail[start:]], first_rowid, True in verdicts)
+    subtotals = [row_text(row, delimiter) for row in labelled] if verdict == _Verdict.DOUBT else []
+    rows = [row_text(row, delimiter) for row in tail[start:]]
+    return Footer(rows, first_rowid, verdict == _Verdict.TOTAL, subtotals)
+
+
+def leading_total(builder: Builder, delimiter: str) -> str | None:
+    """The first row, if it is labelled as the total of the rows below it and is one."""
+    for row in _fetch(builder, "rowid = 0"):
+        is_labelled = any(map(_ONLY_TOTAL.fullmatch, row[:3])) and builder.row_count() > 2
+        if is_labelled and any(_sums_up(builder, index, row[index], "rowid > 0") for index in _amounts(row)):
+            return row_text(row, delimiter)
+    return None
+
+
+def _fetch(builder: Builder, condition: str) -> Rows:
+    found = builder.duck.execute(f"SELECT * FROM {TABLE} WHERE {condition} ORDER BY rowid")
+    return [[(cell or "")[:200] for cell in row] for row in iter(found.fetchone, None)]
 
 
 def _is_summary(row: list[str]) -> bool:
     return any(_ONLY_TOTAL.fullmatch(cell) or _SUMMARY.fullmatch(cell) for cell in row[:2])
 
 
-def _is_total(builder: Builder, row: list[str], above: list[list[str]], rowid: int) -> bool | None:
-    """None when in doubt."""
-    words = [
-        cell
-        for index, cell in enumerate(row)
-        if kind(cell) not in ("missing", "number") and all(cell != other[index] for other in above)
-    ]
-    repeats_words = any(kind(cell) == "text" and cell not in words for cell in row)
-    named = any(_ONLY_TOTAL.fullmatch(word) for word in words)
-    mentioned = any(_MENTIONS_TOTAL.search(word) for word in words)
-    gaps = any(not cell.strip() and all(other[index].strip() for other in above) for index, cell in enumerate(row))
-    amounts = [index for index, cell in enumerate(row) if kind(cell) == "number" and re.search("[1-9]", cell)]
-    formula = any(cell.upper().startswith(("=SUM", "=SUBTOTAL")) for cell in row)
-    if not (named or mentioned or gaps):
-        # An ordinary row, unless every number in it outweighs the rows just above. Only then sum them all.
-        if len(above) < 4 or not amounts or not all(_outweighs(row[i], [other[i] for other in above]) for i in amounts):
-            return False
-        return None if all(_sums_up(builder, index, row[index], rowid) for index in amounts) else False
-    matching = [index for index in amounts[:20] if _sums_up(builder, index, row[index], rowid)]
-    if named and formula:
-        return True
-    if matching and (named or (mentioned and gaps)):
-        return True if len(above) > 1 or named else None
-    if matching and len(matching) == len(amounts[:20]) and len(above) > 2:
-        return True if (mentioned or filled(row) == len(amounts)) and not repeats_words else None
-    labels_row = _ONLY_TOTAL.fullmatch(next(cell for cell in [*row, "."] if cell.strip()))
-    return None if (named and (labels_row or gaps) and len(row) > 1) or (mentioned and gaps) or formula else False
+def _amounts(row: list[str]) -> list[int]:
+    """The columns where the row has a number. Zeros count only when it has no other."""
+    figures = [index for index, cell in enumerate(row) if kind(cell) == "number"]
+    return ([index for index in figures if re.search("[1-9]", row[index])] or figures)[:_SUMMED_COLUMNS]
+
+
+def _judge(builder: Builder, row: list[str], above: Rows, others: str) -> _Verdict:
+    """Weighs a row's label, its gaps and its sums. `others` is the SQL condition for the rows it may total."""
+    texts = {index: cell for index, cell in enumerate(row) if kind(cell) not in ("missing", "number")}
+    labels = [cell for index, cell in texts.items() if cell not in column(above, index)]
+    is_named = any(map(_ONLY_TOTAL.fullmatch, labels))
+    is_mentioned = any(map(_MENTIONS_TOTAL.search, labels))
+    # A total leaves out the names and dates that every other row has.
+    gaps = [index for index, cell in enumerate(row) if not cell.strip() and all(map(str.strip, column(above, index)))]
+    has_gaps = any(index == 0 or usual_kind(column(above, index)) != "number" for index in gaps)
+    amounts = _amounts(row)
+
+    def sums_up(index: int) -> bool:
+        return (is_named or bool(re.search("[1-9]", row[index]))) and _sums_up(builder, index, row[index], others)
+
+    if any(cell.upper().startswith(("=SUM(", "=SUBTOTAL(")) for cell in row):
+        if not any(cell.startswith("=") for cell in above[-1]):
+            return _Verdict.TOTAL if is_named or has_gaps else _Verdict.DOUBT
+        return _Verdict.TOTAL if is_named else _Verdict.DATA
+    if is_named:
+        if any(map(sums_up, amounts)):
+            return _Verdict.TOTAL
+        leads = _ONLY_TOTAL.fullmatch(next(cell for cell in row if cell.strip()))
+        return _Verdict.DOUBT if has_gaps or (leads and (amounts or gaps)) else _Verdict.DATA
+
+    is_hinted = is_mentioned or any(map(_MEANS_ALL.match, labels))
+    # Summing a whole column is costly, so a row that looks ordinary must first outweigh the rows just above.
+    suspects = [index for index in amounts if is_hinted or has_gaps or _outweighs(row[index], column(above, index))]
+    matching = [index for index in suspects if len(above) > 1 and sums_up(index)]
+    if not matching:
+        is_summary = any(map(_SUMMARY.fullmatch, labels))
+        return _Verdict.DOUBT if has_gaps and amounts and (is_mentioned or is_summary) else _Verdict.DATA
+    if is_hinted:
+        return _Verdict.TOTAL if has_gaps or matching == amounts else _Verdict.DOUBT
+    if has_gaps and not texts and (matching == amounts or len(matching) > 1) and (len(above) > 2 or 0 in gaps):
+        return _Verdict.TOTAL
+    # 1, 2, 3 add up by chance; many rows, many columns or many digits do not.
+    digits = sum(len(re.sub("[^0-9]", "", row[index]).strip("0")) for index in matching)
+    is_telling = digits >= 4 or (len(above) > 2 and matching == amounts) or (0 in gaps and not texts)
+    return _Verdict.DOUBT if is_telling else _Verdict.DATA
 
 
 def _outweighs(cell: str, above: list[str]) -> bool:
     for cast in _NUMBER_CASTS:
         if (value := cast.read(cell)) is not None:
             values = [float(other) for other in map(cast.read, above) if other]
-            if len(values) > 3 and float(value) >= sum(values) * 0.999 and min(values) > 0:
-                return True
+            is_whole_table = len(above) < _TAIL_ROWS - 1
+            if len(values) > 1 and (is_whole_table or (min(values) > 0 and float(value) >= sum(values) * 0.999)):
+                return abs(float(value)) >= abs(sum(values)) * 0.99
     return False
 
 
-def _sums_up(builder: Builder, index: int, cell: str, rowid: int) -> bool:
+def _sums_up(builder: Builder, index: int, cell: str, others: str) -> bool:
     """Whether `cell` is the sum of its column, to the precision that it is written in."""
     tried = set()
     for cast in _NUMBER_CASTS:
@@ -93,12 +139,13 @@ def _sums_up(builder: Builder, index: int, cell: str, rowid: int) -> bool:
         if value is None or mark in tried:
             continue
         tried.add(mark)
-        total, count = builder.one(
-            f"SELECT fsum(x), count(x) FROM (SELECT {cast.duckdb(f'c{index}')} AS x FROM {TABLE} WHERE rowid < {rowid})"
+        total, size, count = builder.one(
+            "SELECT fsum(x), max(abs(x)), count(nullif(x, 0)) "
+            f"FROM (SELECT {cast.duckdb(f'c{index}')} AS x FROM {TABLE} WHERE {others}) WHERE abs(x) < 1e200"
         )
         decimals = len(re.findall("[0-9]", cell.partition(mark)[2])) + 2 * ("%" in cell)
         # Each row may have been rounded after the total was taken.
         slack = 10.0**-decimals * (0.5 + (count**0.5 / 2 if decimals else 0))
-        if count and abs(total - float(value)) <= min(slack, abs(float(value)) * 0.005) + abs(total) * 1e-12:
+        if count and abs(total - float(value)) <= min(slack, abs(float(value)) * 0.005) + size * count * 1e-14:
             return True
     return False

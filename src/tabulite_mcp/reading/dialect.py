@@ -3,17 +3,23 @@
 import csv
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+from tabulite_mcp.casting import Cast, numbers
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.reading.cells import filled, kind
+from tabulite_mcp.reading.cells import Rows, is_prose, is_rule, kind, value_columns
+from tabulite_mcp.reading.header import header_words, is_visible_header
 from tabulite_mcp.reading.lines import is_blank, records
 from tabulite_mcp.reading.options import Dialect, ReadOptions
+from tabulite_mcp.reading.titles import COMMENT
 
 _DELIMITERS = "\t;|,"  # Rarest in running text first, which settles ties.
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "bar": "|", "space": " "}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
+_NO_DELIMITER = "\x1f"  # ASCII's unit separator, for one column whose values hold the usual delimiters.
+_JUDGED_ROWS = 300
 _LEFTOVER = re.compile(r"[\t;|]|,(?! )")
 
 
@@ -23,24 +29,29 @@ def declared_delimiter(line: str) -> str | None:
     return match[1] if match else None
 
 
-def choose_dialect(head: list[str], options: ReadOptions, declared: str | None) -> Dialect:
+def choose_dialect(head: list[str], options: ReadOptions, declared: str | None, may_be_spaces: bool) -> Dialect:
+    """`may_be_spaces` allows columns that only spaces part, as in many `.dat` and `.txt` files."""
+    comments = next((index for index, line in enumerate(head) if line.strip() and not COMMENT.match(line)), 0)
+    # The last comment may be the header, unless its quotes do not pair up.
+    head = head[comments - (comments > 0 and head[comments - 1].count('"') % 2 == 0) :]
     given = options.delimiter and _NAMED.get(options.delimiter.lower(), options.delimiter)
     quote = _guess_quote(head) if options.quote is None else options.quote
     escape = "" if options.escape in (None, quote) else str(options.escape)
-    if given is None:
-        dialect = Dialect(declared or _guess_delimiter(head, quote, escape), quote, escape)
-        dialect = replace(dialect, spaced=_is_spaced(head, dialect))
-    else:
-        spaced = len(given) == 2 and given[1] == " "
-        dialect = Dialect(given[0] if spaced else given, quote, escape, spaced)
-    marks = [mark for mark in (dialect.delimiter, quote, escape) if mark]
-    if not dialect.delimiter or len(set("".join(marks)) - set("\r\n\0")) != len(marks) or max(map(len, marks)) > 1:
+    spaced = given is not None and given[1:] == " "
+    delimiter = (declared or "") if given is None else given[0] if spaced else given
+    marks = [mark for mark in (delimiter, quote, escape) if mark]
+    if given == "" or len(set("".join(marks)) - set("\r\n\0")) != len(marks) or any(len(mark) > 1 for mark in marks):
         raise TabuliteError(
             "invalid_argument",
             "delimiter, quote and escape must be three different single characters, none a line end. "
             'quote and escape may be "" for none, and delimiter may be "tab".',
         )
-    if options.escape is None and quote and "\\" not in marks and any("\\" + quote in line for line in head):
+    dialect = Dialect(delimiter or _guess_delimiter(head, quote, escape, may_be_spaces), quote, escape, spaced)
+    if given is None and _is_spaced(head, dialect):
+        dialect = replace(dialect, spaced=True)
+    if options.quote is None and "'" not in marks and _mends_rows(head, dialect, replace(dialect, quote="'")):
+        dialect = replace(dialect, quote="'")
+    if options.escape is None and quote and "\\" not in marks and any("\\" + dialect.quote in line for line in head):
         escaped = replace(dialect, escape="\\")
         if _lines_read(head, escaped) > _lines_read(head, dialect):
             return escaped
@@ -55,81 +66,111 @@ def _guess_quote(head: list[str]) -> str:
 def _lines_read(head: list[str], dialect: Dialect) -> int:
     """How far a strict reading gets."""
     reader, good = records(head, dialect), 0
-    try:
+    with suppress(csv.Error):
         for _ in reader:
             good = reader.line_num
-    except csv.Error:
-        pass
     return good
 
 
-def _rows(head: list[str], dialect: Dialect) -> list[list[str]]:
-    rows = [row for row in islice(records(head, dialect, strict=False), 300) if not is_blank(row)]
-    return [row for row in rows if not row[0].startswith("# ")] or rows
+def _rows(head: list[str], dialect: Dialect) -> Rows:
+    rows = (row for row in records(head, dialect, strict=False) if not is_blank(row) and not is_rule(row))
+    return list(islice(rows, _JUDGED_ROWS))
 
 
-def _guess_delimiter(head: list[str], quote: str, escape: str) -> str:
+def _steadiness(rows: Rows) -> float:
+    """The share of rows that are split into the commonest number of cells."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths.values(), default=0) / max(len(rows), 1)
+
+
+def _mends_rows(head: list[str], usual: Dialect, other: Dialect) -> bool:
+    """Whether rows that are ragged when read the usual way are all regular when read the other."""
+    before, after = _rows(head, usual), _rows(head, other)
+    is_mended = len(before) == len(after) and _steadiness(before) < _steadiness(after) == 1
+    return is_mended and _lines_read(head, other) == len(head)
+
+
+def _guess_delimiter(head: list[str], quote: str, escape: str, may_be_spaces: bool) -> str:
     usable = [mark for mark in _DELIMITERS if mark not in (quote, escape)]
-    tables = {mark: _rows(head, Dialect(mark, quote, escape, spaced=True)) for mark in usable}
-    splitting = {mark: rows for mark, rows in tables.items() if _splits(head, mark, rows)}
-    if not splitting:
+    readings = {mark: _rows(head, Dialect(mark, quote, escape)) for mark in usable}
+    spans = {mark: _table_span(rows) for mark, rows in readings.items() if _parts_columns(mark, rows)}
+    if not spans:
+        if may_be_spaces and " " not in (quote, escape) and _spaces_part_columns(head, quote, escape):
+            return " "
         # One column. A comma will do unless values contain one, as in `3,50` or `Smith, John`.
-        unused = (mark for mark in reversed(usable) if all(len(row) == 1 for row in tables[mark]))
-        return max(unused, key=lambda mark: mark in ",\t", default="\x1f")
-    starts = {mark: _table_start(rows) for mark, rows in splitting.items()}
+        unused = (mark for mark in ",\t" if mark in usable and all(len(row) == 1 for row in readings[mark]))
+        return next(unused, _NO_DELIMITER)
+    # A mark inside the values of one column, as in `a;b;c`, splits the rows too, but not the header.
+    earliest = min((span.start for span in spans.values() if len(span) > 1), default=0)
 
     def score(mark: str) -> float:
-        rows = splitting[mark][starts[mark] :]
-        steadiness = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
-        used = sum(len(row) - 1 for row in rows)
-        leftover = sum(len(_LEFTOVER.findall(cell[:200])) for row in rows for cell in row if kind(cell) == "text")
-        splits_header = starts[mark] == min(starts.values())
-        return steadiness + 0.5 * used / (used + leftover) + 0.75 * splits_header
+        rows, span = readings[mark], spans[mark]
+        cells = [cell for row in rows[span.start : span.start + 50] for cell in row[:50]]
+        texts = [cell for cell in cells if kind(cell) == "text"]
+        leftover = sum(1 for cell in texts if _LEFTOVER.search(cell[:200]))
+        neatness = 1 - (len(texts) + leftover) / (2 * len(cells))
+        splits_header = span.start == earliest and (len(span) > 1 or len(rows) == 1)
+        return _steadiness(rows[span.start :]) + 0.5 * neatness + 0.75 * splits_header
 
-    return max(splitting, key=score)
-
-
-def _table_start(rows: list[list[str]]) -> int:
-    """The first of a run of rows that are split. Titles with a comma in them make no such run."""
-    for start, row in enumerate(rows):
-        run = rows[start : start + 6]
-        usual = Counter(map(len, rows[start:])).most_common(1)[0][0]
-        if len(row) > 1 and (all(len(other) > 1 for other in run) or (start == 0 and len(row) == usual > 2)):
-            return start
-    return next(start for start, row in enumerate(rows) if len(row) > 1)
+    return max(spans, key=score)
 
 
-def _splits(head: list[str], mark: str, rows: list[list[str]]) -> bool:
+def _table_span(rows: Rows) -> range:
+    """From the first run of rows that are split to the last such row. A title with a comma makes no run."""
+    split = [index for index, row in enumerate(rows) if len(row) > 1]
+    last = split[-1]
+    for start in split:
+        following = rows[start + 1 : min(start + 6, last + 1)]
+        # Section headings and short rows may break the run, but then the rows are as wide as the header.
+        as_wide = sum(len(row) == len(rows[start]) for row in following)
+        if all(len(row) > 1 for row in following) or (2 * as_wide > len(following) and not is_prose(rows[start])):
+            break
+    return range(start, last + 1)
+
+
+def _parts_columns(mark: str, rows: Rows) -> bool:
     """Whether `mark` separates columns, as opposed to occurring inside the values of one column."""
     split = [row for row in rows if len(row) > 1]
     if not split:
         return False
+    are_numbers = mark == "," and sum(_is_number(",".join(row)) for row in split) >= 0.9 * len(split)
     if len(rows[0]) > 1:
-        return not (mark == "," and len(split) < len(rows) and all(kind(",".join(row)) == "number" for row in rows))
-    below = rows[rows.index(split[0]) :]
-    if len(split) < max(2, 0.6 * len(below)):
+        return not (are_numbers and len(split) < len(rows))
+    # Under a lone cell these are values, unless that cell is a title and they have a header of their own.
+    span = _table_span(rows)
+    table = rows[span.start : span.stop]
+    if len(table) < 2 or are_numbers:
         return False
-    if mark == ",":
-        # Under a lone heading, `3,50` and `Smith, John` are values. A table would have a header of its own.
-        if sum(kind(",".join(row)) == "number" for row in split) >= 0.9 * len(split):
-            return False
-        prose = all(line.count(",") == line.count(", ") for line in head)
-        if prose and all(kind(cell) != "number" for row in split for cell in row[1:]):
-            return False
-    return filled(split[0]) > 0
+    if header_words(table[0]) or (not is_prose(table[0]) and is_visible_header(table[0], table[1:11])):
+        return True
+    is_text = all(kind(cell) != "number" for row in split for cell in row[1:50])
+    if is_text and (header_words(rows[0]) or sum(map(is_prose, split)) >= 0.9 * len(split)):
+        return False
+    return _steadiness(rows[span.start :]) >= 0.7 or (len(table) > 3 and _steadiness(table) == 1)
+
+
+def _is_number(text: str) -> bool:
+    return any(Cast("REAL", form).read(text) is not None for form in numbers.FORMATS)
+
+
+def _spaces_part_columns(head: list[str], quote: str, escape: str) -> bool:
+    lines = [line.strip() for line in head if not line.startswith("#")]
+    rows = _rows(lines, Dialect(" ", quote, escape, spaced=True))
+    if len(rows) < 2 or _steadiness(rows[1:]) < 1 or not 0 <= len(rows[1]) - len(rows[0]) <= 1:
+        return False
+    is_quoted = bool(quote) and lines[0].startswith(quote)
+    amounts = list(value_columns(rows[1:]).values()).count("number")
+    return (is_quoted or amounts >= 2) and not all(_is_number(" ".join(row)) for row in rows[1:])
 
 
 def _is_spaced(head: list[str], dialect: Dialect) -> bool:
     """Whether the writer put a space after every delimiter, in the header too."""
     if dialect.delimiter in " \t":
-        return False
-    rows = _rows(head, replace(dialect, spaced=False))
-    table = [row for row in rows if len(row) > 1]
+        return dialect.delimiter == " "
+    table = [row for row in _rows(head, dialect) if len(row) > 1]
     # Inside quotes that follow a space, the plain reading splits too: those pieces prove nothing.
     plain = [row for row in table if not dialect.quote or dialect.quote not in "".join(row)]
-    first_is_spaced = bool(table) and all(cell.startswith(" ") for cell in table[0][1:2])
-    return (
-        len(table) > 1
-        and first_is_spaced
-        and all(cell.startswith(" ") or not cell for row in plain for cell in row[1:])
-    )
+    is_padded = all(cell.startswith(" ") or not cell for row in plain for cell in row[1:])
+    if len(table) > 1 and table[0][1].startswith(" ") and is_padded:
+        return True
+    return _mends_rows(head, dialect, replace(dialect, spaced=True))

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.progress import Report
-from tabulite_mcp.reading.cells import row_text
+from tabulite_mcp.reading.cells import extent, row_text
 from tabulite_mcp.reading.layout import Layout, too_many_columns
 from tabulite_mcp.reading.lines import is_blank, lines, open_text, quoting_error, records
-from tabulite_mcp.reading.notes import Row, count_notes, is_doubtful_note
+from tabulite_mcp.reading.notes import Row, Table, is_heading, split_notes
 
-_TAIL_ROWS = 60
+_TAIL_ROWS = 200
+_JUDGED_GAPS = 1000
 _REPORT_EVERY = 20_000
 
 
@@ -43,18 +44,27 @@ class Account:
     width: int  # Of the header, or of the first row.
     widest: int
     records: int = 0  # Below the header, counted as they are parsed.
-    rows: int = 0
     blank: int = 0
     footer: list[str] = field(default_factory=list)  # The rows set aside below the table.
-    doubtful_note: str | None = None
+    doubtful_notes: list[str] = field(default_factory=list)  # Last rows that were kept, but may be notes.
+    last_short: list[int | None] = field(default_factory=list)  # For each of the last rows, its line if it is short.
     short: Tally = field(default_factory=Tally)
     long: Tally = field(default_factory=Tally)
     merged: Tally = field(default_factory=Tally)
+    headings: Tally = field(default_factory=Tally)
 
     @classmethod
     def start(cls, layout: Layout) -> "Account":
         width = min(len(layout.first_row), MAX_COLUMNS)
         return cls(layout.first_row if layout.has_header else [], width, width)
+
+    def set_aside(self, last_rows: list[str]) -> None:
+        """Move the last rows that were read to the footer, where it is no fault to be short."""
+        self.footer[:0] = last_rows
+        self.doubtful_notes.clear()
+        for line in filter(None, self.last_short[-len(last_rows) :]):
+            self.short.count -= 1
+            self.short.lines = [other for other in self.short.lines if other != line]
 
 
 def read_rows(
@@ -63,11 +73,16 @@ def read_rows(
     """The data rows, each at least as wide as the header. `account` is complete when they run out."""
     width, delimiter = account.width, layout.dialect.delimiter
     # A header may end in a delimiter that the rows lack; they are not short for that.
-    needed = max((index for index, cell in enumerate(layout.first_row, 1) if cell.strip()), default=1)
+    table = Table(max(extent(layout.first_row), 1), layout.kinds)
+    gaps = 0
 
-    def fit(line: int, cells: list[str]) -> list[str]:
+    def admit(line: int, cells: list[str], after_gap: bool) -> list[str]:
+        nonlocal gaps
+        gaps += after_gap
+        if after_gap and gaps <= _JUDGED_GAPS and cells != account.header and is_heading(cells, table):
+            account.headings.add(line)
         if len(cells) < width:
-            if len(cells) < needed:
+            if len(cells) < table.width:
                 account.short.add(line)
             return cells + [""] * (width - len(cells))
         while len(cells) > width and not cells[-1].strip():
@@ -84,44 +99,44 @@ def read_rows(
     for row in _records(file, layout, account, report):
         held.append(row)
         if len(held) > hold:
-            line, cells, _ = held.popleft()
-            account.rows += 1
-            yield cells if len(cells) == width else fit(line, cells)
+            line, cells, after_gap = held.popleft()
+            yield cells if len(cells) == width and not after_gap else admit(line, cells, after_gap)
 
     tail = [Row(*row) for row in held]
-    kept = len(tail) - count_notes(tail, needed) if skip_footer is None else 0
-    account.footer = [row_text(row.cells, delimiter) for row in tail[kept:]]
-    if is_doubtful_note(tail[:kept], needed):
-        account.doubtful_note = row_text(tail[kept - 1].cells, delimiter)
-    for line, cells, _ in tail[:kept]:
-        account.rows += 1
-        yield fit(line, cells)
+    notes, doubtful = split_notes(tail, table) if skip_footer is None else (len(tail), 0)
+    kept = tail[: len(tail) - notes]
+    account.footer = [row_text(row.cells, delimiter) for row in tail[len(kept) :]]
+    account.doubtful_notes = [row_text(row.cells, delimiter) for row in kept[len(kept) - doubtful :]]
+    account.last_short = [row.line if len(row.cells) < table.width else None for row in kept]
+    for row in kept:
+        yield admit(*row)
 
 
 def _records(file: Path, layout: Layout, account: Account, report: Report) -> Iterator[tuple[int, list[str], bool]]:
-    """Each record below the header that is not blank: its line, its cells, and whether it follows a blank."""
-    size, skipped, width = file.stat().st_size, layout.skipped_lines, account.width
+    """Each record below the header that is not blank: its line, its cells, and whether it follows a gap."""
+    size, skipped, width, spacing = file.stat().st_size, layout.skipped_lines, account.width, layout.spacing
     with open_text(file, layout.encoding) as stream:
         reader = records(islice(lines(stream), skipped, None), layout.dialect)
-        end, after_blank = 0, False
+        end, blanks, count = skipped, 0, 0
         try:
-            if layout.has_header:
-                account.header, end = next(reader, []), reader.line_num
-            for account.records, cells in enumerate(reader, 1):
-                line, spanned, end = skipped + end + 1, reader.line_num - end, reader.line_num
-                if account.records % _REPORT_EVERY == 0:
+            for _ in islice(reader, layout.has_header + layout.is_ruled):
+                end = skipped + reader.line_num
+            for count, cells in enumerate(reader, 1):
+                line, end = end + 1, skipped + reader.line_num
+                if not count % _REPORT_EVERY:
                     report(stream.buffer.tell(), size, "Reading rows")
                 # In a single column, `""` is how a writer marks an empty value.
                 if not (cells and cells[0].strip()) and is_blank(cells) and not (width == 1 and cells == [""]):
                     account.blank += 1
-                    after_blank = True
+                    blanks += 1
                     continue
-                if spanned > 1 and _swallowed_rows(cells, spanned, width, layout.dialect.delimiter):
+                if end > line and _swallowed_rows(cells, end - line + 1, width, layout.dialect.delimiter):
                     account.merged.add(line)
-                yield line, cells, after_blank
-                after_blank = False
+                yield line, cells, blanks > spacing
+                blanks = 0
         except csv.Error as error:
-            raise quoting_error(error, skipped + end + 1) from None
+            raise quoting_error(error, end + 1) from None
+        account.records = count
 
 
 def _swallowed_rows(cells: list[str], spanned: int, width: int, delimiter: str) -> bool:

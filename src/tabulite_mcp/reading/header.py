@@ -1,133 +1,105 @@
-"""Finding where the table starts, and whether its first row names the columns."""
+"""Whether a row names the columns below it."""
 
 import re
 from collections import Counter
 from itertools import pairwise
 
-from tabulite_mcp.reading.cells import at, filled, kind, usual_kind
+from tabulite_mcp.reading.cells import Rows, at, column, kind, value_columns
 
-_MAX_TITLE_ROWS = 60
 _BODY_ROWS = 100
 _YEAR = re.compile(r"\s*(?:1[89]|2[01])[0-9]{2}\s*")
-_COMMENT = re.compile(r"#+(?:\s|$)|//|```")
-
-Rows = list[list[str]]
-
-
-def count_titles(rows: Rows, after_blank: list[bool]) -> int:
-    """How many of `rows`, which are not blank, stand above the table."""
-    if len(rows) < 2:
-        return 0
-    width = _usual_width(rows)
-    if width == 1:
-        return _titles_of_one_column(rows, after_blank)
-    last = min(len(rows) - 1, _MAX_TITLE_ROWS)
-    start = 0
-    while start < last and _is_comment(rows, start, width):
-        start += 1
-    # Below any titles stands a row that labels columns of numbers or dates, and is fuller than they are.
-    for index in range(start, last):
-        row, above = rows[index], rows[start:index]
-        if not _labels_values(row, rows[index + 1 :]) or filled(row) < 2:
-            continue
-        below = rows[index + 1]
-        if _labels_values(below, rows[index + 2 :]) and _names(below) > _names(row) + (not row[0].strip()):
-            continue
-        is_fullest = all(_names(other) < _names(row) for other in above)
-        if (is_fullest and filled(row) > width / 2) or after_blank[index] or all(filled(o) == 1 for o in above):
-            return index
-        break
-    # Without such a row, only a lone cell is known for a title.
-    index = start
-    while index < last and filled(rows[index]) == 1 and _is_lone_title(rows, after_blank, index, width):
-        index += 1
-    for gap in range(index + 1, last):
-        if filled(rows[gap - 1]) > max(2, width / 2) or filled(rows[gap - 1]) >= width:
-            break
-        if after_blank[gap] and filled(rows[gap]) >= width and all(kind(cell) == "text" for cell in rows[gap][:width]):
-            return gap
-    return index
+# Common as the name of a column and rare as a value. They only settle what the values leave open.
+_HEADER_WORD = re.compile(
+    r"(?:(?:first|last|full|user)[ _]?)?name|[a-z]+_(?:id|name|code|date)|id|code|iso|sku|key|value|label|title|type"
+    r"|category|description|status|date|time|timestamp|year|month|country|region|state|city|address|e-?mail"
+    r"|product|item|customer|amount|price|quantity|qty|count|datum|betrag|land|nom|pays|nombre|fecha",
+    re.IGNORECASE,
+)
 
 
-def _usual_width(rows: Rows) -> int:
-    """Up to the last cell that is filled, in the fuller rows of the table's lower part."""
-    extents = sorted(max(index for index, cell in enumerate(row, 1) if cell.strip()) for row in rows[len(rows) // 3 :])
-    width = extents[len(extents) * 3 // 4]
-    return width if width > 1 else min(2, max(map(filled, rows)))
-
-
-def _names(row: list[str]) -> int:
-    return len({cell.strip() for cell in row} - {""})
-
-
-def _titles_of_one_column(rows: Rows, after_blank: list[bool]) -> int:
-    # Blank lines between values are common here, so a gap alone does not end a title.
-    for index in range(min(len(rows) - 1, 6) - 1, 0, -1):
-        if after_blank[index] and _labels_values(rows[index], rows[index + 1 :]):
-            return index if all(kind(row[0]) == "text" for row in rows[:index]) else 0
-    return next((index for index, row in enumerate(rows[:-1]) if not re.match(r"# \w+ |```", row[0])), 0)
-
-
-def _is_comment(rows: Rows, index: int, width: int) -> bool:
-    """`# exported today` is a comment; `#,name` and `# of items,name` are headers."""
-    row = rows[index]
-    if not _COMMENT.match(row[0]):
-        return False
-    following = rows[index + 1]
-    if _COMMENT.match(following[0]):
-        return not _COMMENT.match(rows[-1][0]) or filled(row) == 1
-    return filled(row) == 1 or (len(row) < width and len(following) >= width and row[0].strip() != "#")
-
-
-def _is_lone_title(rows: Rows, after_blank: list[bool], index: int, width: int) -> bool:
-    row = rows[index]
-    if len(row) == 1 or after_blank[index + 1]:
-        return True
-    # Padded to the table's width, it may be a header with blank names. Then data follows it.
-    following = next((other for other in rows[index + 1 :] if filled(other) > 1), [])
-    all_text = all(kind(cell) == "text" for cell in following[:width])
-    return bool(row[0].strip()) and (" " in row[0].strip() or (width > 2 and all_text))
-
-
-def _typed_columns(row: list[str], body: Rows) -> list[tuple[str, str, list[str]]]:
-    """For each column of numbers, dates and the like: the row's cell, the kind, and the cells below."""
-    columns = ((cell, [at(other, index) for other in body[:_BODY_ROWS]]) for index, cell in enumerate(row))
-    return [(cell, usual, below) for cell, below in columns if (usual := usual_kind(below)) != "text"]
-
-
-def _labels_values(row: list[str], body: Rows) -> bool:
-    """Whether `row` is visibly a header: labels or years above columns of values."""
-    typed = [column for column in _typed_columns(row, body) if column[0].strip()]
-    if not typed:
-        return False
-    labels = sum(kind(cell) not in (usual, "missing") and cell not in below for cell, usual, below in typed)
-    return labels > len(typed) / 2 or _is_years(typed)
-
-
-def _is_years(typed: list[tuple[str, str, list[str]]]) -> bool:
-    numeric = [(cell, below) for cell, usual, below in typed if kind(cell) == usual]
-    if not numeric or not all(_YEAR.fullmatch(cell) for cell, _ in numeric):
-        return False
-    steps = {int(later) - int(earlier) for (earlier, _), (later, _) in pairwise(numeric)}
-    if steps in ({1}, {-1}) and len(numeric) > 2:
-        return True
-    ordered = all(step > 0 for step in steps) or all(step < 0 for step in steps)
-    return ordered and not all(_YEAR.fullmatch(cell) or not cell for _, below in numeric for cell in below[:3])
+def header_words(row: list[str]) -> int:
+    return sum(1 for cell in row if _HEADER_WORD.fullmatch(cell.strip()))
 
 
 def is_header(row: list[str], body: Rows) -> bool:
     """A first row is a header unless it looks like the data below it."""
-    if not body:
-        return any(kind(cell) == "text" for cell in row) or all(_YEAR.fullmatch(cell) for cell in row)
-    body = [other for other in body if other != row] or body
-    typed = [column for column in _typed_columns(row, body) if kind(column[0]) != "missing"]
-    if typed:
-        has_label = any(kind(cell) != usual and cell not in below for cell, usual, below in typed)
-        return has_label or _is_years(typed)
-    if any(kind(cell) in ("number", "date") for cell in row) and all(kind(cell) != "text" for cell in row):
-        return all(_YEAR.fullmatch(cell) for cell in row if cell.strip())
-    votes = Counter(_text_vote(cell, [at(other, index) for other in body]) for index, cell in enumerate(row))
+    body = [other for other in body[:_BODY_ROWS] if other != row] or body
+    labels, values = _labels_and_values(row, body)
+    if values:
+        return _numbers_are_names(row, body, labels, values)
+    if labels:
+        return True
+    figures = [cell for cell in row if kind(cell) in ("number", "date")]
+    if figures and (not body or all(kind(cell) != "text" for cell in row)):
+        return bool(header_words(row)) or all(_YEAR.fullmatch(cell) for cell in figures)
+    votes = Counter(_text_vote(cell, column(body, index)) for index, cell in enumerate(row[:200]))
     return not votes["data"] or votes["header"] > 0
+
+
+def is_visible_header(row: list[str], body: Rows) -> bool:
+    """Whether `row` is plainly a header: it names columns of values, which begin right under it."""
+    labels, values = _labels_and_values(row, body)
+    if not (labels or values) or (values and not _numbers_are_names(row, body, labels, values)):
+        return False
+    kinds = value_columns(body)
+    under = (
+        [kind(at(other, index)) == kinds[index] for index in labels + values if kind(at(other, index)) != "missing"]
+        for other in body
+    )
+    first = next(matches for matches in under if matches)
+    return 2 * sum(first) > len(first)
+
+
+def is_second_header(row: list[str], body: Rows) -> bool:
+    """Whether the row under the header holds units or more names, where the rows below hold values."""
+    labels, values = _labels_and_values(row, body[:_BODY_ROWS])
+    if len(body) < 2 or values or not labels:
+        return False
+    is_unit = re.fullmatch(r"\s*[(\[].*[)\]]\s*", row[labels[0]])
+    return len({row[index] for index in labels}) > 1 or not row[0].strip() or bool(is_unit or header_words(row))
+
+
+def _labels_and_values(row: list[str], body: Rows) -> tuple[list[int], list[int]]:
+    """Of the columns of values, those where the row's cell stands out and those where it is one more value."""
+    labels, values = [], []
+    for index, usual in value_columns(body).items():
+        cell = at(row, index)
+        if kind(cell) == usual:
+            values.append(index)
+        elif kind(cell) != "missing" and cell not in column(body, index):
+            labels.append(index)
+    return labels, values
+
+
+def _numbers_are_names(row: list[str], body: Rows, labels: list[int], values: list[int]) -> bool:
+    """Whether cells that could be values name their columns, as years, sizes and positions do."""
+    cells, words = [row[index].strip() for index in values], header_words(row)
+    if len(labels) > len(values) or words > 1 or (words and labels):
+        return True
+    if not all(re.fullmatch("[0-9]{1,9}%?", cell) for cell in cells):
+        return False
+    numbers = [int(cell.rstrip("%")) for cell in cells]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+        return False
+    below = [cell.strip() for index in values for cell in column(body, index) if kind(cell) == "number"]
+    if all(_YEAR.fullmatch(cell) for cell in cells):
+        return bool(words) or _years_stand_out(numbers, below)
+    # A data frame without names counts its columns from 0, beside a blank corner or above fractions.
+    if numbers == list(range(len(numbers))):
+        has_corner = not row[0].strip() and all(column(body, 0))
+        if has_corner or (len(numbers) == len(row) > 1 and not any(map(str.isdigit, below))):
+            return True
+    return len(numbers) > 2 and bool(words or labels)
+
+
+def _years_stand_out(years: list[int], below: list[str]) -> bool:
+    if len(years) > 2 and abs(years[-1] - years[0]) == len(years) - 1:
+        return True
+    if all(_YEAR.fullmatch(cell) for cell in below):
+        return False
+    # One 2000 above 350 and 4100 is an amount like them.
+    return len(years) > 1 or not any(cell.isdecimal() and 3 <= len(cell) <= 5 for cell in below)
 
 
 def _text_vote(cell: str, below: list[str]) -> str:
@@ -135,21 +107,15 @@ def _text_vote(cell: str, below: list[str]) -> str:
     values = Counter(value for value in below if value.strip())
     if not cell.strip() or values.total() < 3:
         return "unsure"
+    if header_words([cell]) and not values[cell]:
+        return "header"
     if values[cell] >= 2:
         return "data"
     shape, count = Counter(map(_shape, values.elements())).most_common(1)[0]
-    if "9" in shape and count >= 0.9 * values.total():
+    if count >= 0.9 * values.total() and ("9" in shape or (values.total() > 4 and shape in ("AA", "AAA"))):
         return "data" if _shape(cell) == shape else "header"
     return "header" if len(values) <= values.total() / 4 and not values[cell] else "unsure"
 
 
 def _shape(cell: str) -> str:
-    return re.sub("[0-9]+", "9", cell[:200])
-
-
-def is_second_header(row: list[str], body: Rows) -> bool:
-    """Whether the row under the header holds units or more names, where the rows below hold values."""
-    typed = [(cell, usual, below) for cell, usual, below in _typed_columns(row, body) if kind(cell) != "missing"]
-    if len(body) < 2 or not typed or any(kind(cell) == usual or cell in below for cell, usual, below in typed):
-        return False
-    return len(typed) > 1 or not row[0].strip() or bool(re.fullmatch(r"\s*[(\[].*[)\]]\s*", typed[0][0]))
+    return "A" * len(cell) if re.fullmatch("[A-Z]{2,3}", cell) else re.sub("[0-9]+", "9", cell[:200])

@@ -1,8 +1,8 @@
 """The layout of a file, settled from its first lines and the caller's options."""
 
 import csv
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,12 @@ from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.notices import Notice, counted, examples
 from tabulite_mcp.reading import header
-from tabulite_mcp.reading.cells import row_text
+from tabulite_mcp.reading.cells import Rows, filled, is_rule, row_text, value_columns
 from tabulite_mcp.reading.dialect import choose_dialect, declared_delimiter
 from tabulite_mcp.reading.lines import is_blank, lines, open_text, quoting_error, records
 from tabulite_mcp.reading.options import EXTENSIONS, Dialect, ReadOptions
 from tabulite_mcp.reading.scan import choose_encoding
+from tabulite_mcp.reading.titles import COMMENT, count_titles
 
 _HEAD_LINES = 400
 _HEAD_CHARS = 1 << 20
@@ -34,10 +35,13 @@ class Layout:
     encoding: str
     dialect: Dialect
     skipped_lines: int  # Lines above the table.
-    titles: int  # The records among them that are not blank,
-    blanks: int  # and those that are.
+    titles: int  # Records set aside above the data.
+    blanks: int  # Blank records above the table.
     has_header: bool
+    is_ruled: bool  # Whether a row of dashes underlines the header.
     first_row: list[str]
+    spacing: int  # Blank records between any two rows; 1 in a double-spaced file.
+    kinds: dict[int, str]  # Of the columns that hold numbers, dates and the like.
     warnings: list[Notice]
     cautions: list[Notice]
 
@@ -72,21 +76,20 @@ def too_many_columns(count: int, line: int) -> TabuliteError:
 
 def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
     encoding = choose_encoding(evidence, options.encoding)
-    skipped, blanks, declared, head = _read_head(file, encoding, options.skip_rows)
-    titles = skipped - blanks
-    dialect = choose_dialect(head, options, declared)
-    rows, starts, blanks_before = _parse_head(head, dialect, skipped)
+    skipped, skipped_blanks, declared, head = _read_head(file, encoding, options.skip_rows)
+    dialect = choose_dialect(head, options, declared, may_be_spaces=file.suffix.lower() in (".dat", ".txt"))
+    rows, starts, blanks = _parse_head(head, dialect, skipped)
     if not rows:
         raise TabuliteError(
             "empty_source",
             "The file has no rows" + (" after skip_rows. Lower it." if options.skip_rows else ". Export it again."),
         )
-    first = 0
-    if options.skip_rows is None:
-        after_blank = [later > earlier for earlier, later in zip([0, *blanks_before], blanks_before, strict=False)]
-        first = header.count_titles(rows, after_blank)
-    row, body, skipped = rows[first], rows[first + 1 :], skipped + starts[first]
+    spacing = min(blanks[1:]) if len(rows) > 2 else 0
+    first = count_titles(rows, [count > spacing for count in blanks]) if options.skip_rows is None else 0
+    row, body, line = rows[first], rows[first + 1 :], skipped + starts[first] + 1
     has_header = header.is_header(row, body) if options.header is None else options.header
+    is_ruled = has_header and bool(body) and is_rule(body[0]) and not blanks[first + 1]
+    body = body[is_ruled:]
 
     warnings, cautions = [], []
     if not options.encoding and not encoding.startswith("utf"):
@@ -95,9 +98,11 @@ def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
         shown = examples(row_text(title, dialect.delimiter) for title in rows[:first])
         message = (
             f"Set aside {counted(first, 'row')} above the table: {shown}. The table starts at line "
-            f"{skipped + 1}. If that is wrong, pass skip_rows: the number of lines above the header."
+            f"{line}. If that is wrong, pass skip_rows: the number of lines above the header."
         )
         warnings.append(Notice(code="title_rows", message=message))
+    if is_ruled:
+        warnings.append(Notice(code="title_rows", message="Set aside 1 row of dashes that underlines the header."))
     if not has_header and options.header is None:
         message = (
             f"The first row ({examples([row_text(row, dialect.delimiter)])}) looks like the data below it, so "
@@ -109,11 +114,36 @@ def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
         message = (
             f"The row under the header ({examples([row_text(body[0], dialect.delimiter)])}) looks like units "
             "or a second header, but was kept as data, so COUNT(*) counts it. Leave it out with "
-            f"WHERE rowid > 1, or pass skip_rows={skipped + 1} if it is the real header."
+            f"WHERE rowid > 1, or pass skip_rows={line} if it is the real header."
         )
         cautions.append(Notice(code="title_rows", message=message))
-    blanks += blanks_before[first]
-    return Layout(encoding, dialect, skipped, titles + first, blanks, has_header, row, warnings, cautions)
+    if has_header and _has_row_names(row, body, head[starts[first] :], dialect):
+        row = ["", *row]
+    return Layout(
+        encoding=encoding,
+        dialect=dialect,
+        skipped_lines=line - 1,
+        titles=skipped - skipped_blanks + first + is_ruled,
+        blanks=skipped_blanks + sum(blanks[: first + 1]),
+        has_header=has_header,
+        is_ruled=is_ruled,
+        first_row=row,
+        spacing=spacing,
+        kinds=value_columns([other for other in body[:100] if filled(other) > 1] or body[:100]),
+        warnings=warnings,
+        cautions=cautions,
+    )
+
+
+def _has_row_names(names: list[str], body: Rows, lines: list[str], dialect: Dialect) -> bool:
+    """R's write.table starts each row with a quoted name, for which the header has no cell."""
+    return (
+        bool(body and dialect.quote)
+        and all(len(row) == len(names) + 1 and row[-1] for row in body)
+        and len({row[0] for row in body}) == len(body)
+        and all(line.startswith(dialect.quote) for line in lines[:2])
+        and not all(cell.startswith(dialect.quote) for cell in lines[1].split(dialect.delimiter))
+    )
 
 
 def _read_head(file: Path, encoding: str, skip_rows: int | None) -> tuple[int, int, str | None, list[str]]:
@@ -129,32 +159,41 @@ def _read_head(file: Path, encoding: str, skip_rows: int | None) -> tuple[int, i
                 continue
             head.append(line)
             size += len(line)
-            content += bool(line.strip(" \t\r\n,;|"))
+            content += bool(line.strip(" \t\r\n,;|")) and not (content == 0 and COMMENT.match(line))
             if content >= _HEAD_LINES or (size > _HEAD_CHARS and content > 2) or size > 8 * _HEAD_CHARS:
                 break
-    if (widest := min(max(line.count(mark) for mark in ",;\t|") for line in head or [""])) > 50 * MAX_COLUMNS:
-        raise too_many_columns(widest + 1, skipped + 1)
     return skipped, blanks, declared, head
 
 
-def _parse_head(head: list[str], dialect: Dialect, skipped: int) -> tuple[list[list[str]], list[int], list[int]]:
-    """The rows that are not blank; for each, the lines and the blank records that come before it."""
-    rows, starts, blanks_before = [], [], []
-    reader, start, blanks = records(head, dialect, strict=False), 0, 0
+def _parse_head(head: list[str], dialect: Dialect, skipped: int) -> tuple[Rows, list[int], list[int]]:
+    """The rows that are not blank; for each, the number of lines above it, and of blank records right above it."""
+    rows, starts, blanks_above = [], [], []
+    start = blanks = 0
     try:
-        for row in islice(reader, len(head)):
-            if len(row) > MAX_COLUMNS + 1 and not is_blank(row[MAX_COLUMNS:]):
+        for row, end in _head_records(head, dialect):
+            if len(row) > MAX_COLUMNS and not is_blank(row[MAX_COLUMNS:]):
                 raise too_many_columns(len(row), skipped + start + 1)
             if is_blank(row):
                 blanks += 1
             else:
                 rows.append(row)
                 starts.append(start)
-                blanks_before.append(blanks)
-            start = reader.line_num
+                blanks_above.append(blanks)
+                blanks = 0
+            start = end
     except csv.Error as error:
         raise quoting_error(error, skipped + start + 1) from None
-    return rows, starts, blanks_before
+    return rows, starts, blanks_above
+
+
+def _head_records(head: list[str], dialect: Dialect) -> Iterator[tuple[list[str], int]]:
+    """Each record, with the line it ends on. A stray quote in a leading comment does not reach the next line."""
+    comments = next((index for index, line in enumerate(head) if not COMMENT.match(line)), 0)
+    for number, line in enumerate(head[:comments], 1):
+        yield next(records([line], dialect, strict=False), []), number
+    reader = records(head[comments:], dialect, strict=False)
+    for row in reader:
+        yield row, comments + reader.line_num
 
 
 def _guessed_encoding(evidence: bytes, encoding: str, dialect: Dialect) -> Notice:

@@ -3,12 +3,14 @@
 import re
 from typing import NamedTuple
 
-from tabulite_mcp.reading.cells import filled, kind, usual_kind
+from tabulite_mcp.reading.cells import Rows, at, filled, is_prose, is_rule, kind
 
 _NOTE_START = re.compile(
-    r"(?:sources?|notes?|quelle|hinweis|fuente|fonte|data source|disclaimer|footnotes?)\s*[0-9]?\s*:"
-    r"|(?:generated|exported|printed|downloaded|report (?:generated|run)|last updated|copyright|end of)\b"
-    r"|\(?[0-9]+ (?:rows?|records?)\b|[#*†©]+\s|\*\w|```|\x1a",
+    r"(?:(?:data )?sources?|notes?|footnotes?|disclaimer|quelle|hinweis|stand|fuente|fonte|bron)\s*[0-9]?\s*:"
+    r"|(?:foot)?notes$|(?:report )?(?:generated|exported|printed|downloaded|last updated)(?::| (?:on|at|by|from)\b)"
+    r"|copyright (?:\(c\)|©|[0-9])|©|end of (?:report|file|data|list|statement)\b|eof$"
+    r"|\([0-9]+ (?:rows?|records?)\b|[0-9]+ (?:rows?|records?) (?:selected|returned|affected|in set)"
+    r"|total(?: (?:rows|records)\b|:? +\W?[0-9])|(?:record|row) count\b|[#*†]+ ?\w+ \w|[(\[]?[0-9][)\]] \w|```|\x1a",
     re.IGNORECASE,
 )
 
@@ -16,49 +18,82 @@ _NOTE_START = re.compile(
 class Row(NamedTuple):
     line: int
     cells: list[str]
-    after_blank: bool
+    after_gap: bool
 
 
-def count_notes(tail: list[Row], width: int) -> int:
-    """How many of the last rows are certainly notes. A row that may be data is data."""
+class Table(NamedTuple):
+    """What the first rows showed of the table."""
+
+    width: int
+    kinds: dict[int, str]  # Of the columns that hold numbers, dates and the like.
+
+
+def split_notes(tail: list[Row], table: Table) -> tuple[int, int]:
+    """How many of the last rows are certainly notes, and how many above those may be. A doubtful row is kept."""
     start = len(tail)
-    while start > 1 and may_be_note(tail[start - 1].cells, width):
+    while start > 1 and may_be_note(tail[start - 1].cells, table):
         start -= 1
-    for index in range(start, len(tail)):
-        if _opens_notes(tail[index], [row.cells for row in tail[:index]], width):
-            return len(tail) - index
-    return 0
+    data = [row.cells for row in tail[:start]]
+    end = next((index for index in range(start, len(tail)) if _opens_notes(tail[index], data, table)), len(tail))
+    doubt = next((index for index in range(start, end) if _is_out_of_place(tail[index], data, table)), end)
+    if doubt < end < len(tail) and tail[doubt].after_gap:  # The heading of a block of notes.
+        end = doubt
+    return len(tail) - end, end - doubt
 
 
-def may_be_note(cells: list[str], width: int) -> bool:
-    first = cells[0].strip()
-    if width == 1 or not first:
-        return bool(_NOTE_START.match(first))
-    if filled(cells) == 1:
-        return kind(first) == "text"
-    # A note's own commas split it, or it is a label with its value.
-    is_prose = all(cell.startswith(" ") or not cell for cell in cells[1:])
-    return bool(_NOTE_START.match(first)) and (is_prose or filled(cells) < width)
-
-
-def _opens_notes(row: Row, above: list[list[str]], width: int) -> bool:
-    first = row.cells[0].strip()
-    if _NOTE_START.match(first) and not any(_NOTE_START.match(cells[0].strip()) for cells in above):
-        return width > 1 or row.after_blank or first == "```"
-    if width == 1 or " " not in first or any(filled(cells) == 1 for cells in above):
+def may_be_note(cells: list[str], table: Table) -> bool:
+    """Whether a row lacks what the table's rows have."""
+    if _is_marked(cells) and (filled(cells) == 1 or is_prose(cells) or filled(cells) == 2 < table.width):
+        return table.width == 1 or not _has_amount(cells, table) or not cells[0].startswith(("#", "*"))
+    if table.width == 1 or any(kind(at(cells, index)) == usual for index, usual in table.kinds.items()):
         return False
-    under_values = usual_kind(cells[0] for cells in above) != "text"
-    return (
-        under_values
-        or (row.after_blank and not any(" " in cells[0].strip() for cells in above))
-        or (row.after_blank and (len(row.cells) == 1 or len(first.split()) > 3))
-    )
+    is_pair = filled(cells) == 2 < table.width and bool(table.kinds)
+    return (filled(cells) == 1 and kind(_text(cells)) == "text") or is_prose(cells) or is_pair
 
 
-def is_doubtful_note(tail: list[Row], width: int) -> bool:
-    """Whether the last row, though kept, is a lone sentence under full rows."""
-    if width == 1 or len(tail) < 3 or any(filled(row.cells) == 1 for row in tail[:-1]):
+def _text(cells: list[str]) -> str:
+    return ",".join(cell[:500] for cell in cells).strip(", \t")
+
+
+def _is_marked(cells: list[str]) -> bool:
+    first = next((cell.strip() for cell in cells if cell.strip()), "")
+    return bool(_NOTE_START.match(first)) or (is_rule(cells) and filled(cells) == 1)
+
+
+def _has_amount(cells: list[str], table: Table) -> bool:
+    return any(kind(at(cells, index)) == "number" for index in table.kinds)
+
+
+def _extra_words(cells: list[str], data: Rows) -> int:
+    """How many more words the row has than any value in the column where it starts."""
+    index = next((index for index, cell in enumerate(cells) if cell.strip()), 0)
+    return len(_text(cells).split()) - max(len(at(row, index)[:500].split()) for row in data)
+
+
+def _opens_notes(row: Row, data: Rows, table: Table) -> bool:
+    cells = row.cells
+    if _is_marked(cells) and not any(map(_is_marked, data)):
+        return table.width > 1 or row.after_gap or bool(table.kinds) or cells[0] in ("```", "\x1a")
+    if table.width == 1 or not (filled(cells) == 1 or is_prose(cells)) or " " not in _text(cells):
         return False
-    cells = tail[-1].cells
-    longest = max(len(row.cells[0].split()) for row in tail[:-1])
-    return filled(cells) == 1 and (tail[-1].after_blank or len(cells[0].split()) > longest + 1)
+    if is_prose(cells) and any(map(is_prose, data)):
+        return False
+    is_short = len(cells) < table.width and all(len(other) >= table.width for other in data)
+    is_under_values = 0 in table.kinds and bool(cells[0].strip())
+    extra = _extra_words(cells, data)
+    if row.after_gap:
+        return is_under_values or extra >= 2 or (is_short and extra >= 1)
+    return is_under_values or (is_short and extra >= 4)
+
+
+def _is_out_of_place(row: Row, data: Rows, table: Table) -> bool:
+    if table.width == 1 or len(data) < 2 or any(filled(other) <= filled(row.cells) < table.width for other in data):
+        return False
+    return row.after_gap or (filled(row.cells) == 1 and _extra_words(row.cells, data) >= 3)
+
+
+def is_heading(cells: list[str], table: Table) -> bool:
+    """Whether a row amid the data has names where the table has values, as the header of another table does."""
+    names = [cell for cell in cells if cell.strip()]
+    covers_values = any(at(cells, index).strip() for index in table.kinds)
+    return covers_values and len(set(names)) == len(names) > 1 and all(kind(cell) == "text" for cell in names)

@@ -13,7 +13,7 @@ from tabulite_mcp.reading.cells import filled
 from tabulite_mcp.reading.general import Account
 from tabulite_mcp.reading.layout import Layout
 from tabulite_mcp.reading.lines import records
-from tabulite_mcp.reading.notes import may_be_note
+from tabulite_mcp.reading.notes import Table, may_be_note
 
 MAX_PLAIN_LINE = 1 << 20
 _QUOTED = re.compile(rb'"[^"\r\n]*"')
@@ -25,6 +25,7 @@ def plain_account(file: Path, layout: Layout, skip_footer: int | None, report: R
     if (
         layout.encoding != "utf-8"
         or layout.skipped_lines
+        or layout.is_ruled
         or skip_footer
         or dialect.delimiter not in ",;\t|"
         or (dialect.quote, dialect.escape, dialect.spaced) != ('"', "", False)
@@ -58,7 +59,7 @@ def plain_account(file: Path, layout: Layout, skip_footer: int | None, report: R
             report(stream.tell(), size, "Checking rows")
     # A last row with gaps may be a note, which only the general reader judges.
     cells = next(records([last.decode("utf-8", "replace")], dialect, strict=False), [])
-    if skip_footer is None and (filled(cells) <= 1 or may_be_note(cells, account.width)):
+    if skip_footer is None and (filled(cells) <= 1 or may_be_note(cells, Table(account.width, layout.kinds))):
         return None
-    account.records = account.rows = count - layout.has_header
+    account.records = count - layout.has_header
     return account

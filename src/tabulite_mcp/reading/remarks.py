@@ -34,4 +34,11 @@ def remarks(account: Account, names: list[str], announce_footer: bool) -> tuple[
             'merged: import again with quote="" and replace=true.'
         )
         cautions.append(Notice(code="merged_rows", message=message))
+    if account.headings.count:
+        message = (
+            f"{counted(account.headings.count, 'row')} after a blank line ({account.headings}) may be the header of "
+            "another table, but all rows were kept as one. If so, import one table at a time: skip_rows leaves "
+            "out lines above it, and skip_footer rows below it."
+        )
+        cautions.append(Notice(code="footer_rows", message=message))
     return warnings, cautions
