@@ -1,0 +1,166 @@
+"""The real server, a real MCP client that blocks, and the peak memory of each of the server's processes."""
+
+import http.client
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import mcp
+import psutil
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
+from benchmarks.data import WORK
+
+Document = dict[str, Any]
+MEGABYTE = 1_000_000
+
+
+class ToolFailed(Exception):
+    pass
+
+
+@dataclass
+class Client:
+    session: mcp.Client
+    portal: BlockingPortal  # Runs the session's coroutines.
+
+    def raw(self, tool: str, arguments: Mapping[str, Any], **options: Any) -> mcp.types.CallToolResult:
+        return self.portal.call(partial(self.session.call_tool, tool, dict(arguments), **options))
+
+    def once(self, tool: str, /, **arguments: Any) -> Document:
+        result = self.raw(tool, arguments)
+        if result.is_error:
+            raise ToolFailed(result.content[0].text)
+        return json.loads(result.content[0].text)
+
+    def call(self, tool: str, /, **arguments: Any) -> Document:
+        """The final result: the call is repeated for as long as it answers `running`."""
+        while (document := self.once(tool, **arguments)).get("status") == "running":
+            pass
+        return document
+
+    def timed(self, tool: str, /, **arguments: Any) -> tuple[float, Document]:
+        start = time.perf_counter()
+        document = self.call(tool, **arguments)
+        return time.perf_counter() - start, document
+
+
+@contextmanager
+def connect(target: Any, **options: Any) -> Iterator[Client]:
+    """`target` and `options` are those of `mcp.Client`."""
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(mcp.Client(target, **options)) as session:
+        yield Client(session, portal)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until_healthy(process: subprocess.Popen[bytes], port: int) -> None:
+    end = time.monotonic() + 90
+    while process.poll() is None and time.monotonic() < end:
+        with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
+            connection.request("GET", "/health")
+            if connection.getresponse().status == 200:
+                return
+        time.sleep(0.05)
+    raise RuntimeError("The server did not start.")
+
+
+@dataclass
+class Server:
+    client: Client
+    process: psutil.Process
+    workspace: Path
+    port: int | None  # None over stdio.
+
+
+@contextmanager
+def serve(
+    source: Path, workspace: Path | None = None, transport: str = "http", host: str = "127.0.0.1", **settings: object
+) -> Iterator[Server]:
+    """Start `tabulite-mcp`, by default on an empty workspace. `max_rows=5` sets TABULITE_MAX_ROWS."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TABULITE_")}
+    environment |= {f"TABULITE_{name.upper()}": str(value) for name, value in settings.items()}
+    with ExitStack() as stack:
+        if workspace is None:
+            WORK.mkdir(exist_ok=True)
+            workspace = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="workspace-", dir=WORK)))
+        arguments = ["-m", "tabulite_mcp.server", "--source", str(source), "--workspace", str(workspace)]
+        if transport == "stdio":
+            before, port = set(psutil.Process().children()), None
+            command = mcp.StdioServerParameters(command=sys.executable, args=[*arguments, "--stdio"], env=environment)
+            client = stack.enter_context(connect(command))
+            (process,) = set(psutil.Process().children()) - before
+        else:
+            port = free_port()
+            log = stack.enter_context(tempfile.TemporaryFile())
+            flags = ["--host", host, "--port", str(port)]
+            child = subprocess.Popen([sys.executable, *arguments, *flags], env=environment, stderr=log)
+            stack.enter_context(child)
+            stack.callback(child.terminate)
+            try:
+                wait_until_healthy(child, port)
+            except RuntimeError as error:
+                log.seek(0)
+                error.add_note(log.read().decode(errors="replace"))
+                raise
+            process, client = psutil.Process(child.pid), stack.enter_context(connect(f"http://127.0.0.1:{port}/mcp"))
+        yield Server(client, process, workspace, port)
+
+
+@contextmanager
+def peak_memory(server: psutil.Process, interval: float = 0.05) -> Iterator[dict[str, float]]:
+    """Yields a dict that fills with the peak resident megabytes of the server and of each kind of worker."""
+    peaks: dict[str, float] = {}
+    done = threading.Event()
+
+    def sample() -> None:
+        for process in (server, *server.children(recursive=True)):
+            with suppress(psutil.Error, OSError, IndexError):  # It ended meanwhile.
+                role = "server" if process == server else process.cmdline()[-1]
+                if role in ("server", "reader", "writer"):
+                    peaks[role] = max(peaks.get(role, 0), _resident_peak(process) / MEGABYTE)
+
+    def watch() -> None:
+        while not done.wait(interval):
+            sample()
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peaks
+    finally:
+        done.set()
+        watcher.join()
+        sample()
+
+
+def _resident_peak(process: psutil.Process) -> int:
+    """Linux keeps the peak since the process began, so no spike between samples is missed there."""
+    if sys.platform != "linux":
+        return process.memory_info().rss
+    status = Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8")
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def describe_peaks(peaks: Mapping[str, float]) -> str:
+    return ", ".join(f"{role} {size:.0f} MB" for role, size in sorted(peaks.items()))
+
+
+def verdict(what: str, value: float, most: float) -> bool:
+    """Print a figure beside its target, and return whether it meets it."""
+    print(f"{'met   ' if value <= most else 'MISSED'} {what}: {value:.2f} (at most {most:g})")
+    return value <= most

@@ -1,0 +1,33 @@
+name: tabulite
+
+services:
+  tabulite:
+    build: .
+    image: tabulite-mcp
+    pull_policy: build
+    ports:
+      - "127.0.0.1:${TABULITE_PORT:-8000}:8000"
+    volumes:
+      - ./source:/source:ro
+      # SQLite's write-ahead log is not safe on Docker Desktop's bind mounts.
+      - workspace:/workspace
+      - ./workspace/exports:/workspace/exports
+    # Only the entry point runs as root. It makes the mounts writable for the owner of this checkout,
+    # and becomes that user (or, if that is root, the image's own) before the server starts.
+    user: "0:0"
+    cap_drop: [ALL]
+    cap_add: [CHOWN, DAC_OVERRIDE, FOWNER, SETGID, SETUID]
+    security_opt: ["no-new-privileges:true"]
+    # Passed on from the shell or from .env, when set there.
+    environment:
+      - TABULITE_ACCELERATE
+      - TABULITE_EXPORT_TIMEOUT
+      - TABULITE_MAX_RESULT_CHARS
+      - TABULITE_MAX_ROWS
+      - TABULITE_MEMORY_LIMIT
+      - TABULITE_NULL_MARKERS
+      - TABULITE_QUERY_TIMEOUT
+    restart: unless-stopped
+
+volumes:
+  workspace:
