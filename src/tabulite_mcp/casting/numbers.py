@@ -19,10 +19,12 @@ FORMATS = {
 CURRENCY = (
     r"(?:(?:US|CA|AU|NZ|HK|MX|NT|[ACRS])?\$|[€£¥￥₹₩₽₺₪₫₱฿₴₦円元]|zł|Kč|Ft|kr\. |kr|Fr\. |Rs\. |Rs"
     "|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|UAH|BRL|MXN"
-    "|ZAR|AED|SAR|ILS|THB|IDR|MYR)"
+    "|ZAR|AED|SAR|ILS|THB|IDR|MYR|TRY|PHP|TWD|VND|NGN|ARS|CLP|COP)"
 )
 _EXPONENT = "[eE][+-]?[0-9]{1,4}"
-_NEGATIVE = r"\(|(?:^|[^eE])[-−]"
+_NEGATIVE = r"\(|(?:^|[^eE])[-−–]"
+# How a spreadsheet's accounting format writes zero.
+_DASH_ZERO = f"{SPACE}*(?:{CURRENCY}{SPACE}*-|-{SPACE}*{CURRENCY}){SPACE}*"
 
 
 def _integer(digits: str) -> int | None:
@@ -65,7 +67,7 @@ def _amount(group: str, decimal: str, whole: bool) -> str:
 
 def _dressed(amount: str, whole: bool) -> str:
     """An amount with at most one sign and one unit, in the places where people put them."""
-    gap, sign = f"{SPACE}*", "[-+−]"
+    gap, sign = f"{SPACE}*", "[-+−–]"
     after = f"(?:{gap}{CURRENCY})?" if whole else f"(?:{gap}(?:{CURRENCY}|%))?"
     unsigned = f"(?:{CURRENCY}{gap}{amount}|{amount}{after})"
     forms = [
@@ -92,9 +94,11 @@ def formatted(example: str, whole: bool) -> Grammar:
     )
     negative, convert = re.compile(_NEGATIVE).search, _integer if whole else _real
 
+    is_zero = re.compile(_DASH_ZERO).fullmatch
+
     def read(text: str) -> int | float | None:
         if not matches(text):
-            return None
+            return convert("0") if is_zero(text) else None
         digits = ungroup("", find_core(text)[0]).replace(decimal, ".")
         return convert(("-" if negative(text) else "") + digits + ("e-2" if "%" in text else ""))
 
@@ -105,7 +109,10 @@ def formatted(example: str, whole: bool) -> Grammar:
             f" || replace(regexp_replace({found}, {literal(group)}, '', 'g'), '{decimal}', '.')"
             f" || CASE WHEN contains({operand}, '%') THEN 'e-2' ELSE '' END"
         )
-        return when_matches(operand, pattern, _duckdb_number(digits, whole))
+        return (
+            f"CASE WHEN regexp_full_match({operand}, {literal(pattern)}) THEN {_duckdb_number(digits, whole)}"
+            f" WHEN regexp_full_match({operand}, {literal(_DASH_ZERO)}) THEN 0 END"
+        )
 
     return Grammar(read, duckdb)
 

@@ -2,17 +2,21 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from tabulite_mcp.casting import Cast, booleans, numbers
 from tabulite_mcp.casting.dates import MONTH_NAME, WEEKDAY_NAME, ZONE
 
 # A cast that reads half of a column reads this share of a thousand scattered values, beyond doubt.
 _LEAST_SHARE = 0.3
-_DATE_HEADER = re.compile(r"date|datum|fecha|day|(?:^|[^a-z])(?:dt|dob)(?:$|[^a-z])", re.IGNORECASE)
+_ONES = str.maketrans("23456789", "1" * 8)
+_NUMBER_CASTS = [Cast(kind, form) for form in (None, *numbers.FORMATS) for kind in ("INTEGER", "REAL")]
+_COMPACT_ISO = [Cast("DATETIME", "%Y%m%dT%H%M%S"), Cast("DATETIME", "%Y%m%dT%H%M%S%z")]
+_DATE_HEADER = re.compile(r"date|datum|fecha|day|time|birth|(?:^|[^a-z])(?:dt|dob|at|on)(?:$|[^a-z])", re.IGNORECASE)
 _MOMENT = re.compile(
     rf"(?:(?P<weekday>{WEEKDAY_NAME})\.?(?P<after_weekday>,? ))?(?P<date>.{{5,24}}?)"
-    r"(?:(?P<before_time>T|,? | at | - |:)[0-9]{1,2}:[0-9]{2}(?P<seconds>:[0-9]{2}(?:[.,][0-9]+)?)?"
-    rf"(?:(?P<before_half> ?)[AaPp]\.?[Mm]\.?)?(?:(?P<before_zone> ?){ZONE})?)?"
+    r"(?:(?P<before_time>T|,? | at | - |[:_])[0-9]{1,2}:[0-9]{2}(?P<seconds>:[0-9]{2}(?:[.,][0-9]+)?)?"
+    rf"(?:(?P<before_half> ?)[AaPp]\.?[Mm]\.?)?(?:(?P<before_zone> ?){ZONE})?(?P<late_year> [0-9]{{4}})?)?"
 )
 _DATE_PART = re.compile(rf"([0-9]+|{MONTH_NAME})(?:st|nd|rd|th)?")
 
@@ -20,22 +24,36 @@ _DATE_PART = re.compile(rf"([0-9]+|{MONTH_NAME})(?:st|nd|rd|th)?")
 def candidates(name: str, sample: list[str]) -> list[Cast]:
     """Casts that read a fair share of `sample`: those that read most first, plainer ones before others."""
     counts = Counter(value for value in sample if len(value) <= 400)
-    casts = []
-    if any(re.search("[0-9]", value) for value in counts):
-        if _DATE_HEADER.search(name):  # Only the header tells 20250131 from a number.
-            casts.append(Cast("DATE", "%Y%m%d"))
-        casts += [Cast(kind, form) for form in (None, *numbers.FORMATS) for kind in ("INTEGER", "REAL")]
-        casts += [Cast("DATE"), Cast("DATETIME"), *_date_casts(counts)]
+    shapes = Counter(map(number_shape, counts.elements()))
+    read: dict[Cast, int] = {}
+
+    def weigh(casts: Iterable[Cast], values: Counter[str]) -> None:
+        # Most casts fail on a few scattered values already, and need not see the rest.
+        probes = _scattered(values, 40)
+        for cast in casts:
+            if any(cast.read(value) is not None for value in probes):
+                read[cast] = sum(count for value, count in values.items() if cast.read(value) is not None)
+
+    if any("0" in shape or "1" in shape for shape in shapes):
+        is_named_date = bool(_DATE_HEADER.search(name))
+        if is_named_date:  # Only the header tells 20250131 from a number.
+            weigh([Cast("DATE", "%Y%m%d"), Cast("DATETIME", "%Y%m%d%H%M%S")], counts)
+        weigh(_NUMBER_CASTS, shapes)
+        weigh([Cast("DATE"), Cast("DATETIME"), *_COMPACT_ISO, *_date_casts(counts, is_named_date)], counts)
     if len(counts) <= 50 and not _is_one_letter(counts):
-        casts += [Cast("BOOLEAN", form) for form in (None, *booleans.FORMATS)]
-    # Most casts fail on the commonest few values already, and need not see the rest.
-    common = [value for value, _ in counts.most_common(40)]
-    read = {
-        cast: sum(count for value, count in counts.items() if cast.read(value) is not None)
-        for cast in casts
-        if any(cast.read(value) is not None for value in common)
-    }
+        weigh((Cast("BOOLEAN", form) for form in (None, *booleans.FORMATS)), counts)
     return sorted((cast for cast in read if read[cast] >= _LEAST_SHARE * len(sample)), key=lambda cast: -read[cast])
+
+
+def number_shape(text: str) -> str:
+    """The text with every digit but 0 made a 1. Number formats tell such values apart no further."""
+    return text.translate(_ONES)
+
+
+def _scattered(counts: Counter[str], size: int) -> list[str]:
+    """Up to `size` different values, taken evenly so that common ones are among them."""
+    values = list(counts.elements())
+    return list(dict.fromkeys(values[:: len(values) // size + 1]))
 
 
 def _is_one_letter(counts: Counter[str]) -> bool:
@@ -44,16 +62,19 @@ def _is_one_letter(counts: Counter[str]) -> bool:
     return all(len(letter) <= 1 for letter in letters) and not ({"y", "n"} & letters or {"t", "f"} <= letters)
 
 
-def _date_casts(counts: Counter[str]) -> list[Cast]:
+def _date_casts(counts: Counter[str], is_named_date: bool) -> list[Cast]:
     formats: Counter[Cast] = Counter()
-    for value, count in counts.most_common(200):
+    for value in _scattered(counts, 100):
         match = _MOMENT.fullmatch(" ".join(value.split()))
         if not match:
             continue
         weekday = f"%a{match['after_weekday']}" if match["weekday"] else ""
         time = _time_codes(match)
-        for date in _date_codes(match["date"]):
-            formats[Cast("DATETIME" if time else "DATE", weekday + date + time)] += count
+        if match["late_year"]:  # As Unix prints it: Fri Jan 31 10:00:00 2025.
+            dates, time = ["%b %d"] * bool(re.fullmatch(f"(?:{MONTH_NAME}) [0-9]+", match["date"])), time + " %Y"
+        else:
+            dates = _date_codes(match["date"], is_named_date or bool(time))
+        formats.update(Cast("DATETIME" if time else "DATE", weekday + date + time) for date in dates)
     return [cast for cast, _ in formats.most_common(9)]
 
 
@@ -70,7 +91,7 @@ def _time_codes(match: re.Match[str]) -> str:
     )
 
 
-def _date_codes(text: str) -> list[str]:
+def _date_codes(text: str, is_known_date: bool) -> list[str]:
     pieces = _DATE_PART.split(text)
     parts, gaps = pieces[1::2], pieces[::2]
     if gaps[0] or not all(re.fullmatch(r"[-/., 年月日]{0,2}", gap) for gap in gaps):
@@ -79,7 +100,7 @@ def _date_codes(text: str) -> list[str]:
     # 1.2.10 is a version, and 1,234 or 12 30 45 are numbers.
     if "b" not in shape and ("," in text or not all(gap.strip() for gap in gaps[1:-1])):
         return []
-    if shape == "nnn" and "." in text and min(map(len, parts)) < 2:
+    if shape == "nnn" and "." in text and min(map(len, parts)) < 2 and not is_known_date:
         return []
     orders = {
         "nnY": ["dmY", "mdY"], "Ynn": ["Ymd"], "nnn": ["dmy", "mdy", "ymd"],

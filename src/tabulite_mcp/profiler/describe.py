@@ -1,6 +1,7 @@
 """A profile in the words and fields that callers see."""
 
 import math
+import re
 
 from tabulite_mcp.catalog.records import Column, Table
 from tabulite_mcp.notices import Notice, examples
@@ -28,9 +29,19 @@ def describe_column(column: Column) -> Document:
             "invalid": column.unread,
             "invalid_examples": column.unread_examples,
         }
+    elif _may_be_serial_dates(column):
+        described["note"] = (
+            "May be spreadsheet serial dates, which count days from 1899-12-30. If so, in SQLite: "
+            f"date(TRY_REAL({column.sql_name}) + 2415018.5)."
+        )
     if column.is_ambiguous and not column.is_code:
         described["candidate_casts"] = [cast.sql(column.sql_name) for cast in column.casts]
     return described
+
+
+def _may_be_serial_dates(column: Column) -> bool:
+    is_in_range = 20_000 <= (column.low or 0) <= (column.high or 0) <= 60_000  # From 1954 to 2064.
+    return is_in_range and bool(re.search(r"(?:^|[^a-z])(?:date|datum|fecha)|(?-i:Date)", column.name, re.IGNORECASE))
 
 
 def ambiguity(column: Column, written: str) -> Notice:

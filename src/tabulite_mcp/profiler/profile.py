@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from tabulite_mcp.casting import Cast, numbers
 from tabulite_mcp.catalog.records import Column
 from tabulite_mcp.notices import shorten
-from tabulite_mcp.profiler.candidates import candidates
+from tabulite_mcp.profiler.candidates import candidates, number_shape
 from tabulite_mcp.sqltext import literal
 
 TYPED_PERCENT = 99
@@ -51,6 +51,7 @@ class _ColumnProfiler:
         self._sample = self._texts(
             f"SELECT left(v, 401) FROM {self._values} WHERE hash(position) % {max(values // _SAMPLE, 1)} = 0"
         )
+        self._shapes = set(map(number_shape, self._sample))
         self._readings = self._best_readings(candidates(name, self._sample))
 
     def _one(self, sql: str) -> Any:
@@ -88,7 +89,8 @@ class _ColumnProfiler:
         """Whether `other` reads all that `leader` does in the sample, and may read it differently."""
         if leader.is_date != other.is_date:
             return False
-        pairs = [(leader.read(text), other.read(text)) for text in set(self._sample)]
+        texts = set(self._sample) if leader.is_date else self._shapes
+        pairs = [(leader.read(text), other.read(text)) for text in texts]
         pairs = [(ours, theirs) for ours, theirs in pairs if ours is not None]
         if any(theirs is None for _, theirs in pairs):
             return False
@@ -111,7 +113,7 @@ class _ColumnProfiler:
         if (second.cast.format or "").startswith("%y"):
             # Any dd/mm/yy is also some yy/mm/dd. That reading counts when it is the one with fewer years.
             years = [reading.high.year - reading.low.year for reading in (first, second)]
-            if years[1] >= years[0]:
+            if years[1] > years[0] or (years[1] == years[0] and "%y-" not in str(second.cast.format)):
                 return False
         differing = self._first(f"{first.cast.duckdb('v')} <> {second.cast.duckdb('v')}")
         self._column.example = differing or self._column.example

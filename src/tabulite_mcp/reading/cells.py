@@ -20,7 +20,7 @@ _KINDS = {
         rf"|(?:[0-9]{{1,2}}[-/. ]+)?(?:{MONTH_NAME})[-/., ]+[0-9][0-9, ]*)"
         r"(?:[T ,]+[0-9]{1,2}:[0-9].*)?"
     ),
-    "number": re.compile(rf"[-+−(]?(?:{CURRENCY})?\s*[-+−(]?{_DIGITS}\s*(?:{CURRENCY}|%)?[-)]?"),
+    "number": re.compile(rf"[-+−–(]?(?:{CURRENCY})?\s*[-+−–(]?{_DIGITS}\s*(?:{CURRENCY}|%)?[-)]?"),
     "time": re.compile(r"[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?(?: ?[AaPp][Mm])?"),
     "flag": re.compile("true|false|yes|no", re.IGNORECASE),
     "email": re.compile(r"[^@\s,;|]+@[^@\s,;|]+"),

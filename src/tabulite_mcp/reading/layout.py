@@ -1,6 +1,7 @@
 """The layout of a file, settled from its first lines and the caller's options."""
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,7 +94,7 @@ def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
 
     warnings, cautions = [], []
     if not options.encoding and not encoding.startswith("utf"):
-        warnings.append(_guessed_encoding(evidence, encoding, dialect))
+        warnings.append(_guessed_encoding(evidence, encoding))
     if first:
         shown = examples(row_text(title, dialect.delimiter) for title in rows[:first])
         message = (
@@ -196,10 +197,10 @@ def _head_records(head: list[str], dialect: Dialect) -> Iterator[tuple[list[str]
         yield row, comments + reader.line_num
 
 
-def _guessed_encoding(evidence: bytes, encoding: str, dialect: Dialect) -> Notice:
-    text = evidence.decode(encoding, "ignore")
-    cells = (cell for line in text.splitlines() if not line.isascii() for cell in line.split(dialect.delimiter))
-    shown = examples(dict.fromkeys(cell.strip('" ') for cell in cells if not cell.isascii()), most=4, length=40)
+def _guessed_encoding(evidence: bytes, encoding: str) -> Notice:
+    # Each value is shown from just before its first doubtful character.
+    values = re.findall(r"[^\n|]{0,20}[^\0-\x7f][^\n|]*", evidence.decode(encoding, "ignore"))
+    shown = examples(dict.fromkeys(value.strip(" ") for value in values), most=4, length=40)
     return Notice(
         code="guessed_encoding",
         message=f"The file is not UTF-8, and {encoding} is a guess. Check that these read correctly: {shown}. "

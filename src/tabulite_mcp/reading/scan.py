@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 import chardet
@@ -17,38 +18,48 @@ _COMMON_ENCODINGS = (
     "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 "
     "cp1256 cp1257 cp874 mac-roman cp932 euc_jis_2004 cp949 gb18030 big5hkscs"
 )
+_CELL_ENDS = bytes.maketrans(b'\r\t,;"', b"\n" * 5)
+_TELLING_CELLS = 2000
+_TELLING_BLOCKS = 16
+_WIDE_START = 128
 
 
 @dataclass(frozen=True)
 class Scan:
     sha256: str
     size: int
-    evidence: bytes  # The first stretch of the file that is not plain ASCII, or else its start.
+    evidence: bytes  # What tells the encoding: the first cells that are not plain ASCII, one a line.
 
 
 def scan(file: Path, report: Report, limit: int | None = None) -> Scan:
     """With a `limit`, only about that many bytes are looked at."""
     digest, size, total = hashlib.sha256(), 0, file.stat().st_size
-    telling: int | None = None
+    start, blocks = b"", 0
+    cells: list[bytes] = []
     with file.open("rb") as stream:
-        while (limit is None or size < limit) and (block := stream.read(BLOCK)):
-            if telling is None and not block.isascii():
-                telling = size
+        while (limit is None or size < limit) and (block := stream.read(BLOCK) + stream.readline(BLOCK)):
+            start = start or block[:_WIDE_START]
+            if blocks < _TELLING_BLOCKS and len(cells) < _TELLING_CELLS and not block.isascii():
+                blocks += 1
+                cells += filterfalse(bytes.isascii, block.translate(_CELL_ENDS).split(b"\n"))
             digest.update(block)
             size += len(block)
             report(size, total, "Hashing the file")
-        stream.seek(telling or 0)
-        return Scan(digest.hexdigest(), size, stream.read(2 * BLOCK))
+    # UTF-16 and UTF-32 cannot be cut into cells before they are decoded, and show themselves at once.
+    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or start[:8].count(0) >= 3
+    return Scan(digest.hexdigest(), size, start if is_wide else _evidence(cells[:_TELLING_CELLS]))
+
+
+def _evidence(cells: list[bytes]) -> bytes:
+    """A few damaged cells must not make a UTF-8 file pass for another encoding: they are errors, found later."""
+    sound = [cell for cell in cells if "\ufffd" not in cell.decode("utf-8", "replace") or "\ufffd".encode() in cell]
+    is_utf8 = 2 * len(sound) > len(cells) or b"".join(cells[:1]).startswith(codecs.BOM_UTF8)
+    return b"".join(cell + b"\n" for cell in (sound if is_utf8 else cells))[:BLOCK]
 
 
 def choose_encoding(evidence: bytes, given: str | None) -> str:
     """Python's name for the file's encoding."""
-    name = given or (
-        chardet.detect(evidence, max_bytes=2 * BLOCK, compat_names=False, include_encodings=_COMMON_ENCODINGS.split())[
-            "encoding"
-        ]
-        or "utf-8"
-    )
+    name = given or _likeliest(evidence)
     try:
         "".encode(name)  # Refuses the codecs that are not text encodings, such as base64.
         canonical = codecs.lookup(name).name
@@ -58,3 +69,13 @@ def choose_encoding(evidence: bytes, given: str | None) -> str:
             f"Unknown encoding '{name}'. Use a name such as utf-8, utf-16, cp1252, latin-1 or shift_jis.",
         ) from None
     return "utf-8" if canonical == "utf-8-sig" or (canonical == "ascii" and not given) else canonical
+
+
+def _likeliest(evidence: bytes) -> str:
+    guesses = chardet.detect_all(
+        evidence, ignore_threshold=True, compat_names=False, include_encodings=_COMMON_ENCODINGS.split()
+    )
+    # chardet scores by one language at a time, so names from several pass for Czech or Latvian. Western
+    # files are far more common than those.
+    best = max(guesses, key=lambda guess: guess["confidence"] * (1.6 if guess["encoding"] == "cp1252" else 1))
+    return best["encoding"] or "utf-8"
