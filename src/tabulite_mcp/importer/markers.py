@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.sqltext import duckdb_list, duckdb_literal
 
+_COLUMNS_AT_ONCE = 20
 _REGIONS = ("EMEA", "APAC", "LATAM")
 
 
@@ -18,9 +19,7 @@ class Nulls:
 def apply_markers(builder: Builder, markers: list[str], keep_codes: bool) -> Nulls:
     """With `keep_codes`, `NA` stays text where it stands among codes like it."""
     nulls = Nulls()
-    for index, name in enumerate(builder.fields):
-        tests = [f"{name} IS NULL", *(f"{name} = {duckdb_literal(marker)}" for marker in markers)]
-        counts = builder.one(f"SELECT {', '.join(f'count_if({test})' for test in tests)} FROM {TABLE}")
+    for index, (name, counts) in enumerate(zip(builder.fields, _count_markers(builder, markers), strict=True)):
         found = {marker: count for marker, count in zip(["", *markers], counts, strict=True) if count}
         if keep_codes and "NA" in found and _holds_codes(builder, name, markers):
             nulls.kept[index] = found.pop("NA")
@@ -29,6 +28,14 @@ def apply_markers(builder: Builder, markers: list[str], keep_codes: bool) -> Nul
             cleared = f"CASE WHEN {name} NOT IN ({duckdb_list(present)}) THEN {name} END"
             builder.duck.execute(f"ALTER TABLE {TABLE} ALTER {name} TYPE VARCHAR USING {cleared}")
     return nulls
+
+
+def _count_markers(builder: Builder, markers: list[str]) -> list[list[int]]:
+    """For each column, how many cells are empty and how many hold each marker."""
+    tests = ["IS NULL", *(f"= {duckdb_literal(marker)}" for marker in markers)]
+    counts = [f"[{', '.join(f'count_if({name} {test})' for test in tests)}]" for name in builder.fields]
+    groups = (counts[start : start + _COLUMNS_AT_ONCE] for start in range(0, len(counts), _COLUMNS_AT_ONCE))
+    return [found for group in groups for found in builder.one(f"SELECT {', '.join(group)} FROM {TABLE}")]
 
 
 def _holds_codes(builder: Builder, name: str, markers: list[str]) -> bool:

@@ -87,16 +87,13 @@ class _ColumnProfiler:
 
     def _may_rival(self, leader: Cast, other: Cast) -> bool:
         """Whether `other` reads all that `leader` does in the sample, and may read it differently."""
-        if leader.is_date != other.is_date:
+        if leader.is_date != other.is_date or (leader.is_date and None in (leader.format, other.format)):
             return False
         texts = set(self._sample) if leader.is_date else self._shapes
-        pairs = [(leader.read(text), other.read(text)) for text in texts]
-        pairs = [(ours, theirs) for ours, theirs in pairs if ours is not None]
-        if any(theirs is None for _, theirs in pairs):
+        if any(other.read(text) is None and leader.read(text) is not None for text in texts):
             return False
-        if leader.is_date:  # Day-first and month-first may part only on rows outside the sample.
-            return leader.format is not None and other.format is not None
-        return any(ours != theirs for ours, theirs in pairs)
+        # Day-first and month-first may part only on rows outside the sample.
+        return leader.is_date or any(leader.read(text) not in (None, other.read(text)) for text in texts)
 
     def _reading_the_rest(self, leader: Cast, others: list[Cast]) -> list[Cast]:
         """Those of `others` that read some value that `leader` does not."""

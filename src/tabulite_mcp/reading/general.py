@@ -1,22 +1,26 @@
 """The general reader: strict `csv` over any file, accounting for every record."""
 
 import csv
-from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import accumulate, islice, pairwise, repeat
+from operator import itemgetter
 from pathlib import Path
 
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.progress import Report
-from tabulite_mcp.reading.cells import extent, row_text
+from tabulite_mcp.reading.cells import Rows, extent, row_text
 from tabulite_mcp.reading.layout import Layout, too_many_columns
 from tabulite_mcp.reading.lines import is_blank, lines, open_text, quoting_error, records
-from tabulite_mcp.reading.notes import Row, Table, is_heading, split_notes
+from tabulite_mcp.reading.notes import Row, Table, is_heading, may_be_note, split_notes
 
-_TAIL_ROWS = 200
+_TAIL_ROWS = 24
+_NOTE_ROWS = 200
 _JUDGED_GAPS = 1000
-_REPORT_EVERY = 20_000
+_BATCH_ROWS = 200
+_BATCH_BYTES = 1 << 20
+
+_Record = tuple[int, list[str], bool]  # The line where it starts, its cells, and whether it follows a gap.
 
 
 @dataclass
@@ -94,13 +98,18 @@ def read_rows(
             account.widest = max(account.widest, len(cells))
         return cells
 
-    held: deque[tuple[int, list[str], bool]] = deque()
-    hold = _TAIL_ROWS if skip_footer is None else skip_footer
-    for row in _records(file, layout, account, report):
-        held.append(row)
-        if len(held) > hold:
-            line, cells, after_gap = held.popleft()
-            yield cells if len(cells) == width and not after_gap else admit(line, cells, after_gap)
+    # The last rows are held back until it is known which of them are notes.
+    held: list[_Record] = []
+    for batch in filter(None, _record_batches(file, layout, account, report)):
+        held += batch
+        hold = _NOTE_ROWS if may_be_note(held[-1][1], table) else _TAIL_ROWS
+        hold = hold if skip_footer is None else skip_footer
+        ready = max(len(held) - hold, 0)
+        yield from [
+            cells if len(cells) == width and not after_gap else admit(line, cells, after_gap)
+            for line, cells, after_gap in held[:ready]
+        ]
+        del held[:ready]
 
     tail = [Row(*row) for row in held]
     notes, doubtful = split_notes(tail, table) if skip_footer is None else (len(tail), 0)
@@ -112,31 +121,58 @@ def read_rows(
         yield admit(*row)
 
 
-def _records(file: Path, layout: Layout, account: Account, report: Report) -> Iterator[tuple[int, list[str], bool]]:
-    """Each record below the header that is not blank: its line, its cells, and whether it follows a gap."""
-    size, skipped, width, spacing = file.stat().st_size, layout.skipped_lines, account.width, layout.spacing
+def _record_batches(file: Path, layout: Layout, account: Account, report: Report) -> Iterator[list[_Record]]:
+    """The records below the header that are not blank."""
+    width, blanks = account.width, 0
+    for starts, rows in _parse(file, layout, report):
+        account.records += len(rows)
+        if not blanks and isinstance(starts, range) and all(rows) and all(map(str.strip, map(itemgetter(0), rows))):
+            yield list(zip(starts, rows, repeat(False)))  # The usual batch: one line a row, and none blank.
+            continue
+        batch = []
+        for (line, following), cells in zip(pairwise(starts), rows, strict=True):
+            # In a single column, `""` is how a writer marks an empty value.
+            if is_blank(cells) and not (width == 1 and cells == [""]):
+                account.blank += 1
+                blanks += 1
+                continue
+            if following > line + 1 and _swallowed_rows(cells, following - line, width, layout.dialect.delimiter):
+                account.merged.add(line)
+            batch.append((line, cells, blanks > layout.spacing))
+            blanks = 0
+        yield batch
+
+
+def _parse(file: Path, layout: Layout, report: Report) -> Iterator[tuple[Sequence[int], Rows]]:
+    """Batches of records below the header, with the line where each starts and the line after the last."""
+    size, skipped = file.stat().st_size, layout.skipped_lines
     with open_text(file, layout.encoding) as stream:
         reader = records(islice(lines(stream), skipped, None), layout.dialect)
-        end, blanks, count = skipped, 0, 0
+        line, position, batch_rows = skipped + 1, 0, 1
+        rows: Rows = []
         try:
             for _ in islice(reader, layout.has_header + layout.is_ruled):
-                end = skipped + reader.line_num
-            for count, cells in enumerate(reader, 1):
-                line, end = end + 1, skipped + reader.line_num
-                if not count % _REPORT_EVERY:
-                    report(stream.buffer.tell(), size, "Reading rows")
-                # In a single column, `""` is how a writer marks an empty value.
-                if not (cells and cells[0].strip()) and is_blank(cells) and not (width == 1 and cells == [""]):
-                    account.blank += 1
-                    blanks += 1
-                    continue
-                if end > line and _swallowed_rows(cells, end - line + 1, width, layout.dialect.delimiter):
-                    account.merged.add(line)
-                yield line, cells, blanks > spacing
-                blanks = 0
+                line = skipped + reader.line_num + 1
+            while True:
+                rows = []
+                rows.extend(islice(reader, batch_rows))  # After an error, it keeps the records before it.
+                if not rows:
+                    return
+                end = skipped + reader.line_num + 1
+                yield range(line, end + 1) if end - line == len(rows) else _starts(line, rows), rows
+                line, before, position = end, position, stream.buffer.tell()
+                batch_rows = min(2 * batch_rows, _BATCH_ROWS) if position - before < _BATCH_BYTES else 1
+                if position > before:
+                    report(position, size, "Reading rows")
         except csv.Error as error:
-            raise quoting_error(error, end + 1) from None
-        account.records = count
+            raise quoting_error(error, _starts(line, rows)[-1]) from None
+
+
+def _starts(line: int, rows: Rows) -> list[int]:
+    texts = (",".join(cells) for cells in rows)
+    return list(
+        accumulate((1 + text.count("\n") + text.count("\r") - text.count("\r\n") for text in texts), initial=line)
+    )
 
 
 def _swallowed_rows(cells: list[str], spanned: int, width: int, delimiter: str) -> bool:

@@ -2,10 +2,11 @@
 
 import codecs
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -16,6 +17,7 @@ from tabulite_mcp.reading.options import Dialect
 if TYPE_CHECKING:
     from _csv import Reader
 
+_BLOCK_CHARS = 1 << 16
 _UNDECODABLE = "\udfff"
 codecs.register_error("tabulite_mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
 csv.field_size_limit(MAX_ROW_BYTES)
@@ -45,10 +47,17 @@ def _undecodable_line(file: Path, encoding: str) -> int:
 
 def lines(stream: TextIO) -> Iterator[str]:
     """The lines of `stream` without a byte-order mark. One past the size limit is never held whole."""
-    for number, line in enumerate(iter(partial(stream.readline, MAX_ROW_BYTES + 1), ""), 1):
-        if len(line) > MAX_ROW_BYTES:
-            raise row_too_long(number)
-        yield line.removeprefix("\ufeff") if number == 1 else line
+    return chain.from_iterable(_line_blocks(stream))
+
+
+def _line_blocks(stream: TextIO) -> Iterator[list[str]]:
+    count = 0
+    while text := stream.read(_BLOCK_CHARS) + stream.readline(MAX_ROW_BYTES + 1):
+        block = io.StringIO(text if count else text.removeprefix("\ufeff"), newline="").readlines()
+        count += len(block)
+        if block and len(block[-1]) > MAX_ROW_BYTES:
+            raise row_too_long(count)
+        yield block
 
 
 def row_too_long(line: int) -> TabuliteError:
