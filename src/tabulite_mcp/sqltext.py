@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from string import ascii_lowercase, ascii_uppercase
 
 _TOKEN = re.compile(
     r"""(?P<skip>\s+|--[^\n]*|/\*.*?(?:\*/|\Z))
@@ -9,7 +10,7 @@ _TOKEN = re.compile(
       | [\w$\x80-\U0010ffff]+ | .""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
-_ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
+_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 def identifier(name: str) -> str:
@@ -64,3 +65,14 @@ def unquoted(token: str) -> str:
     if len(token) > 1 and token[0] in '"`[':
         return token[1:-1].replace(token[0] * 2, token[0]) if token[0] != "[" else token[1:-1]
     return token
+
+
+def duckdb_ascii_case(function: str, operand: str) -> str:
+    """SQLite's `lower` or `upper` in DuckDB, whose own also change letters beyond ASCII."""
+    letters = (ascii_uppercase, ascii_lowercase) if function == "lower" else (ascii_lowercase, ascii_uppercase)
+    return f"translate({operand}, '{letters[0]}', '{letters[1]}')"
+
+
+def duckdb_datetime_text(operand: str) -> str:
+    """A TIMESTAMP as TRY_DATETIME writes it. DuckDB's own cast drops a fraction's trailing zeros."""
+    return f"replace(strftime({operand}, '%Y-%m-%d %H:%M:%S.%f'), '.000000', '')"

@@ -90,6 +90,14 @@ class ColumnarEngine:
             if self._duck is not None:
                 duck.abort()
 
+    def roll_back(self) -> None:
+        if self._duck is not None:
+            try:
+                self._duck.abort()
+                self._duck.rollback()
+            except duckdb.Error:
+                self.close()
+
     def fetch(self, tables: list[Table], sql: str, deadline: Deadline) -> list[Any]:
         """All rows of a small result of our own SQL."""
         with self.using(tables, deadline) as duck:

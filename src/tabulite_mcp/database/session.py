@@ -8,7 +8,7 @@ from typing import Any
 
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.records import Column, Record, Table
-from tabulite_mcp.catalog.store import Catalog
+from tabulite_mcp.catalog.store import Catalog, stamp
 from tabulite_mcp.config import Config
 from tabulite_mcp.database.columnar import ColumnarEngine
 from tabulite_mcp.database.sqlite import SqliteEngine
@@ -35,6 +35,7 @@ class Session:
         self._spill = spill
         self._opened: tuple[object, SqliteEngine] | None = None
         self._records: dict[str, Record] = {}
+        self._hashes: dict[str, tuple[str, str]] = {}
         self._facts: dict[tuple[str, str], Any] = {}
 
     @contextmanager
@@ -93,14 +94,20 @@ class Session:
                 return column
         raise self.sqlite.unknown_column(name, [fold_name(table.name)])
 
-    def fact(self, table: Table, question: str, compute: Callable[[], Any]) -> Any:
-        """Something costly to learn about a table: computed once, then kept in the catalog."""
+    def fact(self, table: Table, question: str, compute: Callable[[], Any], keep: bool = True) -> Any:
+        """Something costly to learn about a table: computed once, and kept in the catalog if `keep`."""
         key = (table.entry.id, question)
         if key not in self._facts:
             if len(self._facts) >= _MAX_REMEMBERED:
                 self._facts.clear()
-            self._facts[key] = self.catalog.fact(*key, compute)
+            self._facts[key] = self.catalog.fact(*key, compute) if keep else compute()
         return self._facts[key]
+
+    def current_hash(self, path: str, file: Path) -> str:
+        seen = stamp(file)
+        if self._hashes.get(path, ("", ""))[0] != seen:
+            self._hashes[path] = seen, self.catalog.current_hash(path, file, self.deadline.check)
+        return self._hashes[path][1]
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:

@@ -1,17 +1,35 @@
 """Running caller SQL: judge it, choose its engine, hand over its rows, and check it."""
 
+import logging
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+import duckdb
+from sqlglot import exp
+
+from tabulite_mcp import checks, offload
+from tabulite_mcp.analysis.binding import Analysis
+from tabulite_mcp.analysis.syntax import Unparsable
+from tabulite_mcp.casting import grammar
 from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.checks.context import cast_of
+from tabulite_mcp.database import duckdb_dialect
+from tabulite_mcp.database.columnar import stream
 from tabulite_mcp.database.guard import require_sql_text
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.sqltext import without_terminator
 
 T = TypeVar("T")
+Consumer = Callable[[list[str], Iterator[Row]], T]
+
+_FEW_ROWS = 5000  # Up to here SQLite answers before DuckDB has planned.
+_SLOW_SECONDS = 0.5
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -23,16 +41,88 @@ class Answer(Generic[T]):
     note: str | None = None
 
 
-def execute(
-    session: Session,
-    sql: str,
-    dialect: str,
-    consume: Callable[[list[str], Iterator[Row]], T],
-    most: int | None = None,
-) -> Answer[T]:
-    """`consume` gets the column names and the rows, of which it wants at `most` so many."""
+def execute(session: Session, sql: str, dialect: str, consume: Consumer[T], most: int | None = None) -> Answer[T]:
+    """`consume` gets the column names and the rows, of which it wants at `most` so many.
+
+    If DuckDB fails part-way, `consume` is called again with SQLite's rows, and must start afresh.
+    """
     require_sql_text(sql)
-    sql = without_terminator(sql)
-    tables = [table for name in session.sqlite.prepare(sql, session.deadline) if (table := session.find(name))]
-    with session.sqlite.run(sql, session.deadline) as rows:
-        return Answer(consume(*rows), "sqlite", tables)
+    if dialect == "duckdb":
+        sql = sql.rstrip("; \t\r\n")
+        needs = duckdb_dialect.prepare(session, sql)
+        read = list(needs.tables)
+    else:
+        sql = without_terminator(sql)
+        read = session.sqlite.prepare(sql, session.deadline)
+    tables = [table for name in read if (table := session.find(name))]
+    if session.may_rebuild:
+        session.columnar.require_copies(tables)
+    analysis = _analyse(session, sql, dialect)
+    if dialect == "duckdb":
+        with duckdb_dialect.run(session, sql, needs) as rows:
+            answer = Answer(consume(*rows), "duckdb", tables)
+    else:
+        answer = _in_default_dialect(session, sql, analysis, tables, consume, most)
+    answer.warnings = checks.check(session, analysis, read)
+    return answer
+
+
+def _analyse(session: Session, sql: str, dialect: str) -> Analysis | None:
+    try:
+        analysis = Analysis(sql, dialect, session.find)
+    except Exception as error:  # The engines decide what is valid. What we cannot follow still runs.
+        if not isinstance(error, Unparsable | RecursionError):
+            _log.exception("A query could not be analysed")
+        return None
+    for cast in filter(None, map(cast_of, analysis.tree.find_all(exp.Anonymous))):
+        grammar(cast.type, cast.format)  # An unknown format is an error even where no row reaches it.
+    return analysis
+
+
+def _in_default_dialect(
+    session: Session, sql: str, analysis: Analysis | None, tables: list[Table], consume: Consumer[T], most: int | None
+) -> Answer[T]:
+    mode, obstacle = session.config.accelerate, None
+    if mode == "always" or (mode == "auto" and sum(table.entry.row_count for table in tables) > _FEW_ROWS):
+        try:
+            return Answer(_offloaded(session, analysis, tables, consume, most), "duckdb", tables)
+        except offload.Unsupported as error:
+            obstacle = f"It ran on SQLite, not the much faster columnar engine, because of: {error}."
+    started = time.monotonic()
+    try:
+        with session.sqlite.run(sql, session.deadline) as rows:
+            value = consume(*rows)
+    except TabuliteError as error:
+        if error.code == "timeout" and obstacle:
+            raise TabuliteError("timeout", f'{error.message} {obstacle} Avoid that, or use dialect="duckdb".') from None
+        raise
+    return Answer(value, "sqlite", tables, note=obstacle if time.monotonic() - started > _SLOW_SECONDS else None)
+
+
+def _offloaded(
+    session: Session, analysis: Analysis | None, tables: list[Table], consume: Consumer[T], most: int | None
+) -> T:
+    """Raises `Unsupported` whenever SQLite should run the query instead."""
+    if analysis is None:
+        raise offload.Unsupported("syntax that the translator cannot parse")
+    try:
+        plan = offload.plan(analysis, tables, most)
+    except offload.Unsupported:
+        raise
+    except Exception as error:
+        if not isinstance(error, RecursionError):
+            _log.exception("A query could not be translated")
+        raise offload.Unsupported("a query too intricate to translate") from error
+    try:
+        with session.columnar.using(plan.tables, session.deadline) as duck:
+            duck.execute(plan.sql)
+            return consume(plan.columns, plan.finish(stream(duck)))
+    except CopyUnusable as error:
+        if session.may_rebuild:
+            raise
+        raise offload.Unsupported("a columnar copy that is being rebuilt") from error
+    except (duckdb.Error, MemoryError) as error:
+        session.deadline.check()
+        if isinstance(error, duckdb.OutOfMemoryException | MemoryError):
+            session.columnar.close()  # Gives its memory to SQLite.
+        raise offload.Unsupported(offload.why_it_failed(error)) from error

@@ -4,11 +4,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.queries.relationships import relationships
 from tabulite_mcp.reading.options import EXTENSIONS
-from tabulite_mcp.results import Document, paged
+from tabulite_mcp.results import Document, dumps, paged, take
 from tabulite_mcp.security import walk_sources
 from tabulite_mcp.sqltext import identifier
+
+_SEARCH_SECONDS = 10
 
 
 def list_sources(session: Session, pattern: str | None, offset: int) -> Document:
@@ -34,9 +37,7 @@ def list_sources(session: Session, pattern: str | None, offset: int) -> Document
             described["size_bytes"] = file.stat().st_size
             # Only a file of an imported size can hold imported content, so few are ever hashed.
             is_candidate = described["size_bytes"] in sizes
-            entry = (
-                by_hash.get(session.catalog.current_hash(path, file, session.deadline.check)) if is_candidate else None
-            )
+            entry = by_hash.get(session.current_hash(path, file)) if is_candidate else None
         except (OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
             return described
         if entry:
@@ -75,8 +76,31 @@ def list_tables(session: Session, offset: int) -> Document:
         note = "Edited since its import." if origin else "Not made by Tabulite."
         return {"name": name, "row_count": count, "source": origin and origin.path, "note": note}
 
-    document: Document = {"relationships": []}
-    if not listing.names:
-        document["note"] = "No tables yet. Call list_sources, then import_source."
+    budget = session.config.max_result_chars
+    document: Document = {} if listing.names else {"note": "No tables yet. Call list_sources, then import_source."}
     with session.allowing(5):
-        return paged(document, "tables", list(listing.names), offset, session.config.max_result_chars, describe)
+        # With several tables, part of the result is kept for their relationships.
+        room = budget * 6 // 10 if len(listing.entries) > 1 else budget - 20
+        document = paged(document, "tables", list(listing.names), offset, room, describe)
+    found, is_complete = _relationships(session, [item["name"] for item in document["tables"]])
+    shown = take(found, budget - len(dumps(document)) - 120)
+    if not is_complete:
+        document["note"] = "The search for relationships is unfinished. Call again to go on with it."
+    elif len(shown) < len(found):
+        document["note"] = f"{len(found) - len(shown)} weaker relationships did not fit."
+    return document | {"relationships": shown}
+
+
+def _relationships(session: Session, names: list[str]) -> tuple[list[Document], bool]:
+    """The best matched first, and whether the search got to its end in time."""
+    found: list[Document] = []
+    is_complete = True
+    try:
+        with session.allowing(min(_SEARCH_SECONDS, session.deadline.remaining / 2)):
+            wanted, tables = ([*filter(None, map(session.find, these))] for these in (names, session.listing.entries))
+            found.extend(relationships(session, wanted, tables))
+    except (TabuliteError, CopyUnusable) as error:
+        if isinstance(error, CopyUnusable) and session.may_rebuild:
+            raise
+        is_complete = False
+    return sorted(found, key=lambda item: -item["matched"]), is_complete

@@ -1,16 +1,62 @@
 """profile_table and profile_column. Costly figures are computed on their first request, and kept."""
 
+from duckdb import OutOfMemoryException
+
 from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.checks.sources import stale_source
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.session import Session
+from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.limits import MAX_TOP_VALUES
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.notices import Notice, shorten
 from tabulite_mcp.profiler.describe import column_warnings, describe_column, describe_table
 from tabulite_mcp.results import Document, dumps, json_value, take, with_warnings
 
 
 def profile_table(session: Session, table: str, offset: int) -> Document:
-    return describe_table(session.table(table), {}, [], offset, session.config.max_result_chars)
+    found, budget = session.table(table), session.config.max_result_chars
+    lead: Document = {"table": found.name, "row_count": found.entry.row_count}
+    stale: list[Notice] = []
+    try:
+        with session.allowing(session.deadline.remaining * 0.8):
+            stale += stale_source(session, found)
+            keys = [column.name for column in found.columns if _is_unique(session, found, column)]
+            lead["unique_keys"] = take(keys, budget // 10)
+            lead["duplicate_rows"] = (
+                0 if keys else session.fact(found, "duplicate rows", lambda: _duplicates(session, found))
+            )
+    except (TabuliteError, CopyUnusable, OutOfMemoryException) as error:
+        if isinstance(error, CopyUnusable) and session.may_rebuild:
+            raise
+        lead["note"] = "Unique keys or duplicate rows could not be counted in time. Call again to go on."
+    return describe_table(found, lead, stale, offset, budget)
+
+
+def _is_unique(session: Session, table: Table, column: Column) -> bool:
+    """Whether the column could be a key: a value in every row, no two alike, and not a measurement."""
+    if column.nulls or not column.values or column.logical_type in ("REAL", "BOOLEAN"):
+        return False
+
+    def repeats(rows: str) -> bool:
+        sql = (
+            f"SELECT count(*) > count(DISTINCT v) FROM (SELECT {column.text_field} AS v FROM {relation(table)} {rows})"
+        )
+        return bool(session.columnar.fetch([table], sql, session.deadline)[0][0])
+
+    # Most columns repeat themselves early.
+    return bool(
+        session.fact(table, f"{column.index} is unique", lambda: not repeats("LIMIT 20000") and not repeats(""))
+    )
+
+
+def _duplicates(session: Session, table: Table) -> int:
+    """Rows that repeat an earlier one in every column. Only rows that share a hash are compared."""
+    fields, source = ", ".join(column.text_field for column in table.columns), relation(table)
+    shared = f"SELECT hash({fields}) AS h FROM {source} GROUP BY h HAVING count(*) > 1"
+    groups = f"SELECT count(*) AS n FROM {source} WHERE hash({fields}) IN ({shared}) GROUP BY {fields}"
+    return int(
+        session.columnar.fetch([table], f"SELECT coalesce(sum(n - 1), 0) FROM ({groups})", session.deadline)[0][0]
+    )
 
 
 def profile_column(session: Session, table: str, column: str, limit: int) -> Document:

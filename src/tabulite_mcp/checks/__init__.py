@@ -1,0 +1,74 @@
+"""Checking a query against what is known of the data. A check warns; it never blocks or alters a query."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from tabulite_mcp.analysis.binding import Analysis
+from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.checks import casts, comparisons, division, fanout, lax, literals, mismatch, near, sources
+from tabulite_mcp.checks.context import Context
+from tabulite_mcp.checks.facts import Facts
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.notices import Notice
+from tabulite_mcp.offload import Unsupported
+
+# The cheap ones first, in case time runs out.
+_CHECKS: dict[Callable[[Context], Iterator[Notice]], str] = {
+    comparisons.text_order: "text comparisons",
+    literals.mismatched_literals: "text comparisons",
+    lax.lax_casts: "casts",
+    lax.casts_to_dates: "casts",
+    casts.strict_casts: "casts",
+    division.integer_division: "divisions",
+    near.near_values: "filter values",
+    fanout.join_fanout: "joins",
+    mismatch.join_mismatch: "joins",
+}
+_MOST_SECONDS = 15.0
+_log = logging.getLogger(__name__)
+
+
+def check(session: Session, analysis: Analysis | None, read: list[str]) -> list[Notice]:
+    """Warnings for a query that reads the tables named `read`. `analysis` is None if it was unparsable."""
+    tables = [table for name in read if (table := session.find(name))]
+    jobs = [(partial(sources.stale_source, session, table), "source files") for table in tables]
+    if analysis:
+        context = Context(analysis, Facts(session))
+        jobs += [(partial(function, context), subject) for function, subject in _CHECKS.items()]
+    warnings = [notice for table in tables for notice in sources.cautions(table)]
+    skipped: dict[str, None] = {}
+    with session.allowing(min(session.deadline.remaining * 0.9, _MOST_SECONDS)):
+        for job, subject in jobs:
+            try:
+                warnings.extend(job())
+            except Exception as error:
+                if isinstance(error, CopyUnusable) and session.may_rebuild:
+                    raise
+                if not isinstance(error, TabuliteError | CopyUnusable | RecursionError | Unsupported):
+                    _log.exception("A check of %s failed", subject)
+                skipped[subject] = None
+    reasons = [f"the checks of {' and '.join(skipped)} could not be finished"] if skipped else []
+    reasons += _blind_spots(session, analysis, read, tables)
+    if reasons:
+        message = (
+            f"The query ran but went unchecked, wholly or in part: {'; '.join(reasons)}. Make sure yourself that "
+            "numbers and dates use their recommended casts, and that joins do not repeat or drop rows."
+        )
+        warnings.append(Notice(code="unchecked", message=message))
+    return warnings
+
+
+def _blind_spots(session: Session, analysis: Analysis | None, read: list[str], tables: list[Table]) -> Iterator[str]:
+    yield from (
+        f"{name} was edited after its import, so its profile is void" for name in read if name in session.listing.edited
+    )
+    if not tables:
+        return
+    if analysis is None:
+        yield "its syntax is beyond the checker"
+        return
+    named = {source.table.name for select in analysis.selects for source in select.sources if source.table}
+    if hidden := [table.name for table in tables if table.name not in named]:
+        yield f"it reads {hidden[0]} by way of a view or other construct that the checker cannot see into"

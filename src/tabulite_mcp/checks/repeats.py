@@ -1,0 +1,111 @@
+"""Asking the data whether one step of a join meets several rows."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import duckdb
+
+from tabulite_mcp.analysis.binding import Ref, Select, Source
+from tabulite_mcp.analysis.syntax import Node
+from tabulite_mcp.checks.context import Context
+from tabulite_mcp.checks.links import Links, sources_in
+from tabulite_mcp.offload import values as v
+from tabulite_mcp.offload.expressions import Scope
+from tabulite_mcp.offload.translator import Translator
+
+
+@dataclass(frozen=True)
+class Repeat:
+    repeated: Source
+    by: Source
+    keys: list[tuple[Node, Node]]
+    count: int  # Of keys with several rows,
+    example: str  # the one with most,
+    most: int  # and how many it has.
+
+
+def probe(
+    query: Context, select: Select, links: Links, reached: list[Source], source: Source, groups: list[Node]
+) -> Repeat | None:
+    """Whether a row of the sources reached so far meets several rows of `source` within one group.
+
+    Raises `Unsupported` when that cannot be told.
+    """
+    joined = [near for near in reached if (near, source) in links.keys]
+    near = (joined or reached)[0]
+    keys = [theirs for other in joined for _, theirs in links.keys[other, source]]
+    groups = [node for node in groups if sources_in(query.analysis, select, node) == [source]]
+    if source in links.entangled or _repeats_by_design(source) or _is_one_row_per(query, source, keys + groups):
+        return None
+    # The plain question comes first, because its answer is kept and mostly settles the matter.
+    question = _Question(query, select, near, source, links.keys.get((near, source), []))
+    repeat = question.ask(keys, {})
+    if repeat and (groups or source in links.filters or near in links.filters):
+        return question.ask(keys + groups, links.filters)
+    return repeat
+
+
+def _repeats_by_design(source: Source) -> bool:
+    """json_each, a calendar, a table that we did not import: nothing is known of them. Some joins never repeat."""
+    join, query = source.join, source.query
+    if join and (join.kind in ("SEMI", "ANTI") or join.method == "ASOF"):
+        return True
+    if query is None:
+        return source.table is None
+    return any(
+        select.node.args.get("qualify") or any(map(_repeats_by_design, select.sources)) for select in query.branches
+    )
+
+
+def _is_one_row_per(query: Context, source: Source, keys: list[Node]) -> bool:
+    """Whether a subquery's own GROUP BY shows it, so that the data need not be asked."""
+    inner, analysis = source.query, query.analysis
+    if not isinstance(inner, Select) or not inner.is_grouped:
+        return False
+
+    def meaning(node: Node) -> object:
+        node = analysis.resolved(node)
+        return analysis.target(node) or node
+
+    fixed = [meaning(inner.outputs[key.index].node) for key in map(meaning, keys) if isinstance(key, Ref)]
+    return all(meaning(group) in fixed for group in inner.groups)
+
+
+@dataclass(frozen=True)
+class _Question:
+    query: Context
+    select: Select
+    near: Source
+    source: Source
+    pairs: list[tuple[Node, Node]]
+
+    def ask(self, keys: list[Node], filters: dict[Source, list[Node]]) -> Repeat | None:
+        translator = Translator(self.query.analysis, is_exact=False)
+        scope = Scope(translator, self.select, None)
+
+        def rows(side: Source) -> str:
+            item = translator.attach(scope, side)
+            return f"FROM {item} WHERE {' AND '.join(map(scope.condition, filters.get(side, []))) or 'true'}"
+
+        def value(node: Node) -> str:
+            return v.typed_as(v.plain(scope.value(node)), "int")
+
+        far = rows(self.source)
+        compared, met = [value(theirs) for _, theirs in self.pairs], ""
+        with suppress(v.Unsupported):  # Then every repeated key counts, joined or not.
+            near = rows(self.near)
+            sides = [v.comparable(scope.value(ours), scope.value(theirs)) for ours, theirs in self.pairs]
+            compared = [theirs for _, theirs in sides]
+            tests = "".join(f" AND {ours} = k{number}" for number, (ours, _) in enumerate(sides))
+            met = f"WHERE EXISTS (SELECT 1 {near}{tests})"
+        named = "".join(f"{sql} AS k{number}, " for number, sql in enumerate(compared))
+        label = " || ', ' || ".join(f"CAST(k{number} AS VARCHAR)" for number in range(len(compared))) or "''"
+        grouped = ", ".join([*map(value, keys), *compared]) or "()"
+        repeated = f"SELECT {named}count(*) AS n {far} GROUP BY {grouped} HAVING n > 1"
+        sql = f"SELECT count(*), arg_max({label}, n), max(n) FROM ({repeated}) {met} HAVING count(*) > 0"
+        tables = list(translator.tables.values())
+        try:
+            found = self.query.facts.ask(tables, translator.statement(sql), keep=not filters) if tables else []
+        except duckdb.DataError as error:
+            raise v.Unsupported(str(error)) from error
+        return Repeat(self.near, self.source, self.pairs, *found[0]) if found else None

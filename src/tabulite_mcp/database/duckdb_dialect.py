@@ -1,0 +1,109 @@
+"""Running a caller's DuckDB SQL as written, on a sealed connection."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import duckdb
+from duckdb.sqltypes import DuckDBPyType
+
+from tabulite_mcp.casting import FUNCTIONS, Cast
+from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.database import gate
+from tabulite_mcp.database.columnar import relation, stream
+from tabulite_mcp.database.functions import duckdb_fold
+from tabulite_mcp.database.guard import read_only_error
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.database.sqlite import Rows
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.notices import shorten
+from tabulite_mcp.sqltext import duckdb_datetime_text, identifier, literal
+
+# Python's types would lose something of these (months, nanoseconds, infinity), so DuckDB writes them out.
+_AS_TEXT = re.compile("interval|date|time.*|bit|bignum|uuid|geometry")
+_MACROS = {"fold": f"(x) AS {duckdb_fold('x')}", "percentile": "(x, p) AS quantile_cont(x, p / 100)"}
+
+
+def prepare(session: Session, sql: str) -> gate.Needs:
+    """Judge a statement without running it."""
+    with session.columnar.using([], session.deadline) as duck:
+        needs = gate.judge(duck, sql)
+    for name in needs.tables:
+        session.table(name)
+    return needs
+
+
+@contextmanager
+def run(session: Session, sql: str, needs: gate.Needs) -> Iterator[Rows]:
+    tables = [session.table(name) for name in needs.tables]
+    try:
+        with session.columnar.using(tables, session.deadline, sealed=True) as duck:
+            # In a transaction, so that no view or macro outlives the query.
+            duck.execute("; ".join(["BEGIN", *map(_view, tables), *(_macro(*item) for item in needs.formats.items())]))
+            try:
+                columns, types = _describe(duck, sql)
+                items = [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)]
+                is_plain = all(item.startswith("#") for item in items)
+                duck.execute(sql if is_plain else f"SELECT {', '.join(items)} FROM ({sql}\n)")
+                yield columns, stream(duck)
+            finally:
+                session.columnar.roll_back()
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.PermissionException) as error:
+        raise _explain(session, error, list(needs.tables)) from None
+
+
+def _describe(duck: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[DuckDBPyType]]:
+    bound = duck.sql(sql)
+    return bound.columns, bound.types
+
+
+def _view(table: Table) -> str:
+    columns = ", ".join(f"{column.text_field} AS {identifier(column.name)}" for column in table.columns)
+    return f"CREATE TEMP VIEW {identifier(table.name)} AS SELECT {columns} FROM {relation(table)}"
+
+
+def _macro(name: str, formats: set[str]) -> str:
+    """A cast is defined for just the formats that the query spells out."""
+    if name in _MACROS:
+        return f"CREATE TEMP MACRO {name}{_MACROS[name]}"
+    kind, text = FUNCTIONS[name], "CAST(_text AS VARCHAR)"
+    known = " ".join(f"WHEN _format = {literal(form)} THEN {Cast(kind, form).duckdb(text)}" for form in formats)
+    formatted = f", (_text, _format) AS CASE {known} END" if known else ""
+    return f"CREATE TEMP MACRO {name}(_text) AS {Cast(kind).duckdb(text)}{formatted}"
+
+
+def _lossless(sql: str, kind: DuckDBPyType) -> str:
+    if kind.id == "timestamp":  # As TRY_DATETIME writes it in the default dialect.
+        return f"CASE WHEN isfinite({sql}) THEN {duckdb_datetime_text(sql)} ELSE CAST({sql} AS VARCHAR) END"
+    safe = _safe_type(kind)
+    return sql if safe == kind else f"CAST({sql} AS {safe})"
+
+
+def _safe_type(kind: DuckDBPyType) -> DuckDBPyType:
+    builders: dict[str, Callable[[dict[str, DuckDBPyType]], DuckDBPyType]] = {
+        "list": lambda parts: duckdb.list_type(parts["child"]),
+        "array": lambda parts: duckdb.list_type(parts["child"]),
+        "map": lambda parts: duckdb.map_type(parts["key"], parts["value"]),
+        "struct": duckdb.struct_type,
+    }
+    if kind.id not in builders:
+        return duckdb.sqltypes.VARCHAR if _AS_TEXT.fullmatch(kind.id) else kind
+    parts = [(name, child) for name, child in kind.children if isinstance(child, DuckDBPyType)]
+    safe = {name: _safe_type(child) for name, child in parts}
+    return kind if len(safe) < len(parts) or safe == dict(parts) else builders[kind.id](safe)
+
+
+def _explain(session: Session, error: duckdb.Error, tables: list[str]) -> TabuliteError:
+    text = shorten(" ".join(str(error).partition("\n\nLINE")[0].split()), 500)
+    if isinstance(error, duckdb.PermissionException):
+        return read_only_error("Opening a file")
+    if column := re.search('(?:Referenced column|does not have a column named) "(.*?)"', text):
+        return session.sqlite.unknown_column(column[1], tables)
+    if "Function with name" in text:
+        return TabuliteError("unknown_function", f"DuckDB: {text}")
+    advice = (
+        "Columns are TEXT: use the recommended TRY_ casts for numbers and dates."
+        if "VARCHAR" in text
+        else "Mend the SQL."
+    )
+    return TabuliteError("sql_error", f"DuckDB: {text} {advice}")

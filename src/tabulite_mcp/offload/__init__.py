@@ -1,0 +1,92 @@
+"""Running SQLite's SQL on DuckDB, with SQLite's answers.
+
+This is a typed translation over an allow-list, not a transpiler: whatever is not proven to mean the same
+raises `Unsupported`. Where equality depends on the data, the SQL carries a guard that fails the query,
+and SQLite runs it instead.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tabulite_mcp.analysis.binding import Analysis
+from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.offload import oracle
+from tabulite_mcp.offload.relations import order_by
+from tabulite_mcp.offload.translator import Translator
+from tabulite_mcp.offload.values import GIVE_UP, Unsupported, Value
+from tabulite_mcp.sqltext import fold_name, tokens
+
+__all__ = ["Plan", "Unsupported", "plan", "why_it_failed"]
+
+_CAST_TYPES = {"integer", "int", "bigint", "real", "float", "double", "text", "varchar"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    sql: str
+    columns: list[str]
+    tables: list[Table]
+    values: list[Value]
+
+    def finish(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """DuckDB's rows as SQLite would give them. The flags of mixed columns follow the values."""
+        moments = [index for index, value in enumerate(self.values) if value.type in ("date", "datetime")]
+        mixed = [index for index, value in enumerate(self.values) if value.type == "mixed"]
+        width = len(self.values)
+
+        def convert(row: Row) -> Row:
+            cells = list(row[:width])
+            for index in moments:
+                cells[index] = cells[index] and str(cells[index])
+            for index, is_int in zip(mixed, row[width:], strict=True):
+                if is_int and cells[index] is not None:
+                    cells[index] = int(cells[index])
+            return cells
+
+        return map(convert, rows) if moments or mixed else rows
+
+
+def plan(analysis: Analysis, tables: list[Table], most: int | None) -> Plan:
+    """For a query that SQLite has accepted, and that names `tables`. Raises `Unsupported`."""
+    if analysis.root is None:
+        raise Unsupported("this kind of statement")
+    _require_plain_spelling(analysis.sql)
+    translator = Translator(analysis)
+    relation = translator.relation(analysis.root, None)
+    values = relation.values_as("r")
+    items = [value.sql for value in values] + [value.is_int for value in values if value.type == "mixed"]
+    limit = "" if most is None else f"LIMIT {most}"
+    select = f"SELECT {', '.join(items)} FROM {relation.sql} r {order_by(relation.order_as('r'))} {limit}"
+    read = {table.name: table for table in tables} | translator.tables
+    columns = oracle.column_names(analysis.sql, list(read.values()))
+    if len(columns) != len(values):
+        raise Unsupported("this use of *")
+    return Plan(translator.statement(select), columns, list(translator.tables.values()), values)
+
+
+def _require_plain_spelling(sql: str) -> None:
+    """sqlglot reads these alike with other spellings that mean something else to SQLite."""
+    words, opened_by = [fold_name(token) for token in tokens(sql)], []
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if word == "(":
+            opened_by.append(before)
+        elif word == ")":
+            opened_by.pop()
+        elif word == "as" and opened_by[-1:] == ["cast"] and after not in _CAST_TYPES:
+            raise Unsupported(f"CAST to {after.upper()}")
+        elif word.startswith("0x"):
+            raise Unsupported("a hexadecimal number")
+
+
+def why_it_failed(error: Exception) -> str:
+    """Words for a guard that tripped, or for whatever else DuckDB would not do."""
+    text = str(error)
+    if guard := re.search(f"{GIVE_UP}([^']*)", text.partition("\n")[0]):
+        return guard[1]
+    return (
+        "a value that DuckDB handles differently"
+        if re.match("Conversion|Out of Range", text)
+        else text.partition("\n")[0][:100]
+    )

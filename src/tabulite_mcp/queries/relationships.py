@@ -1,0 +1,110 @@
+"""Likely joins between tables, from the names of columns and the overlap of their values."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.database.columnar import relation
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.results import Document
+
+_SKETCH = 16  # A column's smallest hashes. Columns that share their values share these.
+_KEYLIKE = 0.6  # The share of distinct values from which a column may be a key with some repeats.
+_MAX_COLUMNS = 200
+_MAX_PARTNERS = 4
+_KEY_WORD = re.compile("(?:id|key|code|no|nr|number|sku|uuid|ref)$")
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    table: Table
+    column: Column
+    distinct: int
+    sketch: list[int]
+
+    @property
+    def is_keylike(self) -> bool:
+        return self.distinct >= max(2, _KEYLIKE * self.column.values)
+
+    @property
+    def word(self) -> str:
+        return re.sub(r"[\W_]", "", self.column.name.lower())
+
+    @property
+    def full_words(self) -> set[str]:
+        """What other tables would call it: `customers.id` is their `customer_id`."""
+        stem = re.sub(r"[\W_]", "", self.table.name.rpartition("_")[2])
+        singulars = {stem, stem.removesuffix("s"), stem.removesuffix("es"), re.sub("ies$", "y", stem)}
+        generic = _KEY_WORD.fullmatch(self.word)
+        return {singular + self.word for singular in singulars} | (singulars if generic else {self.word})
+
+
+def relationships(session: Session, wanted: list[Table], tables: list[Table]) -> Iterator[Document]:
+    """Those that lead from one of `wanted` to a key in one of `tables`."""
+    if len(tables) < 2:
+        return
+    candidates = {table.name: _candidates(session, table) for table in tables}
+    by_word, by_hash = defaultdict(list), defaultdict(list)
+    for key in (item for items in candidates.values() for item in items if item.is_keylike):
+        for word in key.full_words:
+            by_word[word].append(key)
+        # Small integers overlap by chance, so for them only a name counts.
+        for value in key.sketch if key.column.logical_type == "TEXT" or (key.column.low or 0) > 10_000 else ():
+            by_hash[value].append(key)
+    seen = set()
+    for child in (item for table in wanted for item in candidates[table.name]):
+        is_identifier = child.column.logical_type == "TEXT" or _KEY_WORD.search(child.word)
+        named = [key for key in by_word[child.word] if is_identifier or key.word != child.word]
+        overlapping = (key for value in child.sketch for key in by_hash[value][: 4 * _MAX_PARTNERS])
+        partners = (
+            key for key in dict.fromkeys([*named, *overlapping]) if key.table.entry.path != child.table.entry.path
+        )
+        for key in islice(partners, _MAX_PARTNERS):
+            is_reverse = child.is_keylike and child.distinct * key.column.values > key.distinct * child.column.values
+            if is_reverse or frozenset((child, key)) in seen:
+                continue
+            found = _measure(session, child, key)
+            if found["matched"] >= (0.2 if key in named else 0.7):
+                seen.add(frozenset((child, key)))
+                yield found
+
+
+def _candidates(session: Session, table: Table) -> list[_Candidate]:
+    columns = [column for column in table.columns if column.logical_type in ("TEXT", "INTEGER") and column.values]
+    columns = columns[:_MAX_COLUMNS]
+
+    def sketch(column: Column) -> tuple[int, list[int]]:
+        values = f"FROM {relation(table)} WHERE {column.text_field} IS NOT NULL"
+        hashed = f"hash({column.text_field})"
+        counter = f"count(DISTINCT {hashed})" if column.values < 100_000 else f"approx_count_distinct({hashed})"
+        distinct = session.columnar.fetch([table], f"SELECT {counter} {values}", session.deadline)[0][0]
+        ceiling = min(2**64 - 1, 2**64 * 4 * _SKETCH // max(distinct, 1))
+        sql = f"SELECT DISTINCT {hashed} AS h {values} AND h <= {ceiling} ORDER BY h LIMIT {_SKETCH}"
+        return min(distinct, column.values), [
+            value for (value,) in session.columnar.fetch([table], sql, session.deadline)
+        ]
+
+    sketches = session.fact(table, "sketches of key columns", lambda: list(map(sketch, columns)))
+    return [_Candidate(table, column, *found) for column, found in zip(columns, sketches, strict=True)]
+
+
+def _measure(session: Session, child: _Candidate, key: _Candidate) -> Document:
+    def counts(side: _Candidate) -> str:
+        field = side.column.text_field
+        return f"(SELECT {field} AS v, count(*) AS n FROM {relation(side.table)} WHERE v IS NOT NULL GROUP BY v)"
+
+    sql = (
+        f"SELECT coalesce(sum(a.n) FILTER (b.n > 0), 0), max(a.n) > 1, coalesce(max(b.n) > 1, false) "
+        f"FROM {counts(child)} a LEFT JOIN {counts(key)} b USING (v)"
+    )
+    tables = [child.table, key.table]
+    matched, *repeats = session.fact(child.table, sql, lambda: session.columnar.fetch(tables, sql, session.deadline)[0])
+    return {
+        "from": f"{child.table.name}.{child.column.sql_name}",
+        "to": f"{key.table.name}.{key.column.sql_name}",
+        "cardinality": "-to-".join("many" if repeated else "one" for repeated in repeats),
+        "matched": matched * 10_000 // child.table.entry.row_count / 10_000,
+    }
