@@ -109,8 +109,9 @@ def _judge(builder: Builder, row: list[str], above: Rows, others: str) -> _Verdi
     suspects = [index for index in amounts if is_hinted or has_gaps or _outweighs(row[index], column(above, index))]
     matching = [index for index in suspects if len(above) > 1 and sums_up(index)]
     if not matching:
-        is_summary = any(map(_SUMMARY.fullmatch, labels))
-        return _Verdict.DOUBT if has_gaps and amounts and (is_mentioned or is_summary) else _Verdict.DATA
+        is_labelled = any(_SUMMARY.fullmatch(label) or _SUBTOTAL.search(label) for label in labels)
+        is_labelled = is_labelled or (is_mentioned and bool(_MENTIONS_TOTAL.match(row[0])))
+        return _Verdict.DOUBT if has_gaps and amounts and is_labelled else _Verdict.DATA
     if is_hinted:
         return _Verdict.TOTAL if has_gaps or matching == amounts else _Verdict.DOUBT
     if has_gaps and not texts and (matching == amounts or len(matching) > 1) and (len(above) > 2 or 0 in gaps):

@@ -10,9 +10,10 @@ _NOTE_START = re.compile(
     r"|(?:foot)?notes$|(?:report )?(?:generated|exported|printed|downloaded|last updated)(?::| (?:on|at|by|from)\b)"
     r"|copyright (?:\(c\)|©|[0-9])|©|end of (?:report|file|data|list|statement)\b|eof$"
     r"|\([0-9]+ (?:rows?|records?)\b|[0-9]+ (?:rows?|records?) (?:selected|returned|affected|in set)"
-    r"|total(?: (?:rows|records)\b|:? +\W?[0-9])|(?:record|row) count\b|[#*†]+ ?\w+ \w|[(\[]?[0-9][)\]] \w|```|\x1a",
+    r"|total(?: (?:rows|records)\b|:? +\W?[0-9])|(?:record|row) count\b|```|\x1a",
     re.IGNORECASE,
 )
+_FOOTNOTE = re.compile(r"[#*†]+ ?\w+ \w|[(\[]?[0-9][)\]] \w")  # Values begin like this too, so it counts for less.
 
 
 class Row(NamedTuple):
@@ -43,8 +44,8 @@ def split_notes(tail: list[Row], table: Table) -> tuple[int, int]:
 
 def may_be_note(cells: list[str], table: Table) -> bool:
     """Whether a row lacks what the table's rows have."""
-    if _is_marked(cells) and (filled(cells) == 1 or is_prose(cells) or filled(cells) == 2 < table.width):
-        return table.width == 1 or not _has_amount(cells, table) or not cells[0].startswith(("#", "*"))
+    if _opening(cells) and (filled(cells) == 1 or is_prose(cells) or filled(cells) == 2 < table.width):
+        return True
     if table.width == 1 or any(kind(at(cells, index)) == usual for index, usual in table.kinds.items()):
         return False
     is_pair = filled(cells) == 2 < table.width and bool(table.kinds)
@@ -55,13 +56,13 @@ def _text(cells: list[str]) -> str:
     return ",".join(cell[:500] for cell in cells).strip(", \t")
 
 
-def _is_marked(cells: list[str]) -> bool:
+def _opening(cells: list[str]) -> str:
+    """The words that mark the row as a note, such as `source:`, if it has any."""
     first = next((cell.strip() for cell in cells if cell.strip()), "")
-    return bool(_NOTE_START.match(first)) or (is_rule(cells) and filled(cells) == 1)
-
-
-def _has_amount(cells: list[str], table: Table) -> bool:
-    return any(kind(at(cells, index)) == "number" for index in table.kinds)
+    if is_rule(cells) and filled(cells) == 1:
+        return first[0]
+    match = _NOTE_START.match(first)
+    return match[0].lower() if match else ""
 
 
 def _extra_words(cells: list[str], data: Rows) -> int:
@@ -72,7 +73,7 @@ def _extra_words(cells: list[str], data: Rows) -> int:
 
 def _opens_notes(row: Row, data: Rows, table: Table) -> bool:
     cells = row.cells
-    if _is_marked(cells) and not any(map(_is_marked, data)):
+    if (opening := _opening(cells)) and opening not in map(_opening, data):
         return table.width > 1 or row.after_gap or bool(table.kinds) or cells[0] in ("```", "\x1a")
     if table.width == 1 or not (filled(cells) == 1 or is_prose(cells)) or " " not in _text(cells):
         return False
@@ -80,6 +81,8 @@ def _opens_notes(row: Row, data: Rows, table: Table) -> bool:
         return False
     is_short = len(cells) < table.width and all(len(other) >= table.width for other in data)
     is_under_values = 0 in table.kinds and bool(cells[0].strip())
+    if _FOOTNOTE.match(cells[0]) and not any(_FOOTNOTE.match(other[0]) for other in data):
+        return row.after_gap or is_short or is_under_values or all(filled(other) > 1 for other in data)
     extra = _extra_words(cells, data)
     if row.after_gap:
         return is_under_values or extra >= 2 or (is_short and extra >= 1)

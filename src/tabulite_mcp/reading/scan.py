@@ -18,6 +18,9 @@ _COMMON_ENCODINGS = (
     "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 "
     "cp1256 cp1257 cp874 mac-roman cp932 euc_jis_2004 cp949 gb18030 big5hkscs"
 )
+# chardet scores by one language at a time, so a mix of Western names passes for Czech or Greek. Text in
+# another script scores next to nothing as Latin, so these weights cost it little.
+_WEIGHTS = {"cp1252": 8, "cp1250": 5, "cp1254": 5, "cp1257": 4, "mac-roman": 5}
 _CELL_ENDS = bytes.maketrans(b'\r\t,;"', b"\n" * 5)
 _TELLING_CELLS = 2000
 _TELLING_BLOCKS = 16
@@ -72,10 +75,9 @@ def choose_encoding(evidence: bytes, given: str | None) -> str:
 
 
 def _likeliest(evidence: bytes) -> str:
-    guesses = chardet.detect_all(
-        evidence, ignore_threshold=True, compat_names=False, include_encodings=_COMMON_ENCODINGS.split()
-    )
-    # chardet scores by one language at a time, so names from several pass for Czech or Latvian. Western
-    # files are far more common than those.
-    best = max(guesses, key=lambda guess: guess["confidence"] * (1.6 if guess["encoding"] == "cp1252" else 1))
-    return best["encoding"] or "utf-8"
+    possible = _COMMON_ENCODINGS.split()
+    guesses = chardet.detect_all(evidence, ignore_threshold=True, compat_names=False, include_encodings=possible)
+    name = max(guesses, key=lambda guess: guess["confidence"] * _WEIGHTS.get(guess["encoding"] or "", 1))["encoding"]
+    if name in ("utf-16-le", "utf-16-be"):  # chardet often swaps these; the side of the zero bytes tells.
+        return "utf-16-be" if evidence[::2].count(0) > evidence[1::2].count(0) else "utf-16-le"
+    return name or "utf-8"
