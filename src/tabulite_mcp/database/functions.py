@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from tabulite_mcp.casting import FUNCTIONS, grammar
+from tabulite_mcp.database import windows
 from tabulite_mcp.database.statistics import AGGREGATES, number
 from tabulite_mcp.errors import TabuliteError
 
@@ -54,6 +55,8 @@ def register(db: sqlite3.Connection, blame: Blame) -> None:
     add("fold", 1, lambda value: None if value is None else fold(str(value)))
     for name, (arguments, make) in AGGREGATES.items():
         db.create_window_function(name, arguments, partial(_Accumulator, make, blame))
+    add(windows.PACK, -1, windows.pack)
+    add(windows.OF_FRAME, 2, _blaming(windows.of_frame, blame))
     if _lacks(db, "sqrt(1)"):
         for (name, arguments), function in _MATH.items():
             add(name, arguments, partial(_math, function))
@@ -120,5 +123,6 @@ def _math(function: Callable[..., float], *arguments: object) -> float | None:
         result = None if None in values else function(*values)
     except (ValueError, OverflowError, ZeroDivisionError):
         return None
-    keeps_integer = isinstance(result, int) and isinstance(arguments[0], int)
-    return result if result is None or keeps_integer else float(result)
+    if isinstance(result, int) and isinstance(arguments[0], int):  # Rounding leaves an integer as it is.
+        return arguments[0]
+    return None if result is None else float(result)

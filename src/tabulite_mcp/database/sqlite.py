@@ -12,6 +12,7 @@ from tabulite_mcp.catalog import manifest
 from tabulite_mcp.database import functions
 from tabulite_mcp.database.connect import open_read_only
 from tabulite_mcp.database.guard import Authorizer, check_text, read_only_error
+from tabulite_mcp.database.windows import Respelled
 from tabulite_mcp.deadline import Deadline
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.limits import MAX_ROW_BYTES
@@ -68,9 +69,10 @@ class SqliteEngine:
     @contextmanager
     def run(self, sql: str, deadline: Deadline) -> Iterator[Rows]:
         with self._guarded(sql, deadline):
-            cursor = self.db.execute(sql)
+            respelled = Respelled(sql)
+            cursor = self.db.execute(respelled.sql)
             try:
-                yield [column[0] for column in cursor.description or ()], cursor
+                yield [respelled.column_name(column[0]) for column in cursor.description or ()], cursor
             finally:
                 cursor.close()
 
@@ -124,7 +126,7 @@ class SqliteEngine:
         if kind == "table":
             return self.listing.unknown(name)
         if kind == "function":
-            known = [row[0] for row in self.db.execute("PRAGMA function_list")]
+            known = [row[0] for row in self.db.execute("PRAGMA function_list") if not row[0].startswith("_")]
             advice = 'Dates use strftime(); for DuckDB\'s functions pass dialect="duckdb".'
             return TabuliteError(
                 "unknown_function",

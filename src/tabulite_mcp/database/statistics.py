@@ -5,6 +5,7 @@ They read numbers and plain numeric text, and skip other values as they skip NUL
 
 import math
 from array import array
+from bisect import bisect_left, insort
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,7 @@ class Percentile:
 
     def __init__(self, scale: int, interpolate: bool) -> None:
         self._values = array("d")
+        self._is_sorted = False  # From the first answer on: a window asks again after every row.
         self._scale, self._interpolate, self._fraction = scale, interpolate, 0.5
 
     def step(self, value: object, *position: object) -> None:
@@ -36,17 +38,27 @@ class Percentile:
                     "percentile(x, p) takes p from 0 to 100; percentile_cont and percentile_disc, from 0 to 1.",
                 )
             self._fraction = wanted / self._scale
-        if (x := number(value)) is not None:
+        if (x := number(value)) is None:
+            return
+        if self._is_sorted:
+            insort(self._values, x)
+        else:
             self._values.append(x)
+
+    def _ordered(self) -> "array[float]":
+        if not self._is_sorted:
+            self._values, self._is_sorted = array("d", sorted(self._values)), True
+        return self._values
 
     def inverse(self, value: object, *position: object) -> None:
         if (x := number(value)) is not None:
-            self._values.remove(x)
+            ordered = self._ordered()
+            del ordered[bisect_left(ordered, x)]
 
     def value(self) -> float | None:
         if not self._values:
             return None
-        ordered = sorted(self._values)
+        ordered = self._ordered()
         if not self._interpolate:
             return ordered[max(math.ceil(self._fraction * len(ordered) - 1e-9) - 1, 0)]
         position = self._fraction * (len(ordered) - 1)
@@ -55,30 +67,47 @@ class Percentile:
 
 
 class Moments:
-    """Running means and co-moments of one or two variables, by Welford's method."""
+    """Sums of one or two variables and of their products.
+
+    They are exact, as whole multiples of one power of two. In floats, a large value that has left a sliding
+    window would leave its rounding error behind.
+    """
 
     def __init__(self, result: Callable[["Moments"], float | None]) -> None:
         self._result = result
-        self._reset()
-
-    def _reset(self) -> None:
-        self.count = 0
-        self._mean_x = self._mean_y = self.xx = self.yy = self.xy = 0.0
+        self.count = self._infinite = 0
+        self.scale = 1
+        self._x = self._y = self._xx = self._yy = self._xy = 0
 
     def _add(self, weight: int, values: tuple[object, ...]) -> None:
-        x, y = number(values[0]), number(values[-1])
-        if x is None or y is None:
+        first = number(values[0])
+        second = first if len(values) == 1 else number(values[1])
+        if first is None or second is None:
             return
+        try:
+            (x, x_scale), (y, y_scale) = first.as_integer_ratio(), second.as_integer_ratio()
+        except OverflowError:
+            self._infinite += weight
+            return
+        if x_scale > self.scale or y_scale > self.scale:
+            self._rescale(max(x_scale, y_scale) // self.scale)
+        x *= self.scale // x_scale
+        y *= self.scale // y_scale
         self.count += weight
-        if not self.count:
-            self._reset()
-            return
-        dx, dy = x - self._mean_x, y - self._mean_y
-        self._mean_x += weight * dx / self.count
-        self._mean_y += weight * dy / self.count
-        self.xx = max(self.xx + weight * dx * (x - self._mean_x), 0.0)
-        self.yy = max(self.yy + weight * dy * (y - self._mean_y), 0.0)
-        self.xy += weight * dx * (y - self._mean_y)
+        self._x += weight * x
+        self._y += weight * y
+        self._xx += weight * x * x
+        self._yy += weight * y * y
+        self._xy += weight * x * y
+
+    def _rescale(self, factor: int) -> None:
+        self.scale, self._x, self._y = (total * factor for total in (self.scale, self._x, self._y))
+        self._xx, self._yy, self._xy = (total * factor**2 for total in (self._xx, self._yy, self._xy))
+
+    def centred(self) -> tuple[int, int, int]:
+        """The sums of squares and of products about the means, each times `count * scale**2`."""
+        count, x, y = self.count, self._x, self._y
+        return count * self._xx - x * x, count * self._yy - y * y, count * self._xy - x * y
 
     def step(self, *values: object) -> None:
         self._add(1, values)
@@ -87,19 +116,30 @@ class Moments:
         self._add(-1, values)
 
     def value(self) -> float | None:
-        return self._result(self)
+        return None if self._infinite else self._result(self)
 
 
 def _covariance(lost: int) -> Callable[[Moments], float | None]:
-    return lambda sums: sums.xy / (sums.count - lost) if sums.count > lost else None
+    def result(sums: Moments) -> float | None:
+        if sums.count <= lost:
+            return None
+        xy = sums.centred()[2]
+        try:
+            return xy / (sums.count * (sums.count - lost) * sums.scale**2)
+        except OverflowError:
+            return math.inf if xy > 0 else -math.inf
+
+    return result
 
 
 def _deviation(lost: int) -> Callable[[Moments], float | None]:
-    return lambda sums: math.sqrt(sums.xx / (sums.count - lost)) if sums.count > lost else None
+    variance = _covariance(lost)
+    return lambda sums: None if (squared := variance(sums)) is None else math.sqrt(squared)
 
 
 def _correlation(sums: Moments) -> float | None:
-    return sums.xy / (math.sqrt(sums.xx) * math.sqrt(sums.yy)) if sums.xx and sums.yy else None
+    xx, yy, xy = sums.centred()
+    return math.sqrt(xy * xy / (xx * yy)) * (-1 if xy < 0 else 1) if xx and yy else None
 
 
 # By name: the number of arguments, and how to make the accumulator.
