@@ -54,10 +54,10 @@ def read(db: sqlite3.Connection) -> Listing:
     require_known_format(db.execute(f"SELECT coalesce(max(format), 0) FROM {_MANIFEST}").fetchone()[0])
     for edited, definition, *values in db.execute(f"SELECT edited, definition, {_ENTRY_FIELDS} FROM {_MANIFEST}"):
         entry = Entry(*values)
-        if entry.name not in definitions:
+        watched = [triggers.get(_trigger(entry.id, edit)) == entry.name for edit in _EDITS]
+        if not any(watched):  # Dropped or renamed. Whatever has the name now is the user's own.
             continue
-        watched = all(triggers.get(_trigger(entry.id, edit)) == entry.name for edit in _EDITS)
-        intact = watched and not edited and definitions[entry.name] == definition
+        intact = all(watched) and not edited and definitions[entry.name] == definition
         (listing.entries if intact else listing.edited)[fold_name(entry.name)] = entry
     return listing
 

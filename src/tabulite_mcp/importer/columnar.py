@@ -1,6 +1,7 @@
 """Building a table's columnar copy: one DuckDB file with a table `data`.
 
-Its columns are `c0`, `c1` … for the text and `t0`, `t1` … for the values of the recommended casts.
+Its columns are `c0`, `c1` … for the text and `t0`, `t1` … for the values of the recommended casts. The
+text is first loaded, cleaned and profiled in an uncompressed draft, so that it is compressed only once.
 """
 
 import csv
@@ -22,9 +23,8 @@ from tabulite_mcp.reading.plain import MAX_PLAIN_LINE
 from tabulite_mcp.sqltext import literal
 from tabulite_mcp.workspace import require_space
 
-TABLE = "built.data"
-# Each ALTER costs time in proportion to the table's width. Later columns are cast when queried.
-_MAX_PRECOMPUTED = 200
+TABLE = "draft.data"
+_MAX_PRECOMPUTED = 200  # Later columns are cast when queried.
 
 
 class Builder:
@@ -34,11 +34,9 @@ class Builder:
         self.duck = duck
         self.width = width
         self._folder = folder
-        self._file = folder / "copy.duckdb"
         self._reserve(MAX_PLAIN_LINE)
-        # A group of rows is held in memory whole, so wide tables get shorter ones.
-        group_rows = 2048 * max(2, min(60, 1200 // width))
-        duck.execute(f"ATTACH {literal(str(self._file))} AS built (ROW_GROUP_SIZE {group_rows})")
+        duck.execute("SET force_compression = 'uncompressed'")
+        self._attach(duck, folder / "draft.duckdb", "draft", width)
 
     def one(self, sql: str) -> Any:
         return self.duck.execute(sql).fetchall()[0]
@@ -97,7 +95,7 @@ class Builder:
             raise TabuliteError("internal_error", f"Read {count} rows but stored {loaded}. Nothing was imported.")
 
     def _reserve(self, longest_line: int) -> None:
-        megabytes = 200 + 2 * self.width + 8 * (longest_line >> 20)
+        megabytes = 150 + 2 * self.width + 8 * (longest_line >> 20)
         self.duck.execute(f"SET memory_limit = '{megabytes}MiB'")
 
     def _load(self, file: Path, longest_line: int, options: str) -> None:
@@ -115,25 +113,35 @@ class Builder:
         self.width -= 1
         self.duck.execute(f"ALTER TABLE {TABLE} DROP COLUMN c{self.width}")
 
-    def finish(self) -> Path:
-        """Close the file, which then never changes."""
-        self.duck.execute("CHECKPOINT built; DETACH built")
-        return self._file
+    def settle(self) -> None:
+        """End the changes to the draft. Until they are on disk, they crowd the memory that its readers need."""
+        self.duck.execute("CHECKPOINT draft; RESET force_compression")
+
+    def write_copy(self, duck: duckdb.DuckDBPyConnection, columns: list[Column]) -> Path:
+        """Stream the settled draft and its typed values into a file, which then never changes."""
+        file = self._folder / "copy.duckdb"
+        typed = [
+            f"CAST({cast.duckdb(column.text_field)} AS {DUCKDB_TYPES[cast.type]}) AS {column.typed_field}"
+            for column in columns
+            if column.precomputed and (cast := column.recommended)
+        ]
+        self._attach(duck, file, "built", self.width + len(typed))
+        duck.execute(f"CREATE TABLE built.data AS SELECT {', '.join(self.fields + typed)} FROM {TABLE}")
+        duck.execute("CHECKPOINT built; DETACH built")
+        return file
+
+    @staticmethod
+    def _attach(duck: duckdb.DuckDBPyConnection, file: Path, name: str, width: int) -> None:
+        # A group of rows is held in memory whole, so wide tables get shorter ones.
+        group_rows = 2048 * max(2, min(60, 1200 // width))
+        # A half-built file is thrown away, so it needs no log.
+        options = f"ROW_GROUP_SIZE {group_rows}, RECOVERY_MODE no_wal_writes"
+        duck.execute(f"ATTACH {literal(str(file))} AS {name} ({options})")
 
 
 def choose_precomputed(columns: list[Column]) -> None:
     for column in [column for column in columns if column.recommended][:_MAX_PRECOMPUTED]:
         column.precomputed = True
-
-
-def add_typed_columns(duck: duckdb.DuckDBPyConnection, columns: list[Column]) -> None:
-    for column in columns:
-        if column.precomputed and (cast := column.recommended):
-            name, kind = column.typed_field, DUCKDB_TYPES[cast.type]
-            duck.execute(
-                f"BEGIN; ALTER TABLE {TABLE} ADD COLUMN {name} {kind}; "
-                f"ALTER TABLE {TABLE} ALTER {name} TYPE {kind} USING {cast.duckdb(column.text_field)}; COMMIT"
-            )
 
 
 class _Sink:

@@ -5,6 +5,7 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace as changed
+from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.catalog import manifest
@@ -47,6 +48,8 @@ def import_source(
     }
     if status == "imported" and imported.name != job.wanted:
         lead["note"] = f"The name '{job.wanted}' is taken by other data. Pass replace=true to take it over."
+    elif table is not None and imported.name != job.wanted:
+        lead["note"] = f"This data is already the table '{imported.name}', so '{job.wanted}' was not made."
     return describe_table(imported, lead, [], 0, config.max_result_chars)
 
 
@@ -146,25 +149,25 @@ class _Import:
         workspace = self._workspace
         self._choose_name(database.current_listing(workspace), entry.id)
         names = [(name, sql_name(name)) for name in loaded.names]
-        self._report(50, 100, "Storing and profiling rows")
+        builder.settle()
 
-        def profile() -> list[Column]:
+        def profile() -> tuple[list[Column], Path]:
             with builder.duck.cursor() as duck:
                 columns = profile_table(duck, columnar.TABLE, names, loaded.options["delimiter"][0])
                 columnar.choose_precomputed(columns)
-                columnar.add_typed_columns(duck, columns)
-            return columns
+                return columns, builder.write_copy(duck, columns)
 
         try:
             with ThreadPoolExecutor(1) as beside:
                 profiling = beside.submit(profile)
-                staging = database.stage(workspace, builder.duck, loaded.names)
-                columns = profiling.result()
+                staging = database.stage(workspace, builder, loaded.names, entry, stage_of(self._report, 50, 90))
+                self._report(90, 100, "Writing the columnar copy")
+                columns, copy = profiling.result()
             self._report(95, 100, "Publishing the table")
             self.require_unchanged()
             record = Record(loaded.options, loaded.receipt, loaded.warnings, loaded.cautions, columns)
             workspace.columnar.mkdir(exist_ok=True)
-            builder.finish().replace(workspace.columnar_file(entry.id))
+            copy.replace(workspace.columnar_file(entry.id))
             with database.transaction(workspace) as db:
                 entry = changed(entry, name=self._clear_name(db, manifest.read(db), entry.id), imported_at=now())
                 manifest.publish(db, staging, entry, record)

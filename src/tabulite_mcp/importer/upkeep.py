@@ -27,6 +27,7 @@ def delete_table(config: Config, report: Report, table: str, confirm: bool) -> D
                 entry = _deletable(manifest.read(db), table)
                 manifest.drop(db, entry)
             database.remove_leftovers(workspace, catalog)
+            database.shrink(workspace)
     removed = "The table, its profile and its columnar copy"
     return {
         "status": "deleted" if confirm else "preview",
@@ -57,7 +58,7 @@ def rebuild_copy(config: Config, report: Report, table: str) -> Document:
         columns = Record.from_json(manifest.stored_record(db, entry.id)).columns
         with columnar.building(folder, len(columns)) as builder:
             builder.load_rows(db.execute(f"SELECT * FROM {identifier(entry.name)} NOT INDEXED"))
-            columnar.add_typed_columns(builder.duck, columns)
+            builder.settle()
             workspace.columnar.mkdir(exist_ok=True)
-            builder.finish().replace(workspace.columnar_file(entry.id))
+            builder.write_copy(builder.duck, columns).replace(workspace.columnar_file(entry.id))
     return {}
