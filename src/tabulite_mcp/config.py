@@ -105,4 +105,7 @@ def load_config(
         base = Path.cwd() if Path("source").is_dir() else Path.home() / "Tabulite"
         return (base / name).resolve()
 
-    return Config(folder(source_dir, "source"), folder(workspace_dir, "workspace"), **values)
+    workspace = folder(workspace_dir, "workspace")
+    if "?" in str(workspace).removeprefix(workspace.drive):  # DuckDB reads it as the start of a URL's query.
+        raise TabuliteError("invalid_setting", f"The workspace's path, {workspace}, holds a '?'. Choose another.")
+    return Config(folder(source_dir, "source"), workspace, **values)

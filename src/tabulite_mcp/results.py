@@ -99,6 +99,7 @@ def within(document: Document, budget: int) -> Document:
     """The last resort for a document that is still too long: its longest texts are cut, and flagged."""
     length = budget
     fitted = document
+    is_error = "error" in document
     while len(dumps(fitted)) > budget:
         length = length * 3 // 4
         if length < 24:
@@ -106,8 +107,16 @@ def within(document: Document, budget: int) -> Document:
                 "limit_exceeded",
                 f"The result does not fit in {budget} characters. Raise TABULITE_MAX_RESULT_CHARS.",
             )
-        fitted = _cut(document, length) | ({} if "error" in document else {"truncated": True})
+        fitted = _cut_error(document, length) if is_error else _cut(document, length) | {"truncated": True}
     return fitted
+
+
+def _cut_error(document: Document, length: int) -> Document:
+    """A message ends in its remedy, so it loses its middle."""
+    message = document["error"]["message"]
+    if len(message) <= length:
+        return document
+    return {"error": document["error"] | {"message": f"{message[: length // 2]}…{message[-(length // 2) :]}"}}
 
 
 def _cut(value: Any, length: int) -> Any:

@@ -52,7 +52,7 @@ def locate_source(root: Path, path: str) -> Path | None:
     """The regular file that `path` names under `root`, if there is one."""
     _refuse_escape(path, "source")
     try:
-        file = (root / _on_disk(path)).resolve()
+        file = (root / (path if os.path.lexists(root / path) else _on_disk(path))).resolve()
         if not _is_visible(root, file):
             raise TabuliteError(
                 "path_not_allowed",

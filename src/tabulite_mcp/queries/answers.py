@@ -38,9 +38,8 @@ def sample_table(session: Session, table: str, limit: int, seed: int | None, off
     shown = take(names[offset:], budget // 4) or names[offset : offset + 1]
     if not shown:
         raise TabuliteError("invalid_argument", f"offset must be below {len(names)}, the number of columns.")
-    rows = f"{identifier(name)} LIMIT {most}"
-    if seed is not None:
-        rows = _random_rows(session, name, names, most, seed)
+    wanted = min(limit, most + 1)  # A spare row shows that the cap cut the sample short.
+    rows = f"{identifier(name)} LIMIT {wanted}" if seed is None else _random_rows(session, name, names, wanted, seed)
     with session.sqlite.run(f"SELECT {', '.join(map(identifier, shown))} FROM {rows}", session.deadline) as result:
         fetched = _fetch(most, budget, *result)
     following = {"next_offset": offset + len(shown)} if offset + len(shown) < len(names) else {}

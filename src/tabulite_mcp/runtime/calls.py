@@ -4,11 +4,10 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from tabulite_mcp.config import Config
@@ -63,10 +62,18 @@ class Call:
 
         return self._await((operation, json.dumps(arguments)), work)
 
-    def write(self, operation: str, state: str = "", **arguments: Any) -> Document:
-        """A change to the workspace, which goes on likewise. Calls join only if their `state` is equal."""
-        request = {"operation": operation, "arguments": arguments}
-        work = partial(self.runtime.writers.call, request, lambda: None, tick=lambda: None)
+    def write(self, operation: str, state: str = "", outdates: Sequence[str] = (), **arguments: Any) -> Document:
+        """A change to the workspace, which goes on likewise. Calls join only if their `state` is equal.
+
+        `outdates` names the operations whose uncollected results may be untrue once this one has succeeded.
+        """
+
+        def work(report: Report) -> Document:
+            request = {"operation": operation, "arguments": arguments}
+            result = self.runtime.writers.call(request, lambda: None, report, lambda: None)
+            self.runtime.jobs.drop_finished(*outdates)
+            return result
+
         return self._await((operation, json.dumps([arguments, state])), work)
 
     def _read(self, pool: Pool, timeout: float, operation: str, arguments: dict[str, Any]) -> Document:

@@ -56,9 +56,9 @@ class Jobs:
                 del self._jobs[key]
         return dict(job.future.result())
 
-    def drop_finished(self, operation: str) -> None:
+    def drop_finished(self, *operations: str) -> None:
         """Forget uncollected results that later changes have outdated."""
         with self._lock:
             self._jobs = {
-                key: job for key, job in self._jobs.items() if not (key[0] == operation and job.future.done())
+                key: job for key, job in self._jobs.items() if not (key[0] in operations and job.future.done())
             }

@@ -1,6 +1,7 @@
 """How a tool is defined, once, for the MCP server, the command line and the Python API."""
 
 import inspect
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -76,7 +77,7 @@ class Tool(Generic[P]):
         except ValidationError as error:
             problems = " ".join(self._word(problem) for problem in error.errors()[:3])
             raise TabuliteError("invalid_argument", problems) from None
-        if _SURROGATE.search("".join(value for value in values.values() if isinstance(value, str))):
+        if _SURROGATE.search(json.dumps(values, ensure_ascii=False, default=str)):
             raise TabuliteError("invalid_argument", "An argument is not valid Unicode text. Send it as UTF-8.")
         function: Callable[..., Document] = self.function
         return within(function(call, **values), call.config.max_result_chars)

@@ -68,4 +68,5 @@ def import_source(
     read options only when a warning or error says to. If status is "running", repeat the same call."""
     options = asdict(ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers))
     state = stamp(resolve_source(call.config.source_dir, path)[1])
-    return call.write("import_source", state, path=path, table=table, replace=replace, options=options)
+    outdates = ["delete_table", *(["import_source", "export_query"] if replace else [])]
+    return call.write("import_source", state, outdates, path=path, table=table, replace=replace, options=options)

@@ -57,6 +57,5 @@ def delete_table(
     confirm: Annotated[bool, Field(description="Without it, nothing is deleted.")] = False,
 ) -> Document:
     """Delete an imported table, or without confirm say what would go. Source files and exports stay."""
-    if confirm:  # An uncollected import result may name this table.
-        call.runtime.jobs.drop_finished("import_source")
-    return call.write("delete_table", table=table, confirm=confirm)
+    outdates = ["import_source", "export_query"] if confirm else []
+    return call.write("delete_table", outdates=outdates, table=table, confirm=confirm)

@@ -29,7 +29,7 @@ def main() -> None:
     config = Config.from_json(json.loads(incoming.readline()))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     idle = threading.Event()
-    reported = 0.0
+    reported, step = 0.0, ""
 
     def listen() -> None:
         for line in incoming:
@@ -43,9 +43,10 @@ def main() -> None:
         replies.flush()
 
     def report(done: float, total: float | None, message: str) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > _PROGRESS_INTERVAL:
-            reported = time.monotonic()
+        nonlocal reported, step
+        # A step may report only once. Work with no total has one step, whose message is its count.
+        if time.monotonic() - reported > _PROGRESS_INTERVAL or (total and message != step):
+            reported, step = time.monotonic(), message
             send({"progress": [done, total, message]})
 
     idle.set()
