@@ -59,8 +59,9 @@ class Client:
 @contextmanager
 def connect(target: Any, **options: Any) -> Iterator[Client]:
     """`target` and `options` are those of `mcp.Client`."""
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(mcp.Client(target, **options)) as session:
-        yield Client(session, portal)
+    # `closing` keeps the caller's exceptions from the client, which would wrap them in groups.
+    with start_blocking_portal() as portal, closing(ExitStack()) as stack:
+        yield Client(stack.enter_context(portal.wrap_async_context_manager(mcp.Client(target, **options))), portal)
 
 
 def free_port() -> int:
