@@ -10,6 +10,7 @@ FOOTERS = [
     "All staff,,622.25\n",
     "Total for January,,$622.25\n",
     "Total,,622\n",
+    "---,,---\nTotal,,622.25\n",
     "Total,,=SUM(C2:C6)\n",
     "Total,,622.25\nAverage,,124.45\n",
     "\nTotal,,622.25\n\nSource: ledger\nFigures are provisional, and may change.\n",
@@ -60,8 +61,10 @@ def test_totals_in_other_spellings(content):
         "country,pop,gdp\nA,103,57\nB,211,13\nC,305,71\nWorld,619,141\n",
         "n,a\nTotal,60\nx,10\ny,20\nz,30\n",
         "g,n,a\nN,x,1\nN,y,2\nTotal,,3\nS,z,4\nS,w,5\nTotal,,9\n",
+        "who,hours\nAnn,1:30\nBob,2:15\nTotal,3:45\n",
+        "shop,n\nOak,5\nElm,7\nTotal Wine,12\n",
     ],
-    ids=["wrong sum", "lone word", "second table", "no label", "total on top", "subtotals"],
+    ids=["wrong sum", "lone word", "second table", "no label", "total on top", "subtotals", "hours", "by chance"],
 )
 def test_a_doubtful_row_is_kept_with_a_caution(content):
     result = read(content)

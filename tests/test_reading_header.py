@@ -52,6 +52,7 @@ HEADERS = [
     "who,town\nAnn,Oslo\n\nBob,Rome\nCy,Bonn\n",
     "place,2019,2020,2021\nA,1990,2001,3\nB,1985,2010,6\n",
     "place,1990,2000\nA,1500,2100\nB,44,55\n",
+    "place,2024\nA,350\nB,4100\n",
     "country,2020\nA,350\nB,4100\n",
     "region,0,5,10\nNorth,12,13,15\nSouth,30,40,20\n",
     "0,1,2\n0.5,0.25,0.7\n0.1,0.35,0.1\n",
@@ -99,6 +100,14 @@ def test_a_data_frame_without_names_has_a_header_of_positions():
 def test_a_row_of_units_is_kept_with_a_caution():
     result = read("Run 5\ntime,temp,speed\ns,°C,m/s\n1,2.5,3\n2,3.5,4\n4,1,1\n")
     assert (result.names[0], result.rows[0][0], result.codes) == ("time", "s", {"title_rows", "title_rows!"})
+
+
+def test_a_row_of_dashes_for_units_is_kept_with_a_caution():
+    assert read(HEADER + ",,-\n" + BODY).codes == {"title_rows!"}
+
+
+def test_a_key_named_like_a_column_does_not_start_the_table():
+    assert read("param,val\nname,run\nrate,0.1\nepochs,5\nbatch,32\n").names == ["param", "val"]
 
 
 def test_the_header_of_a_joined_file_is_set_aside():

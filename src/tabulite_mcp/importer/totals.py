@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from tabulite_mcp.casting import Cast, numbers
 from tabulite_mcp.importer.columnar import TABLE, Builder
-from tabulite_mcp.reading.cells import Rows, column, kind, row_text, usual_kind
+from tabulite_mcp.reading.cells import Rows, column, is_rule, kind, row_text, usual_kind
 
 _TAIL_ROWS = 24
 _SUMMED_COLUMNS = 20
@@ -19,6 +19,7 @@ _MENTIONS_TOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\b", re.IGNORECASE)
 _SUBTOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\W*$|^total (?:for|of) ", re.IGNORECASE)
 _MEANS_ALL = re.compile(r"\W*(?:all|overall|alle|combined)\b", re.IGNORECASE)
 _SUMMARY = re.compile(r"\W*(?:average|avg|mean|median|count|min|max|minimum|maximum|durchschnitt)\W*", re.IGNORECASE)
+_CLOSING = re.compile(r"\W*(?:average|avg|mean|(?:closing|ending) balance|endsaldo)\W*", re.IGNORECASE)
 _NUMBER_CASTS = [Cast("REAL", form) for form in numbers.FORMATS]
 
 
@@ -45,6 +46,7 @@ def find_totals(builder: Builder, delimiter: str) -> Footer | None:
         start -= 1
     if start < 1:
         return None
+    start -= start > 1 and is_rule(tail[start - 1])
     first_rowid = count - len(tail) + start
     labelled = [row for row in tail[:start] if any(map(_SUBTOTAL.search, row[:3]))]
     above = [row for row in tail[:start] if row not in labelled] or labelled
@@ -102,22 +104,23 @@ def _judge(builder: Builder, row: list[str], above: Rows, others: str) -> _Verdi
         if any(map(sums_up, amounts)):
             return _Verdict.TOTAL
         leads = _ONLY_TOTAL.fullmatch(next(cell for cell in row if cell.strip()))
-        return _Verdict.DOUBT if has_gaps or (leads and (amounts or gaps)) else _Verdict.DATA
+        return _Verdict.DOUBT if has_gaps or (leads and (gaps or re.search("[0-9]", "".join(row)))) else _Verdict.DATA
 
     is_hinted = is_mentioned or any(map(_MEANS_ALL.match, labels))
     # Summing a whole column is costly, so a row that looks ordinary must first outweigh the rows just above.
     suspects = [index for index in amounts if is_hinted or has_gaps or _outweighs(row[index], column(above, index))]
     matching = [index for index in suspects if len(above) > 1 and sums_up(index)]
     if not matching:
-        is_labelled = any(_SUMMARY.fullmatch(label) or _SUBTOTAL.search(label) for label in labels)
+        is_labelled = any(_CLOSING.fullmatch(label) or _SUBTOTAL.search(label) for label in labels)
         is_labelled = is_labelled or (is_mentioned and bool(_MENTIONS_TOTAL.match(row[0])))
         return _Verdict.DOUBT if has_gaps and amounts and is_labelled else _Verdict.DATA
-    if is_hinted:
-        return _Verdict.TOTAL if has_gaps or matching == amounts else _Verdict.DOUBT
-    if has_gaps and not texts and (matching == amounts or len(matching) > 1) and (len(above) > 2 or 0 in gaps):
-        return _Verdict.TOTAL
     # 1, 2, 3 add up by chance; many rows, many columns or many digits do not.
     digits = sum(len(re.sub("[^0-9]", "", row[index]).strip("0")) for index in matching)
+    if is_hinted:
+        is_sure = has_gaps or (matching == amounts and (digits >= 4 or len(matching) > 1 or len(above) > 4))
+        return _Verdict.TOTAL if is_sure else _Verdict.DOUBT
+    if has_gaps and not texts and (matching == amounts or len(matching) > 1) and (len(above) > 2 or 0 in gaps):
+        return _Verdict.TOTAL
     is_telling = digits >= 4 or (len(above) > 2 and matching == amounts) or (0 in gaps and not texts)
     return _Verdict.DOUBT if is_telling else _Verdict.DATA
 

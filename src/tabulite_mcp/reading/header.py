@@ -7,6 +7,7 @@ from itertools import pairwise
 from tabulite_mcp.reading.cells import Rows, at, column, kind, value_columns
 
 _BODY_ROWS = 100
+_RECENT_YEARS = range(2001, 2036)
 _YEAR = re.compile(r"\s*(?:1[89]|2[01])[0-9]{2}\s*")
 # Common as the name of a column and rare as a value. They only settle what the values leave open.
 _HEADER_WORD = re.compile(
@@ -53,8 +54,10 @@ def is_visible_header(row: list[str], body: Rows) -> bool:
 def is_second_header(row: list[str], body: Rows) -> bool:
     """Whether the row under the header holds units or more names, where the rows below hold values."""
     labels, values = _labels_and_values(row, body[:_BODY_ROWS])
-    if len(body) < 2 or values or not labels:
+    if len(body) < 2 or values:
         return False
+    if not labels:  # A dash stands for "no unit".
+        return {cell.strip() for cell in row} == {"", "-"} and bool(value_columns(body[:_BODY_ROWS]))
     is_unit = re.fullmatch(r"\s*[(\[].*[)\]]\s*", row[labels[0]])
     return len({row[index] for index in labels}) > 1 or not row[0].strip() or bool(is_unit or header_words(row))
 
@@ -98,8 +101,12 @@ def _years_stand_out(years: list[int], below: list[str]) -> bool:
         return True
     if all(_YEAR.fullmatch(cell) for cell in below):
         return False
-    # One 2000 above 350 and 4100 is an amount like them.
-    return len(years) > 1 or not any(cell.isdecimal() and 3 <= len(cell) <= 5 for cell in below)
+    # One 2000 or 1850 above 350 and 4100 is an amount like them.
+    return (
+        len(years) > 1
+        or years[0] in _RECENT_YEARS
+        or not any(cell.isdecimal() and 3 <= len(cell) <= 5 for cell in below)
+    )
 
 
 def _text_vote(cell: str, below: list[str]) -> str:

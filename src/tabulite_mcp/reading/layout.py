@@ -163,6 +163,9 @@ def _read_head(file: Path, encoding: str, skip_rows: int | None) -> tuple[int, i
             content += bool(line.strip(" \t\r\n,;|")) and not (content == 0 and COMMENT.match(line))
             if content >= _HEAD_LINES or (size > _HEAD_CHARS and content > 2) or size > 8 * _HEAD_CHARS:
                 break
+    # Refused before parsing, which would hold millions of cells for each delimiter tried.
+    if (marks := min(max(line.count(mark) for mark in ",;\t|") for line in head or [""])) > 50 * MAX_COLUMNS:
+        raise too_many_columns(marks + 1, skipped + 1)
     return skipped, blanks, declared, head
 
 

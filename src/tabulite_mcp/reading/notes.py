@@ -86,13 +86,13 @@ def _opens_notes(row: Row, data: Rows, table: Table) -> bool:
     extra = _extra_words(cells, data)
     if row.after_gap:
         return is_under_values or extra >= 2 or (is_short and extra >= 1)
-    return is_under_values or (is_short and extra >= 4)
+    return (is_under_values and (is_short or extra >= 3)) or (is_short and extra >= 4)
 
 
 def _is_out_of_place(row: Row, data: Rows, table: Table) -> bool:
     if table.width == 1 or len(data) < 2 or any(filled(other) <= filled(row.cells) < table.width for other in data):
         return False
-    return row.after_gap or (filled(row.cells) == 1 and _extra_words(row.cells, data) >= 3)
+    return row.after_gap or (filled(row.cells) == 1 and _extra_words(row.cells, data) >= (1 if 0 in table.kinds else 3))
 
 
 def is_heading(cells: list[str], table: Table) -> bool:

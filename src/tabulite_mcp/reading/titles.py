@@ -22,13 +22,13 @@ def count_titles(rows: Rows, after_gap: list[bool]) -> int:
     start = 0
     # A new block begins after a gap, or at a header whose names are plainer than those of the block so far.
     for block in reach[1:]:
-        if after_gap[block] or (block in headers and header_words(rows[block]) > header_words(rows[start])):
+        if after_gap[block] or (block in headers and _words_over_values(rows[block:]) > header_words(rows[start])):
             header = next((index for index in headers if block <= index < block + 4), None)
             if _is_preamble(rows[start:block], rows[header or block :], header is not None):
                 start = block
     header = next((index for index in headers if index >= start), None)
     while start in reach and start != header:
-        if not (_is_title(rows[start], rows[start + 1 :]) if header is None else _is_above(rows[start], rows[header])):
+        if not (_is_title(rows[start], rows[start + 1 :]) if header is None else _is_above(rows[start], rows[header:])):
             break
         start += 1
     return comments + start
@@ -95,14 +95,20 @@ def _is_preamble(above: Rows, table: Rows, has_visible_header: bool) -> bool:
     return len(details) <= len(body) or (is_wider and len(details) <= _MAX_SUMMARY_ROWS)
 
 
-def _is_above(row: list[str], header: list[str]) -> bool:
-    """Whether `row` is a title of the table under `header`, and not a header with a row of units under it."""
+def _words_over_values(table: Rows) -> int:
+    """Header words above numbers or dates. Above text they may be keys, as in a table of settings."""
+    return header_words([at(table[0], index) for index in value_columns(table[1 : 1 + _NEAR_ROWS])])
+
+
+def _is_above(row: list[str], table: Rows) -> bool:
+    """Whether `row` is a title of `table`, and not its real header with a row of units below."""
+    header = table[0]
     return (
         _count_names(row) < _count_names(header)
         or (row[0].startswith("#") and not header_words(row[1:]))
         or (is_prose(row) and not is_prose(header))
         or _is_detail(row)
-        or (header_words(header) > 0 and (not header_words(row) or any(kind(cell) == "number" for cell in row)))
+        or (_words_over_values(table) > 0 and (not header_words(row) or any(kind(cell) == "number" for cell in row)))
     )
 
 
