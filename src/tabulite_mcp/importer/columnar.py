@@ -4,12 +4,10 @@ Its columns are `c0`, `c1` … for the text and `t0`, `t1` … for the values of
 text is first loaded, cleaned and profiled in an uncompressed draft, so that it is compressed only once.
 """
 
-import csv
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +16,10 @@ import duckdb
 from tabulite_mcp.casting import DUCKDB_TYPES
 from tabulite_mcp.catalog.records import Column
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_COLUMNS, MAX_ROW_BYTES
+from tabulite_mcp.importer.rewriting import rewrite
+from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.reading.plain import MAX_PLAIN_LINE
 from tabulite_mcp.sqltext import literal
-from tabulite_mcp.workspace import require_space
 
 TABLE = "draft.data"
 _MAX_PRECOMPUTED = 200  # Later columns are cast when queried.
@@ -64,32 +62,11 @@ class Builder:
     def load_rows(self, rows: Iterable[Sequence[str | None]]) -> None:
         """Load any rows, by way of a file in the one form that DuckDB is sure to read exactly."""
         rewritten = self._folder / "rows.csv"
-        count = longest = 0
-        multiline = ragged = False
-        with rewritten.open("w", encoding="utf-8", newline="") as stream:
-            lines: list[str] = []
-            writer = csv.writer(_Sink(lines), quoting=csv.QUOTE_ALL, lineterminator="\n")
-            remaining, batch_rows = iter(rows), 1
-            while batch := list(islice(remaining, batch_rows)):
-                writer.writerows(batch)
-                text = "".join(lines)
-                multiline = multiline or text.count("\n") != len(batch) or "\r" in text
-                widest = max(map(len, batch))
-                ragged = ragged or widest > self.width
-                self.width = max(self.width, widest)
-                longest = max(longest, max(map(len, lines)))
-                if longest > 2 * MAX_ROW_BYTES:
-                    raise TabuliteError(
-                        "limit_exceeded",
-                        f"A row is longer than the limit of {MAX_ROW_BYTES >> 20} MB. Split it.",
-                    )
-                count += len(batch)
-                stream.write(text)
-                lines.clear()
-                require_space(self._folder)
-                batch_rows = max(1, min(2 * batch_rows, 5000, (1 << 20) * len(batch) // len(text)))
-        options = f"delim=',', header=false, new_line='\\n', null_padding={ragged}, parallel={not multiline}"
-        self._load(rewritten, max(4 * longest + 16, MAX_PLAIN_LINE), options)
+        written = rewrite(rows, rewritten)
+        count, ragged = written.rows, written.widest > self.width
+        self.width = max(self.width, written.widest)
+        options = f"delim=',', header=false, new_line='\\n', null_padding={ragged}, parallel={not written.is_multiline}"
+        self._load(rewritten, max(4 * written.longest + 16, MAX_PLAIN_LINE), options)
         rewritten.unlink()
         if (loaded := self.row_count()) != count:
             raise TabuliteError("internal_error", f"Read {count} rows but stored {loaded}. Nothing was imported.")
@@ -142,11 +119,6 @@ class Builder:
 def choose_precomputed(columns: list[Column]) -> None:
     for column in [column for column in columns if column.recommended][:_MAX_PRECOMPUTED]:
         column.precomputed = True
-
-
-class _Sink:
-    def __init__(self, lines: list[str]) -> None:
-        self.write = lines.append
 
 
 @contextmanager

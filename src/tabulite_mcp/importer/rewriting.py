@@ -1,0 +1,54 @@
+"""Writing rows in the one form that DuckDB is sure to read exactly: UTF-8, commas, every cell quoted."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.workspace import require_space
+
+# Larger batches are slower: they outlive the garbage collector's young generations.
+_BATCH_ROWS = 400
+_BATCH_CHARS = 1 << 20
+
+_Row = Sequence[str | None]
+
+
+@dataclass
+class Rewritten:
+    rows: int = 0
+    widest: int = 0  # In cells.
+    longest: int = 0  # In characters.
+    is_multiline: bool = False
+
+
+def rewrite(rows: Iterable[_Row], file: Path) -> Rewritten:
+    written, remaining, batch_rows = Rewritten(), iter(rows), 1
+    with file.open("w", encoding="utf-8", newline="") as stream:
+        while batch := list(islice(remaining, batch_rows)):
+            lines = _inner_lines(batch)
+            text = '"' + '"\n"'.join(lines) + '"\n'
+            written.rows += len(batch)
+            written.widest = max(written.widest, max(map(len, batch)))
+            written.longest = max(written.longest, max(map(len, lines)) + 3)
+            written.is_multiline = written.is_multiline or text.count("\n") != len(batch) or "\r" in text
+            if written.longest > 2 * MAX_ROW_BYTES:
+                message = f"A row is longer than the limit of {MAX_ROW_BYTES >> 20} MB. Split it."
+                raise TabuliteError("limit_exceeded", message)
+            stream.write(text)
+            require_space(file.parent)
+            batch_rows = max(1, min(2 * batch_rows, _BATCH_ROWS, _BATCH_CHARS * len(batch) // len(text)))
+    return written
+
+
+def _inner_lines(batch: list[_Row]) -> list[str]:
+    """Each row without its first and last quote. A plain join is several times faster than `csv.writer`."""
+    with suppress(TypeError):  # Raised by a NULL.
+        lines = list(map('","'.join, cast("list[list[str]]", batch)))
+        if "".join(lines).count('"') == 2 * (sum(map(len, batch)) - len(batch)):  # No cell has a quote of its own.
+            return lines
+    return ['","'.join([(cell or "").replace('"', '""') for cell in row]) for row in batch]
