@@ -100,6 +100,22 @@ def test_a_table_that_a_user_made_under_an_imports_name_is_theirs(shared):
     assert shared.rows("SELECT work FROM taken_over") == [["precious"]]
 
 
+def test_quartiles_wait_for_their_first_request_and_are_then_kept(shared, neighbour):
+    def kept():
+        with closing(sqlite3.connect(shared.workspace / "catalog.sqlite")) as db:
+            return db.execute("SELECT count(*) FROM facts WHERE answer LIKE '%q1%'").fetchone()[0]
+
+    before = set(shared.workspace.glob("columnar/*"))
+    load(shared, "costly")
+    (copy,), count = set(shared.workspace.glob("columnar/*")) - before, kept()
+    figures = shared.api.profile_column("costly", "amount")
+    assert [figures[name] for name in ("min", "q1", "median", "q3", "max")] == [10, 15, 20, 40, 60]
+    assert kept() == count + 1
+    copy.unlink()
+    assert neighbour.api.profile_column("costly", "amount") == figures
+    assert not copy.exists()
+
+
 @pytest.mark.parametrize("damage", ["lost", "garbage", "truncated"])
 def test_no_answer_depends_on_the_catalog(shared, neighbour, damage):
     imported, catalog = load(shared, damage), shared.workspace / "catalog.sqlite"
@@ -185,6 +201,15 @@ def test_a_newer_format_is_refused_and_left_alone(project, file, newer):
             call()
     assert (project.workspace / file).read_bytes() == before
     assert outside(project, "SELECT count(*) FROM old") == [(3,)]
+
+
+def test_a_workspace_deleted_under_running_workers_starts_afresh(project):
+    load(project, "earlier")
+    assert table_names(project) == ["earlier"]
+    shutil.rmtree(project.workspace)
+    load(project, "afresh")
+    assert table_names(project) == ["afresh"]
+    assert project.api.profile_column("afresh", "amount")["mean"] == 30
 
 
 def test_a_damaged_main_database_is_explained_and_the_advice_works(project):

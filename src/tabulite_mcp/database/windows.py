@@ -19,11 +19,12 @@ def pack(*arguments: object) -> str:
 
 
 def of_frame(name: str, packed: str | None) -> object:
-    if name not in AGGREGATES:
-        raise TabuliteError("sql_error", f"{OF_FRAME}() is internal. Call the statistic itself, with OVER.")
-    state = AGGREGATES[name][1]()
-    for arguments in json.loads(f"[{packed or ''}]"):
-        state.step(*arguments)
+    try:
+        state = AGGREGATES[name][1]()
+        for arguments in json.loads(f"[{packed or ''}]"):
+            state.step(*arguments)
+    except (LookupError, TypeError, ValueError, RecursionError):
+        raise TabuliteError("sql_error", f"{OF_FRAME}() is internal. Call the statistic itself, with OVER.") from None
     return state.value()
 
 

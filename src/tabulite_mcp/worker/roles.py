@@ -64,6 +64,9 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     _cap_memory(config.memory_limit, threads_for(config.memory_limit))
 
     def handle(request: dict[str, Any]) -> Document:
+        if spill:
+            with suppress(OSError):  # The user may have deleted the workspace, to start afresh.
+                spill.mkdir(parents=True, exist_ok=True)
         with session.call(Deadline(request["seconds"]), report, request["may_rebuild"]):
             return operations[request["operation"]](session, **request["arguments"])
 
