@@ -47,6 +47,7 @@ RULES = {
         "({cond})", "coalesce({int}, {int})", "nullif({int}, {int})", "CASE WHEN {cond} THEN {int} ELSE {int} END",
         "CASE {text} WHEN {text} THEN {int} WHEN 'a' THEN NULL END", "max({int}, {int})", "sign({real})",
         "iif({cond}, {int}, NULL)", "CAST(strftime('%m', {date}) AS INTEGER)", "TRY_INTEGER({text})", "floor({int})",
+        "(strftime('%s', {time}) - strftime('%s', {date})) / 86400", "(strftime('%Y', {date}) + 1)",
     ],
     "real": [
         "TRY_REAL(@amount)", "TRY_REAL(@dirty)", "TRY_REAL(@german, '1.234,56')", "TRY_REAL(@small)", "0.5", "2.0",
@@ -104,7 +105,7 @@ RULES = {
     "value": ["{number}", "{text}", "{int}", "{key}", "{inexact}", "{value}", "{value}", "NULL"],
     "exact_sum": [
         "count(*)", "count({key})", "count(DISTINCT {key})", "sum({number})", "total({number})", "sum(DISTINCT {int})",
-        "min({key})", "max({key})", "sum({cond})", "count(*) FILTER (WHERE {cond})", "sum(@whole)", "sum(@dirty)",
+        "min({key})", "max({key})", "max({mixed})", "sum({cond})", "count(*) FILTER (WHERE {cond})", "sum(@whole)", "sum(@dirty)",
         "sum({real}) FILTER (WHERE {cond})", "coalesce(sum({real}), 0)", "sum({int}) / count(*)",
     ],
     "aggregate": [

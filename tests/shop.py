@@ -50,5 +50,6 @@ MESSY = {
     "clients": "email,number,home,tier\nann@example.com,7,ås,gold\nbob@example.com,8,Oslo,gold\ncy@example.com,9,Bø,iron\n",
     "tiers": "email,tier,since\nann@example.com,gold,2024-01-01\nann@example.com,gold,2025-01-01\n"
     "cy@example.com,gold,2025-01-01\n",
+    "odd": 'id,eu,share,paid\n1,"1.200,50",50%,true\n2,"30,25",5%,false\n3,"2,25",75%,true\n',
     "wallet": "item,cost\na,$5.50\nb,€7.25\nc,$1.25\n",
 }

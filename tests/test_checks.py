@@ -44,6 +44,22 @@ TRAPS = [
     ("wrong_format", "SELECT SUM({}) FROM bills", "TRY_REAL(amount)", AMOUNT, 1240.0),
     ("wrong_format", "SELECT SUM({}) FROM towns", "TRY_INTEGER(area)", "TRY_REAL(area)", 29.0),
     ("wrong_format", "SELECT {} FROM towns", "TRY_DATE(founded, '%m/%d/%Y')", FOUNDED, "1990-04-03"),
+    ("lax_cast", "SELECT {} - julianday('2025-01-30 10:00') FROM events", "TRY_DATETIME(at)", "julianday(TRY_DATETIME(at))", 1.0),
+    ("lax_cast", "SELECT COUNT(*) FROM odd WHERE {} = TRUE", "paid", "TRY_BOOLEAN(paid)", 2),
+    ("lax_cast", "SELECT SUM(CASE WHEN {} THEN 1 ELSE 0 END) FROM odd", "paid", "TRY_BOOLEAN(paid)", 2),
+    ("lax_cast", "SELECT printf('%.1f', {}) FROM bills", "amount", AMOUNT, "1200.5"),
+    ("lax_cast", "SELECT SUM({}) FROM bills", "CAST(SUBSTR(amount, 2) AS REAL)", AMOUNT, 1240.0),
+    ("wrong_format", "SELECT SUM({}) FROM odd", "TRY_REAL(REPLACE(eu, ',', ''))", "TRY_REAL(eu, '1.234,56')", 1233.0),
+    ("wrong_format", "SELECT {} FROM events", "TRY_DATE(TRY_DATETIME(at))", "date(TRY_DATETIME(at))", "2025-01-31"),
+    ("text_comparison", "SELECT COUNT(*) FROM events WHERE {} = 2025", "substr(at, 1, 4)", "CAST(SUBSTR(at, 1, 4) AS INTEGER)", 3),
+    ("text_comparison", "SELECT COUNT(*) FROM events WHERE strftime('%m', at) = {}", "'1'", "'01'", 2),
+    ("text_comparison", "SELECT COUNT(*) FROM events WHERE at > {}", "2025-01-20", "'2025-01-20'", 2),
+    ("text_comparison", "SELECT CASE TRY_INTEGER(id) WHEN {} THEN 'yes' END FROM odd", "'1'", "1", "yes"),
+    ("text_comparison", "SELECT COUNT(*) FROM odd o JOIN events e ON TRY_REAL(o.id) = {}", "e.id", "TRY_INTEGER(e.id)", 3),
+    ("text_comparison", "SELECT town FROM towns ORDER BY {} DESC", "TRY_REAL(area) || ' ha'", "TRY_REAL(area)", "Box"),
+    ("near_value", "SELECT COUNT(*) FROM towns WHERE {}", "kind NOT IN ('town', 'city')", "kind NOT IN ('Town ', 'town', 'city')", 2),
+    ("near_value", "SELECT COUNT(*) FROM sales WHERE {}", "code = 007", "code IN ('007')", 2),
+    ("integer_division", "SELECT {} FROM odd", "CAST(COUNT(*) AS NUMERIC) / 2", "1.0 * CAST(COUNT(*) AS REAL) / 2", 1.5),
     ("ambiguous_format", "SELECT {} FROM bills", "TRY_DATE(due)", "TRY_DATE(due, '%m/%d/%Y')", "2025-01-02"),
     ("ambiguous_format", "SELECT date({}) FROM bills", "due", "TRY_DATE(due, '%d/%m/%Y')", "2025-02-01"),
     ("near_value", "SELECT COUNT(*) FROM towns WHERE {}", "kind = 'Vilage'", "kind = 'Village'", 2),
@@ -103,6 +119,10 @@ def test_casts_tried_in_turn_are_judged_together(project):
         GOLD.replace("tiers", "(SELECT DISTINCT email, since FROM tiers)"),
         "WITH j AS (SELECT * FROM sales JOIN tiers ON client = email) SELECT SUM(total) FROM j",
         "SELECT SUM(total) FROM sales, tiers",
+        GOLD.replace("s.client = t.email", "s.client >= t.email"),
+        GOLD.replace("SUM(total)", "SUM(total - length(since))").replace(
+            "tiers", "(SELECT DISTINCT email, tier AS since FROM tiers)"
+        ),
     ],
 )
 def test_a_join_that_repeats_summed_rows(messy, sql):
@@ -121,6 +141,20 @@ def test_a_join_that_repeats_summed_rows(messy, sql):
 def test_the_ways_to_mend_it(messy, sql):
     result = messy.api.query_sql(sql)
     assert (result["rows"], codes(result)) == ([[130]], set())
+
+
+def test_advice_names_a_change_of_scale_and_formats_that_differ(messy):
+    percent = messy.api.query_sql("SELECT id FROM odd WHERE REPLACE(share, '%', '') > 10")
+    assert "50% as 0.5" in message(percent, "text_comparison")
+    both = messy.api.query_sql(
+        "SELECT SUM(TRY_REAL(x)) FROM (SELECT eu AS x FROM odd UNION ALL SELECT area FROM towns)"
+    )
+    assert "TRY_REAL(eu, '1.234,56') and TRY_REAL(area)" in message(both, "wrong_format")
+
+
+def test_duckdbs_ways_to_order_text(messy):
+    assert codes(messy.api.query_sql("SELECT median(population) FROM towns", "duckdb")) == {"text_comparison"}
+    assert codes(messy.api.query_sql("SELECT max(COLUMNS('pop')) FROM towns", "duckdb")) == {"unchecked"}
 
 
 def test_near_values_in_a_column_with_many(project):

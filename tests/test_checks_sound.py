@@ -129,6 +129,11 @@ SELECT c.region, SUM(SUM({R})) OVER () FROM {OC} GROUP BY c.region
 SELECT channel AS label FROM orders UNION SELECT region FROM customers ORDER BY label
 SELECT channel, group_concat(DISTINCT sku) FROM orders GROUP BY channel
 SELECT j.value, COUNT(*) FROM orders, json_each('["a", "b"]') j GROUP BY 1
+SELECT * FROM orders ORDER BY {R} DESC, order_id LIMIT 3
+SELECT COUNT(DISTINCT a.sku) FROM orders a JOIN orders b ON a.customer_id = b.customer_id AND a.order_id < b.order_id
+SELECT AVG(r) FROM (SELECT {R} AS r, ROW_NUMBER() OVER (ORDER BY {R}) AS i, COUNT(*) OVER () AS n FROM orders) WHERE i IN ((n + 1) / 2, (n + 2) / 2)
+SELECT {R} FROM orders ORDER BY 1 LIMIT 1 OFFSET (SELECT COUNT(*) / 2 FROM orders)
+SELECT SUM({R}) FROM orders o JOIN targets t ON t.channel = o.channel AND o.order_date BETWEEN t.year AND t.year || '-12-31'
 SELECT name FROM sqlite_master WHERE type = 'table'
 """  # noqa: E501
 

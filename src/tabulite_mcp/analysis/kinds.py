@@ -54,6 +54,8 @@ class Kinds:
         if isinstance(node, exp.Predicate | exp.Not | exp.Connector | exp.Boolean):
             return "integer"
         if isinstance(node, exp.Cast):
+            if node.to.is_type("decimal"):  # To SQLite this is "whichever fits".
+                return self.as_operand(node.this)
             is_real = node.to.is_type(*exp.DataType.FLOAT_TYPES)
             return "integer" if node.to.is_type(*exp.DataType.INTEGER_TYPES) else "real" if is_real else None
         if isinstance(node, (*ARITHMETIC, exp.Neg)) or name in ("sum", "abs"):
@@ -62,6 +64,10 @@ class Kinds:
             return "real" if "real" in kinds else "integer" if kinds == {"integer"} else None
         if name == "strftime" and node.expressions:
             return "digits" if syntax.string_value(node.expressions[0]) in _NUMERIC_CODES else None
+        if name in ("substr", "substring") and node.expressions:
+            source = node.expressions[0]
+            has_digits = self.of(source) or any(text.column.casts for text in self._tracer.texts(source))
+            return "digits" if has_digits else None
         if name in _OF_FUNCTION:
             return _OF_FUNCTION[name]
         options = [option for option in self._tracer.alternatives(node) if not isinstance(option, exp.Null)]

@@ -14,7 +14,7 @@ from tabulite_mcp.sqltext import duckdb_ascii_case, literal
 Step = tuple[str, tuple[str | int, ...]]  # A text function, and its arguments after the first.
 
 _CLEANERS = {"trim", "ltrim", "rtrim", "lower", "upper", "fold", "replace", "nullif", "substr", "substring"}
-_FIRST_ARGUMENT = {"nullif", "lag", "lead", "first_value", "last_value", "nth_value", "any_value"}
+_FIRST_ARGUMENT = {"nullif", "lag", "lead", "first_value", "last_value", "nth_value", "any_value", "list"}
 _ANY_ARGUMENT = {"coalesce", "ifnull", "min", "max"}
 
 

@@ -4,9 +4,12 @@ import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from sqlglot import exp
+
 from tabulite_mcp.analysis.binding import Analysis
+from tabulite_mcp.analysis.syntax import called
 from tabulite_mcp.catalog.records import Table
-from tabulite_mcp.checks import casts, comparisons, division, fanout, lax, literals, mismatch, near, sources
+from tabulite_mcp.checks import casts, coercions, comparisons, division, fanout, lax, literals, mismatch, near, sources
 from tabulite_mcp.checks.context import Context
 from tabulite_mcp.checks.facts import Facts
 from tabulite_mcp.database.session import Session
@@ -17,9 +20,13 @@ from tabulite_mcp.offload import Unsupported
 # The cheap ones first, in case time runs out.
 _CHECKS: dict[Callable[[Context], Iterator[Notice]], str] = {
     comparisons.text_order: "text comparisons",
+    comparisons.numbers_made_text: "text comparisons",
     literals.mismatched_literals: "text comparisons",
     lax.lax_casts: "casts",
-    lax.casts_to_dates: "casts",
+    coercions.dates_as_numbers: "casts",
+    coercions.cast_of_a_cast: "casts",
+    coercions.words_as_flags: "casts",
+    coercions.cleaning_by_hand: "casts",
     casts.strict_casts: "casts",
     division.integer_division: "divisions",
     near.near_values: "filter values",
@@ -69,6 +76,9 @@ def _blind_spots(session: Session, analysis: Analysis | None, read: list[str], t
     if analysis is None:
         yield "its syntax is beyond the checker"
         return
+    nested_unpivot = any(node.args.get("unpivot") and node.parent for node in analysis.tree.find_all(exp.Pivot))
+    if nested_unpivot or any(called(node) == "columns" for node in analysis.tree.find_all(exp.Anonymous)):
+        yield "the checker cannot follow columns through COLUMNS() or UNPIVOT"
     named = {source.table.name for select in analysis.selects for source in select.sources if source.table}
     if hidden := [table.name for table in tables if table.name not in named]:
         yield f"it reads {hidden[0]} by way of a view or other construct that the checker cannot see into"

@@ -51,7 +51,7 @@ def _judge(query: Context, call: Node, text: Text, casts: list[Cast], is_test: b
     if not count:
         return
     left_out = f"{count} of the {column.values} values in {column.sql_name} ({examples(shown)})"
-    if column.casts and text.keeps_meaning and count > column.unread:
+    if column.casts and (text.keeps_meaning or (text.is_number and not column.is_code)) and count > column.unread:
         remedy = query.remedy(text, operand, column.casts[0])
         if {cast.type for cast in casts} == {"DATE"} and column.casts[0].type == "DATETIME":
             remedy += ", inside date() for the day"

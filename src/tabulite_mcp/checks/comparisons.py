@@ -15,6 +15,7 @@ from tabulite_mcp.notices import Notice, counted, examples
 from tabulite_mcp.profiler.describe import ambiguity
 
 RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)
+_DUCKDB_ORDERING = ("median", "quantile", "quantile_disc", "list_max", "list_min", "list_sort")
 
 
 def _notice(message: str) -> Notice:
@@ -25,7 +26,8 @@ def _ordered(query: Context) -> Iterator[tuple[Node, list[Node]]]:
     """Each expression whose order matters, with what it is compared to."""
     analysis = query.analysis
     for select in analysis.selects:
-        yield from ((target, []) for _, target in select.orders)
+        targets = [target for _, target in select.orders]
+        yield from ((target, []) for target in targets if target is targets[0] or not _is_id(query, target))
     for operation in query.find(exp.SetOperation):
         if isinstance(compound := analysis.query(operation), Compound):
             places = [place for _, place in compound.orders if place is not None]
@@ -39,25 +41,48 @@ def _ordered(query: Context) -> Iterator[tuple[Node, list[Node]]]:
         if not isinstance(order.parent, exp.Query):
             yield from ((term.this, []) for term in order.expressions)
     for node in query.find(*RANGES):
-        yield from ((node.this, [node.expression]), (node.expression, [node.this]))
+        sides = (side.expressions if isinstance(side, exp.Tuple) else [side] for side in node.iter_expressions())
+        for left, right in zip(*sides, strict=False):
+            if not (_is_id(query, left) and left.name == right.name):  # a.id < b.id only lists each pair once.
+                yield from ((left, [right]), (right, [left]))
     for between in query.find(exp.Between):
         ends = [between.args["low"], between.args["high"]]
         yield from ((between.this, ends), *((end, [between.this]) for end in ends))
-    for call in query.calls("min", "max", "greatest", "least"):
+    for call in query.calls("min", "max", "greatest", "least", *([] if query.is_sqlite else _DUCKDB_ORDERING)):
         yield from ((argument, []) for argument in syntax.arguments(call))
     for call in query.calls("arg_min", "arg_max", "min_by", "max_by"):
         yield from ((argument, []) for argument in syntax.arguments(call)[1:2])
 
 
+def _is_id(query: Context, node: Node) -> bool:
+    """Any order of ids will do to break a tie."""
+    texts = query.tracer.texts(node)
+    return bool(texts) and all(re.search("(?:^|[^a-z])(?:id|ID)$|Id$", text.column.name) for text in texts)
+
+
+def numbers_made_text(query: Context) -> Iterator[Notice]:
+    for node, _ in _ordered(query):
+        made, number = query.tracer.definition(node), None
+        if syntax.called(made) in ("printf", "format") and made.expressions:
+            is_number = re.fullmatch(r"\W?%[,.0-9]*(?<!0[0-9])[fd]\W*", syntax.string_value(made.expressions[0]) or "")
+            number = made.expressions[-1] if is_number else None
+        elif isinstance(made, exp.DPipe):
+            parts = [part for part in made.flatten() if syntax.string_value(part) is None]
+            number = parts[0] if len(parts) == 1 and query.kinds.of(parts[0]) in ("integer", "real") else None
+        if number and query.is_new("order", id(made)):
+            yield _notice(f"{query.show(made)} is text, so '9' sorts after '10'. Order by {query.show(number)} itself.")
+    for equal in query.find(exp.EQ) if query.is_sqlite else ():
+        for side, other in ((equal.this, equal.expression), (equal.expression, equal.this)):
+            is_computed = not isinstance(query.tracer.definition(other), exp.Cast | exp.Literal | exp.Neg)
+            for text in query.tracer.texts(side) if is_computed and query.kinds.of(other) == "real" else ():
+                yield _notice(
+                    f"{query.show(side)} is text, so {query.show(other)} is compared with it as text, and '1' is not "
+                    f"'1.0'. Use {query.remedy(text, side, Cast('REAL'))}."
+                )
+
+
 def text_order(query: Context) -> Iterator[Notice]:
     for node, others in _ordered(query):
-        if syntax.called(shown := query.tracer.definition(node)) in ("printf", "format"):
-            form = syntax.string_value(shown.expressions[0]) or ""
-            if re.fullmatch(r"\W?%[,.0-9]*(?<!0[0-9])[fd]\W*", form) and query.is_new("order", id(shown)):
-                number = query.show(shown.expressions[-1])
-                yield _notice(
-                    f"{query.show(shown)} is text, so '9' sorts after '10'. Order or compare by {number} itself."
-                )
         # Against a real number SQLite converts the text, and its only fault is with what is not plain.
         converts = query.is_sqlite and any(
             isinstance(query.tracer.definition(other), exp.Cast) and query.kinds.of(other) for other in others
@@ -102,7 +127,7 @@ def _has_width(query: Context, other: Node, width: int | None) -> bool:
     if isinstance(other, exp.Literal):
         return other.name.isdigit() and len(other.name) == width
     texts = query.tracer.texts(other)
-    return bool(texts) and all(text.column.width == width for text in texts)
+    return bool(texts) and all(text.column.width == width or (width == 4 and text.is_date) for text in texts)
 
 
 def _date_fault(query: Context, text: Text) -> str | None:

@@ -16,6 +16,7 @@ from tabulite_mcp.checks.facts import Facts
 from tabulite_mcp.notices import shorten
 
 N = TypeVar("N", bound=Node)
+_CLEANING = ("replace", "trim", "ltrim", "rtrim", "nullif", "substr", "substring")
 
 
 def cast_of(call: Node) -> Cast | None:
@@ -59,7 +60,16 @@ class Context:
         """The cast to write in place of `node`, which yields `text`."""
         node = self.analysis.resolved(node)
         # The profile's cast reads the column as it is, without any cleaning by hand.
-        while text.keeps_meaning and syntax.called(node) in ("replace", "trim", "ltrim", "rtrim", "nullif"):
+        is_whole = text.keeps_meaning or (text.is_number and not text.column.is_code and otherwise.is_number)
+        while is_whole and syntax.called(node) in _CLEANING:
             node = self.analysis.resolved(node.expressions[0])
-        casts = [cast for cast in text.column.casts if text.keeps_meaning and cast.is_date == otherwise.is_date]
-        return " or ".join(cast.sql(self.show(node)) for cast in casts or [otherwise])
+        casts = [cast for cast in text.column.casts if is_whole and cast.is_date == otherwise.is_date]
+        if any(other.column.casts[:1] not in ([], text.column.casts[:1]) for other in self.tracer.texts(node)):
+            readings = (
+                f"{other.column.casts[0].sql(other.column.sql_name)}"
+                for other in self.tracer.texts(node)
+                if other.column.casts
+            )
+            return f"{' and '.join(readings)}, each where its column is read, since their formats differ"
+        scale = " (which reads 50% as 0.5)" if casts and "%" in (text.column.example or "") else ""
+        return " or ".join(cast.sql(self.show(node)) for cast in casts or [otherwise]) + scale

@@ -34,6 +34,12 @@ def _is_meant(query: Context, node: Node) -> bool:
         return True
     if not divisor:
         return False
+    # The middle row, for a median.
+    holder = node.find_ancestor(exp.Limit, exp.Offset, exp.Predicate)
+    if isinstance(holder, exp.Limit | exp.Offset) or (
+        holder and syntax.called(query.tracer.definition(holder.this)) == "row_number"
+    ):
+        return True
     if divisor == 1 or (top is not None and top % divisor == 0):
         return True
     if isinstance(outer, exp.Mul) and divisor in map(syntax.number_value, outer.iter_expressions()):

@@ -1,6 +1,7 @@
 """join_fanout: a join that repeats the rows which are then summed, averaged or counted."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -24,9 +25,19 @@ def join_fanout(query: Context) -> Iterator[Notice]:
                 if window and select.is_grouped:  # It works on the groups, whose own aggregates are judged.
                     continue
                 groups = (window.args.get("partition_by") or []) if window else select.groups
-                repeat = _repeats(query, select, syntax.arguments(call), groups)
-                if repeat and query.is_new("fanout", repeat.repeated, repeat.by):
-                    yield _notice(query, call, repeat)
+                arguments = syntax.arguments(call)
+                for measures in _terms(query, arguments[0]) if name in ("sum", "total") else [arguments]:
+                    repeat = _repeats(query, select, measures, groups)
+                    if repeat and query.is_new("fanout", repeat.repeated, repeat.by):
+                        yield _notice(query, call, repeat)
+
+
+def _terms(query: Context, node: Node) -> list[list[Node]]:
+    """SUM(a - b) is SUM(a) - SUM(b), and either may be the one that is repeated."""
+    node = query.analysis.resolved(node)
+    if isinstance(node, exp.Add | exp.Sub):
+        return [term for side in node.iter_expressions() if query.analysis.refs(side) for term in _terms(query, side)]
+    return [[node]]
 
 
 def _measured(query: Context, node: Node) -> Iterator[Ref]:
@@ -58,7 +69,8 @@ def _repeats(query: Context, select: Select, measures: list[Node], groups: list[
     for outcome in outcomes:
         if isinstance(outcome, Unsupported):
             raise outcome
-    return next((outcome for outcome in outcomes if isinstance(outcome, Repeat)), None)
+    # The join to blame is the one that stops the root from which most others lead to one row.
+    return max((item for item in outcomes if isinstance(item, Repeat)), key=lambda item: item.depth, default=None)
 
 
 def _inside(query: Context, source: Source, refs: list[Ref], groups: list[Node]) -> Repeat | None:
@@ -95,7 +107,7 @@ def _from_root(query: Context, select: Select, links: Links, root: Source, group
                 break
             first = first or repeat
         else:
-            return first
+            return first and replace(first, depth=len(reached))
     return None
 
 
@@ -103,8 +115,8 @@ def _notice(query: Context, call: Node, repeat: Repeat) -> Notice:
     repeated, by = (_name(source) for source in (repeat.repeated, repeat.by))
     if not repeat.keys:
         message = (
-            f"Nothing joins {by} to {repeated}, so each row of {repeated} is repeated {repeat.most} times in "
-            f"{query.show(call)}. Add the join condition with ON."
+            f"The join matches a row of {repeated} with up to {repeat.most} rows of {by}, so {query.show(call)} counts "
+            "it repeatedly. Give the join an ON condition that leaves one match, or filter with EXISTS instead."
         )
         return Notice(code="join_fanout", message=message)
     ours, theirs = (", ".join(query.show(pair[side]) for pair in repeat.keys) for side in (0, 1))

@@ -1,5 +1,6 @@
 """lax_cast: raw text read by something that guesses, where the guess is wrong."""
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -31,6 +32,15 @@ def _readers(query: Context) -> Iterator[tuple[str, Node, Cast]]:
             yield "Arithmetic", operand, _INTEGER if isinstance(node, exp.Mod) else _REAL
     for call in query.calls(*syntax.SUMS, *_MATH):
         yield from ((f"{call.name.upper()}()", operand, _REAL) for operand in syntax.arguments(call))
+    for call in query.calls("printf", "format"):
+        codes = (
+            re.findall("%[^a-zA-Z%]*([a-zA-Z])", syntax.string_value(call.expressions[0]) or "")
+            if call.expressions
+            else []
+        )
+        yield from (
+            ("printf()", item, _REAL) for code, item in zip(codes, call.expressions[1:], strict=False) if code in "dfeg"
+        )
     for call in query.calls(*_DATES) if query.is_sqlite else ():
         operands = call.expressions[syntax.called(call) == "strftime" :]
         if operands and not any(syntax.string_value(node) in ("unixepoch", "auto", "julianday") for node in operands):
@@ -49,9 +59,10 @@ def lax_casts(query: Context) -> Iterator[Notice]:
             count, shown = query.facts.unread(text, [strict])
             if count and not _is_time_of_day(strict, shown) and query.is_new("lax", text.key):
                 outcome = "as NULL or a wrong date" if strict.is_date else "as 0, as their first digits, or not at all"
+                outcome = outcome if query.is_sqlite else "as NULL, or by a guess such as rounding"
                 remedy = query.remedy(text, operand, _REAL if strict.is_number else _MOMENT)
                 if text.is_date and strict.is_number:
-                    remedy = f"julianday({query.remedy(text, operand, _MOMENT)})"
+                    remedy = f"julianday({query.remedy(text, operand, _MOMENT)})" if text.keeps_meaning else remedy
                 yield Notice(
                     code="lax_cast",
                     message=f"{reader} reads {written} leniently, and takes {counted(count, 'value')} "
@@ -62,15 +73,3 @@ def lax_casts(query: Context) -> Iterator[Notice]:
 def _is_time_of_day(strict: Cast, shown: list[str]) -> bool:
     """SQLite's date functions also read a bare time, rightly."""
     return strict is _MOMENT and all(_MOMENT.read(f"2000-01-01 {value}") for value in shown)
-
-
-def casts_to_dates(query: Context) -> Iterator[Notice]:
-    for cast in query.find(exp.Cast) if query.is_sqlite else ():
-        if cast.to.is_type(*exp.DataType.TEMPORAL_TYPES):
-            remedies = [query.remedy(text, cast.this, _MOMENT) for text in query.tracer.texts(cast.this)]
-            written = query.show(cast.this)
-            yield Notice(
-                code="lax_cast",
-                message=f"SQLite has no date type, so a CAST of {written} to one keeps only the first number: "
-                f"'2025-01-31' becomes 2025. Use {next(iter(remedies), f'date({written})')}.",
-            )

@@ -14,7 +14,7 @@ class Links:
     # For each ordered pair of sources, the expressions over the first that must equal those over the second.
     keys: dict[tuple[Source, Source], list[tuple[Node, Node]]] = field(default_factory=dict)
     filters: dict[Source, list[Node]] = field(default_factory=dict)  # Conditions on one source alone.
-    entangled: set[Source] = field(default_factory=set)  # Sources that other conditions tie together.
+    ties: list[tuple[set[Source], Node]] = field(default_factory=list)  # Other conditions on several sources.
 
 
 def sources_in(analysis: Analysis, select: Select, node: Node) -> list[Source]:
@@ -37,8 +37,8 @@ def links_of(analysis: Analysis, select: Select) -> Links:
             and all(len(sources_in(analysis, select, side)) == 1 for side in condition.iter_expressions())
         ):
             pairs.append((condition.this, condition.expression))
-        else:
-            links.entangled.update(used)
+        elif used:
+            links.ties.append((set(used), condition))
     for left, right in pairs:
         first, second = (sources_in(analysis, select, side)[0] for side in (left, right))
         links.keys.setdefault((first, second), []).append((left, right))

@@ -18,13 +18,23 @@ _OTHER_DATE = re.compile("(?![0-9]{4}-[0-9]{2}-[0-9]{2})(?:[0-9]{1,4}[-/.][0-9]{
 _NUMBERS = (Cast("INTEGER"), Cast("REAL"), Cast("BOOLEAN"))
 
 
-def mismatched_literals(query: Context) -> Iterator[Notice]:
+def _comparisons(query: Context) -> Iterator[tuple[Node, Node, Node]]:
     for node in query.find(*RANGES, exp.EQ, exp.NEQ, exp.Like, exp.Between, exp.In):
         for side in [node.args[key] for key in ("expression", "low", "high") if node.args.get(key)] + node.expressions:
-            for subject, literal in ((node.this, syntax.unwrap(side)), (side, syntax.unwrap(node.this))):
-                message = isinstance(literal, exp.Literal) and _fault(query, node, subject, literal)
-                if message and query.is_new("literal", id(subject)):
-                    yield Notice(code="text_comparison", message=message)
+            yield from ((node, node.this, syntax.unwrap(side)), (node, side, syntax.unwrap(node.this)))
+    for case in query.find(exp.Case):
+        yield from ((case, case.this, syntax.unwrap(branch.this)) for branch in case.args["ifs"] if case.this)
+
+
+def mismatched_literals(query: Context) -> Iterator[Notice]:
+    for node, subject, other in _comparisons(query):
+        message = None
+        if isinstance(other, exp.Literal):
+            message = _fault(query, node, subject, other)
+        elif isinstance(other, exp.Sub) and re.fullmatch("[0-9]{4} - [0-9]{1,2} - [0-9]{1,2}", other.sql()):
+            message = f"{other.sql()} is a subtraction. Write the date in quotes: '{other.sql().replace(' ', '')}'."
+        if message and query.is_new("literal", id(subject)):
+            yield Notice(code="text_comparison", message=message)
 
 
 def _fault(query: Context, node: Node, subject: Node, literal: Node) -> str | None:
@@ -55,6 +65,10 @@ def _fault(query: Context, node: Node, subject: Node, literal: Node) -> str | No
     # DuckDB converts the literal, and so does SQLite beside a CAST.
     if not query.is_sqlite or isinstance(query.tracer.definition(subject), exp.Cast | exp.Literal):
         return None
+    if kind == "digits" and literal.is_string and value.isdigit() and len(value) == 1:
+        codes = syntax.string_value(query.tracer.definition(subject).expressions[0])
+        if codes in ("%m", "%d", "%H", "%M", "%S", "%W"):
+            return f"{query.show(subject)} always has two digits. Write '0{value}'."
     if kind == "digits" and not literal.is_string:
         return (
             f"{query.show(subject)} gives text, which never equals the number {value} and sorts after it. "

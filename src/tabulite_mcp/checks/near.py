@@ -36,25 +36,33 @@ def _filters(query: Context) -> Iterator[tuple[Node, list[Node], bool]]:
             yield case.this, [branch.this for branch in case.args["ifs"]], False
 
 
+def _as_compared(node: Node) -> str:
+    """Against a text column, the number 01234 is '1234'."""
+    return node.name if node.is_string else str(syntax.number_value(node))
+
+
 def near_values(query: Context) -> Iterator[Notice]:
     found = []
     asked: dict[object, set[str]] = {}
     for subject, options, negated in _filters(query):
         nodes = [syntax.unwrap(option) for option in options]
-        literals = [node.name for node in nodes if isinstance(node, exp.Literal) and len(node.name) <= 200]
+        literals = [_as_compared(node) for node in nodes if isinstance(node, exp.Literal) and len(node.name) <= 200]
         if literals and not any(isinstance(part, exp.Collate) for part in subject.walk()):
             for text in query.tracer.texts(subject):
                 asked.setdefault(text.key, set()).update(literals)
-                found += [(subject, text, value, negated) for value in literals]
-    for subject, text, value, negated in found[:_MOST_LITERALS]:
+                found += [(subject, text, value, literals, negated) for value in literals]
+    for subject, text, value, beside, negated in found[:_MOST_LITERALS]:
         message = query.is_new("near", text.key, fold(value)) and _fault(
-            query, subject, text, value, asked[text.key], negated
+            query, subject, text, value, beside, asked[text.key], negated
         )
         if message:
             yield Notice(code="near_value", message=message)
 
 
-def _fault(query: Context, subject: Node, text: Text, value: str, asked: set[str], negated: bool) -> str | None:
+def _fault(
+    query: Context, subject: Node, text: Text, value: str, beside: list[str], asked: set[str], negated: bool
+) -> str | None:
+    """`beside` holds the literals of the same test, and `asked` all that the query compares this text with."""
     written, options = query.show(subject), text.table.record.options
     is_marker = value in ("", *options["null_markers"]) and not (
         value == "NA" and text.column.index in options["kept_na"]
@@ -71,21 +79,24 @@ def _fault(query: Context, subject: Node, text: Text, value: str, asked: set[str
     same = _spellings(query.facts, text, value)
     missed = [(other, count) for other, count in same if other not in asked]
     if missed:
-        listed = [other for other, _ in same]
-        remedy = f"FOLD({written}) = {literal(fold(value))}"
-        if len(listed) <= _MOST_LISTED or any(fold(other) != fold(value) for other in listed):
-            remedy = f"{written} IN ({', '.join(map(literal, listed[: 5 * _MOST_LISTED]))})"
+        listed = dict.fromkeys([*(other for other, _ in same), *(other for other in beside if other != value)])
+        if len(same) > _MOST_LISTED and all(fold(other) == fold(value) for other, _ in same):
+            written_as, listed = f"FOLD({written})", dict.fromkeys(map(fold, beside))
+        else:
+            written_as = written
+        remedy = f"{written_as} {'NOT ' * negated}IN ({', '.join(map(literal, listed))})"
+        rows = counted(sum(count for _, count in missed), "row")
         how = "in how the number is written" if fold(missed[0][0]) != fold(value) else "only in case or spaces"
         return (
-            f"{written} = '{value}' misses {counted(sum(count for _, count in missed), 'row')} whose value differs "
-            f"{how}: {examples(other for other, _ in missed)}. To include them, use {remedy}."
+            f"Comparing {written} with '{value}' misses {rows} whose value differs "
+            f"{how}: {examples(other for other, _ in missed)}. To treat them alike, use {remedy}."
         )
     close = [] if same or text.is_number or text.is_date else _close(query.facts, text, value)
     if not close or asked.intersection(close):
         return None
     return (
-        f"No row has {written} = '{value}'. Close values: {examples(close)}. If one is meant, use "
-        f"{written} = {literal(close[0])}."
+        f"No row has {written} = '{value}'. Close values: {examples(close)}. If one is meant, write it "
+        f"in its place, as in {written} {'<>' if negated else '='} {literal(close[0])}."
     )
 
 

@@ -22,6 +22,7 @@ class Repeat:
     count: int  # Of keys with several rows,
     example: str  # the one with most,
     most: int  # and how many it has.
+    depth: int = 0  # How many sources were joined soundly before.
 
 
 def probe(
@@ -35,11 +36,15 @@ def probe(
     near = (joined or reached)[0]
     keys = [theirs for other in joined for _, theirs in links.keys[other, source]]
     groups = [node for node in groups if sources_in(query.analysis, select, node) == [source]]
-    if source in links.entangled or _repeats_by_design(source) or _is_one_row_per(query, source, keys + groups):
+    if _repeats_by_design(source) or _is_one_row_per(query, source, keys + groups):
         return None
     # The plain question comes first, because its answer is kept and mostly settles the matter.
     question = _Question(query, select, near, source, links.keys.get((near, source), []))
     repeat = question.ask(keys, {})
+    if ties := [(sources, node) for sources, node in links.ties if source in sources]:
+        if not repeat or any(sources != {near, source} for sources, _ in ties):
+            return None
+        return question.ask_by_joining([node for _, node in ties], groups, links.filters)
     if repeat and (groups or source in links.filters or near in links.filters):
         return question.ask(keys + groups, links.filters)
     return repeat
@@ -103,9 +108,25 @@ class _Question:
         grouped = ", ".join([*map(value, keys), *compared]) or "()"
         repeated = f"SELECT {named}count(*) AS n {far} GROUP BY {grouped} HAVING n > 1"
         sql = f"SELECT count(*), arg_max({label}, n), max(n) FROM ({repeated}) {met} HAVING count(*) > 0"
+        return self._run(translator, sql, self.pairs, keep=not filters)
+
+    def ask_by_joining(self, ties: list[Node], groups: list[Node], filters: dict[Source, list[Node]]) -> Repeat | None:
+        """With a range or an OR between the tables, only the join itself tells how many rows match."""
+        translator = Translator(self.query.analysis, is_exact=False)
+        scope = Scope(translator, self.select, None)
+        near, _, alias = translator.attach(scope, self.near).rpartition(" ")
+        far = translator.attach(scope, self.source)
+        tests = [v.compare("=", scope.value(ours), scope.value(theirs)).sql for ours, theirs in self.pairs]
+        tests += map(scope.condition, [*ties, *filters.get(self.near, []), *filters.get(self.source, [])])
+        keys = ", ".join([f"{alias}.place", *(v.typed_as(v.plain(scope.value(node)), "int") for node in groups)])
+        joined = f"(SELECT *, row_number() OVER () AS place FROM {near}) {alias} JOIN {far} ON {' AND '.join(tests)}"
+        sql = f"SELECT count(*), '', max(n) FROM (SELECT count(*) AS n FROM {joined} GROUP BY {keys} HAVING n > 1)"
+        return self._run(translator, sql + " HAVING count(*) > 0", [], keep=False)
+
+    def _run(self, translator: Translator, sql: str, keys: list[tuple[Node, Node]], keep: bool) -> Repeat | None:
         tables = list(translator.tables.values())
         try:
-            found = self.query.facts.ask(tables, translator.statement(sql), keep=not filters) if tables else []
+            found = self.query.facts.ask(tables, translator.statement(sql), keep) if tables else []
         except duckdb.DataError as error:
             raise v.Unsupported(str(error)) from error
-        return Repeat(self.near, self.source, self.pairs, *found[0]) if found else None
+        return Repeat(self.near, self.source, keys, *found[0]) if found else None

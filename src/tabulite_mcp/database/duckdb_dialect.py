@@ -99,6 +99,8 @@ def _explain(session: Session, error: duckdb.Error, tables: list[str]) -> Tabuli
         return read_only_error("Opening a file")
     if column := re.search('(?:Referenced column|does not have a column named) "(.*?)"', text):
         return session.sqlite.unknown_column(column[1], tables)
+    if "lambda_syntax" in text:
+        return TabuliteError("sql_error", "DuckDB 2 writes x -> x + 1 as lambda x: x + 1.")
     if "Function with name" in text:
         return TabuliteError("unknown_function", f"DuckDB: {text}")
     advice = (

@@ -34,9 +34,12 @@ def aggregate(name: str, arguments: list[Value], distinct: bool, site: Site) -> 
         return Value(site.apply(f"count({counted})"), "int", v.MOST_ROWS)
     value = v.plain(arguments[0])
     if name in ("min", "max"):
-        if value.type == "mixed":
-            raise Unsupported(f"{name}() of mixed integers and reals")
-        return value.computed(site.apply(f"{name}({v.typed_as(value, 'int')})"))
+        extreme = value.computed(site.apply(f"{name}({v.typed_as(value, 'int')})"))
+        if value.type != "mixed":
+            return extreme
+        whole, real = (site.apply(f"{name}(CASE WHEN {no}{value.is_int} THEN {value.sql} END)") for no in ("", "NOT "))
+        sql = v.unless(f"{whole} = {real}", f"{name}() of an integer and a real that are equal", extreme.sql)
+        return replace(extreme, sql=sql, is_int=f"coalesce({whole} = {extreme.sql}, false)")
     if name in ("sum", "total", "avg"):
         return _sum(name, v.summand(value), modifier, site)
     if distinct:

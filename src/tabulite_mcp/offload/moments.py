@@ -21,6 +21,7 @@ def date_function(name: str, arguments: list[Value]) -> Value:
         call = f"{name}({', '.join('?' * len(arguments))})"
         return v.constant(oracle.evaluate(call, [argument.constant for argument in arguments]))
     codes = arguments.pop(0).constant if name == "strftime" else _FORMATS.get(name, "%S")
+    is_epoch, codes = codes == "%s", "%S" if codes == "%s" else codes
     if not arguments or not isinstance(codes, str) or not _SHARED_CODES.fullmatch(codes):
         raise Unsupported("this strftime() format")
     moment = _moment(arguments[0])
@@ -39,9 +40,21 @@ def date_function(name: str, arguments: list[Value]) -> Value:
         sql = v.unless(f"year({sql}) NOT BETWEEN 1000 AND 9999", "a date before 1000 or after 9999", sql)
     if name == "julianday":
         return Value(f"(CAST(epoch_ms(CAST({sql} AS TIMESTAMP)) + {_UNIX_EPOCH_MS} AS DOUBLE) / 86400000)", "real", 6e6)
+    if is_epoch:
+        return Value(
+            f"CAST(epoch_ms(date_trunc('second', CAST({sql} AS TIMESTAMP))) // 1000 AS VARCHAR)",
+            "text",
+            ascii=True,
+            digits=True,
+        )
     if codes == _FORMATS["date"]:
         return Value(f"CAST({sql} AS DATE)", "date")
-    return Value(f"strftime({sql}, {literal(codes)})", "text", ascii=codes.isascii())
+    return Value(
+        f"strftime({sql}, {literal(codes)})",
+        "text",
+        ascii=codes.isascii(),
+        digits=bool(re.fullmatch("(?:%[^%]){1,4}", codes)),
+    )
 
 
 def _moment(value: Value) -> Value:

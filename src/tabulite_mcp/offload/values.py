@@ -32,6 +32,7 @@ class Value:
     is_int: str = "false"  # For `mixed`: SQL that tells the integers.
     affinity: Literal["text", "numeric"] | None = None
     ascii: bool = False
+    digits: bool = False  # For text: whether it is always an integer, as some of strftime's is.
     constant: str | int | float | None = None
     column: Column | None = None  # For stored text: its profile,
     typed: str | None = None  # and SQL for its recommended cast, where that is precomputed.
@@ -181,6 +182,8 @@ def summand(value: Value) -> Value:
 
 def number(value: Value) -> Value:
     """A value as arithmetic sees it."""
+    if value.digits:
+        return Value(f"CAST({value.sql} AS BIGINT)", "int", 1e16)
     if value.is_text and not is_clean(value, "INTEGER", "REAL"):
         raise Unsupported("arithmetic on text that is not all plain numbers")
     return summand(value)
