@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from tabulite_mcp.reading.cells import Rows, at, column, kind, value_columns
 
@@ -85,9 +85,10 @@ def _numbers_are_names(row: list[str], body: Rows, labels: list[int], values: li
     steps = {later - earlier for earlier, later in pairwise(numbers)}
     if not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
         return False
-    below = [cell.strip() for index in values for cell in column(body, index) if kind(cell) == "number"]
+    columns = [[cell.strip() for cell in column(body, index) if kind(cell) == "number"] for index in values]
+    below = list(chain.from_iterable(columns))
     if all(_YEAR.fullmatch(cell) for cell in cells):
-        return bool(words) or _years_stand_out(numbers, below)
+        return bool(words) or _years_stand_out(numbers, columns)
     # A data frame without names counts its columns from 0, beside a blank corner or above fractions.
     if numbers == list(range(len(numbers))):
         has_corner = not row[0].strip() and all(column(body, 0))
@@ -96,16 +97,17 @@ def _numbers_are_names(row: list[str], body: Rows, labels: list[int], values: li
     return len(numbers) > 2 and bool(words or labels)
 
 
-def _years_stand_out(years: list[int], below: list[str]) -> bool:
+def _years_stand_out(years: list[int], columns: list[list[str]]) -> bool:
     if len(years) > 2 and abs(years[-1] - years[0]) == len(years) - 1:
         return True
-    if all(_YEAR.fullmatch(cell) for cell in below):
+    of_years = [below for below in columns if all(map(_YEAR.fullmatch, below))]
+    if of_years == columns or any(len(below) > 2 for below in of_years):
         return False
     # One 2000 or 1850 above 350 and 4100 is an amount like them.
     return (
         len(years) > 1
         or years[0] in _RECENT_YEARS
-        or not any(cell.isdecimal() and 3 <= len(cell) <= 5 for cell in below)
+        or not any(cell.isdecimal() and 3 <= len(cell) <= 5 for cell in columns[0])
     )
 
 
