@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self
 from tabulite_mcp.config import load_config
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call, Runtime
-from tabulite_mcp.tools import queries, sources, tables
+from tabulite_mcp.tools import operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
 P = ParamSpec("P")
@@ -48,6 +48,9 @@ class Tabulite:
     sample_table = _method(tables.sample_table)
     query_sql = _method(queries.query_sql)
     export_query = _method(queries.export_query)
+    transform_table = _method(operations.transform_table)
+    validate_table = _method(operations.validate_table)
+    diff_tables = _method(operations.diff_tables)
     delete_table = _method(tables.delete_table)
 
     def close(self) -> None:

@@ -6,6 +6,7 @@ from typing import Literal, TypedDict
 
 WarningCode = Literal[
     "ambiguous_format",
+    "duplicate_keys",
     "footer_rows",
     "guessed_encoding",
     "integer_division",

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 from string import ascii_lowercase, ascii_uppercase
+
+from tabulite_mcp.errors import TabuliteError
 
 _TOKEN = re.compile(
     r"""(?P<skip>\s+|--[^\n]*|/\*.*?(?:\*/|\Z))
@@ -76,3 +79,11 @@ def duckdb_ascii_case(function: str, operand: str) -> str:
 def duckdb_datetime_text(operand: str) -> str:
     """A TIMESTAMP as TRY_DATETIME writes it. DuckDB's own cast drops a fraction's trailing zeros."""
     return f"replace(strftime({operand}, '%Y-%m-%d %H:%M:%S.%f'), '.000000', '')"
+
+
+def enclosed(expression: str) -> str:
+    """A caller's expression in parentheses, which it cannot close early."""
+    depths = list(accumulate((token == "(") - (token == ")") for token in tokens(expression.replace("[", " "))))
+    if not depths or min(depths) < 0 or depths[-1]:
+        raise TabuliteError("sql_error", f"This is not one SQL expression: {expression[:200]}. Check its parentheses.")
+    return f"({expression}\n)"

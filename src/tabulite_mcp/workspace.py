@@ -39,6 +39,10 @@ class Workspace:
         return self.root / "exports"
 
     @property
+    def mask_key(self) -> Path:
+        return self.root / "mask.key"
+
+    @property
     def temporary(self) -> Path:
         return self.root / ".tmp"
 

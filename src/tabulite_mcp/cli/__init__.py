@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import json
 import sys
 from collections.abc import Callable
 from contextlib import closing
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from tabulite_mcp import transform
 from tabulite_mcp.cli import display
 from tabulite_mcp.config import load_config
 from tabulite_mcp.errors import TabuliteError
@@ -50,7 +52,7 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
                 closing(Runtime(load_config(source, workspace))) as runtime,
                 display.progress_bar() as report,
             ):
-                document = tool.run(Call(runtime, report), arguments)
+                document = tool.run(Call(runtime, report), _with_objects(tool, arguments))
         except TabuliteError as error:
             if as_json:
                 print(dumps(error.document()))
@@ -69,12 +71,30 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
     return run
 
 
+def _with_objects(tool: Tool[Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """A list of objects is typed as JSON: one list, or the option repeated with an object each."""
+    parsed = dict(arguments)
+    for name, schema in tool.input_schema["properties"].items():
+        if schema.get("items", {}).get("type") == "object" and arguments[name]:
+            try:
+                items = [json.loads(text) for text in arguments[name]]
+            except ValueError as error:
+                raise TabuliteError("invalid_argument", f"--{name} takes JSON: {error}.") from None
+            parsed[name] = [part for item in items for part in (item if isinstance(item, list) else [item])]
+    return parsed
+
+
 def _parameter(tool: Tool[Any], name: str) -> inspect.Parameter:
     parameter, schema = tool.signature.parameters[name], tool.input_schema["properties"][name]
     kind, words = _TYPES[schema["type"]], schema["description"]
     if parameter.default is parameter.empty:
         return parameter.replace(annotation=Annotated[kind, typer.Argument(help=words)])
     return parameter.replace(annotation=Annotated[kind | None, typer.Option(help=words)])
+
+
+def _steps() -> None:
+    """List the steps that `tabulite transform --steps` takes."""
+    display.show({"steps": [dict(zip(("op", "keys", "meaning"), step, strict=True)) for step in transform.manual()]})
 
 
 def main() -> None:
@@ -87,4 +107,5 @@ def main() -> None:
         app.command(tool.command, help=tool.description, short_help=tool.title)(command)
         for alias in (tool.name, tool.name.replace("_", "-")):
             app.command(alias, help=tool.description, hidden=True)(command)
+    app.command("steps", short_help="List the steps of transform")(_steps)
     app()

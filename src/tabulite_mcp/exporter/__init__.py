@@ -1,7 +1,7 @@
 """export_query: a whole result, streamed to a new file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.exporter.formats import WRITERS
+from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.execute import execute
 from tabulite_mcp.results import Document, with_warnings
 from tabulite_mcp.security import safe_export_name
@@ -17,7 +18,15 @@ from tabulite_mcp.workspace import require_space, scratch
 _BATCH_BYTES = 1 << 20
 
 
-def export_query(session: Session, sql: str, file_name: str | None, dialect: str, escape_formulas: bool) -> Document:
+def export_query(
+    session: Session,
+    sql: str,
+    file_name: str | None,
+    dialect: str,
+    escape_formulas: bool,
+    warnings: Sequence[Notice] = (),
+    logged_sql: str | None = None,
+) -> Document:
     stem, extension = safe_export_name(file_name or "export")
     extension = extension or "csv"
     if extension not in WRITERS:
@@ -51,7 +60,7 @@ def export_query(session: Session, sql: str, file_name: str | None, dialect: str
         name = _publish(staged, exports, stem, extension)
     row_count, escaped = answer.value
     sources = {table.entry.path: table.entry.sha256 for table in answer.tables}
-    session.catalog.save_export(name, sql, dialect, row_count, sources)
+    session.catalog.save_export(name, logged_sql or sql, dialect, row_count, sources)
     body: Document = {
         "status": "exported",
         "file_name": name,
@@ -67,7 +76,9 @@ def export_query(session: Session, sql: str, file_name: str | None, dialect: str
             "Cells that a spreadsheet would run as formulas got a leading '. escape_formulas=false writes exact text."
         )
     return with_warnings(
-        answer.warnings, body | ({"note": " ".join(notes)} if notes else {}), session.config.max_result_chars
+        [*warnings, *answer.warnings],
+        body | ({"note": " ".join(notes)} if notes else {}),
+        session.config.max_result_chars,
     )
 
 

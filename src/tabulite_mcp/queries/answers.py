@@ -1,7 +1,7 @@
 """query_sql and sample_table: results small enough for a conversation."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import counted, shorten
+from tabulite_mcp.notices import Notice, counted, shorten
 from tabulite_mcp.queries.execute import Answer, execute
 from tabulite_mcp.results import Document, dumps, json_value, take, with_warnings
 from tabulite_mcp.sqltext import fold_name, identifier
@@ -24,10 +24,19 @@ class Fetched:
     has_more: bool
 
 
-def query_sql(session: Session, sql: str, dialect: str, limit: int | None) -> Document:
+def query_sql(
+    session: Session,
+    sql: str,
+    dialect: str,
+    limit: int | None,
+    warnings: Sequence[Notice] = (),
+    note: str | None = None,
+) -> Document:
+    """`warnings` and `note` are from whatever led to the query."""
     config = session.config
     most = min(limit or config.max_rows, config.max_rows)
     answer = execute(session, sql, dialect, partial(_fetch, most, config.max_result_chars), most + 1)
+    answer.warnings[:0], answer.note = warnings, answer.note or note
     return _document(answer, {}, config.max_result_chars)
 
 

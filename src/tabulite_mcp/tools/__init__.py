@@ -3,7 +3,7 @@
 from typing import Any
 
 from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.tools import queries, sources, tables
+from tabulite_mcp.tools import operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
 INSTRUCTIONS = (
@@ -24,6 +24,9 @@ _ALL: list[Tool[Any]] = [
     tables.sample_table,
     queries.query_sql,
     queries.export_query,
+    operations.transform_table,
+    operations.validate_table,
+    operations.diff_tables,
     tables.delete_table,
 ]
 TOOLS = {tool.name: tool for tool in _ALL}

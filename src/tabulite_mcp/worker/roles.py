@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,13 @@ from tabulite_mcp.results import Document
 from tabulite_mcp.workspace import Workspace, scratch
 
 Handler = Callable[[dict[str, Any]], Document]
+
+# Operations whose imports would slow every reader's start, and the modules that hold them.
+_LATE = {
+    "preview_transform": "queries.transforms",
+    "export_transform": "exporter.transforms",
+    "validate_table": "validation",
+}
 
 
 def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
@@ -44,6 +53,7 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         os.environ["SQLITE_TMPDIR"] = str(spill)  # Read when the library starts, so before its import.
 
     from tabulite_mcp import exporter
+    from tabulite_mcp.comparison import diff_tables
     from tabulite_mcp.database.columnar import threads_for
     from tabulite_mcp.database.session import Session
     from tabulite_mcp.queries import answers, listings, profiles
@@ -58,9 +68,11 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         listings.list_tables,
         profiles.profile_column,
         profiles.profile_table,
+        diff_tables,
     ]
     operations = {function.__name__: function for function in functions}
     operations["inspect_source"] = lambda _, **arguments: inspect_source(config, **arguments)
+    operations |= {name: partial(_call_late, module, name) for name, module in _LATE.items()}
     _cap_memory(config.memory_limit, threads_for(config.memory_limit))
 
     def handle(request: dict[str, Any]) -> Document:
@@ -71,6 +83,10 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
             return operations[request["operation"]](session, **request["arguments"])
 
     return handle
+
+
+def _call_late(module: str, name: str, *positional: Any, **named: Any) -> Document:
+    return dict(getattr(import_module(f"tabulite_mcp.{module}"), name)(*positional, **named))
 
 
 def _cap_memory(limit: int, threads: int) -> None:

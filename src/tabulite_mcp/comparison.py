@@ -1,0 +1,176 @@
+"""diff_tables: two tables compared as text, by key or as bags of rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.checks.sources import cautions
+from tabulite_mcp.database.columnar import relation
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.notices import Notice, counted, examples, shorten
+from tabulite_mcp.results import Document, dumps, take, with_warnings
+from tabulite_mcp.sqltext import fold_name
+
+_EXAMPLES = 5
+_SHOWN_COLUMNS = 8
+
+
+@dataclass(frozen=True)
+class _Side:
+    table: Table
+    shared: list[Column]  # The columns that both tables have, in one order.
+
+    @property
+    def rows(self) -> str:
+        items = "".join(f", {column.text_field} AS v{number}" for number, column in enumerate(self.shared))
+        return f"(SELECT rowid AS id{items} FROM {relation(self.table)})"
+
+
+def _fields(numbers: list[int]) -> str:
+    return ", ".join(f"v{number}" for number in numbers)
+
+
+def _same(numbers: list[int]) -> str:
+    return " AND ".join(f"l.v{number} IS NOT DISTINCT FROM r.v{number}" for number in numbers)
+
+
+def diff_tables(session: Session, left: str, right: str, key: list[str] | None, warnings: list[Notice]) -> Document:
+    diff = _Diff(session, session.table(left), session.table(right))
+    warnings = [*warnings, *(notice for table in diff.tables for notice in cautions(table))]
+    counts, changes, shown = diff.by_key(key, warnings) if key else diff.as_bags()
+    budget = session.config.max_result_chars
+    body = {"left": diff.left.table.name, "right": diff.right.table.name, **counts}
+    document = with_warnings(warnings, body, budget)
+    # The listings share what room is left, and say so if it is not enough.
+    listings: dict[str, dict[str, list[Any]]] = {"schema": diff.schema_changes(), "examples": shown}
+    room = (budget - len(dumps(document)) - 250) // (
+        1 + sum(bool(items) for part in listings.values() for items in part.values())
+    )
+    fitted = {name: {kind: take(items, room) for kind, items in part.items()} for name, part in listings.items()}
+    by_column = take(sorted(changes.items(), key=lambda item: -item[1]), room)
+    is_cut = fitted["schema"] != listings["schema"] or len(by_column) < len(changes)
+    return document | {"changes_by_column": dict(by_column), **fitted} | ({"truncated": True} if is_cut else {})
+
+
+Outcome = tuple[Document, dict[str, int], dict[str, list[Any]]]  # Counts, changes by column, and examples.
+
+
+class _Diff:
+    def __init__(self, session: Session, left: Table, right: Table) -> None:
+        self._session, self.tables = session, [left, right]
+        theirs = {fold_name(column.name): column for column in right.columns}
+        shared = [column for column in left.columns if fold_name(column.name) in theirs]
+        if not shared:
+            message = f"{left.name} and {right.name} have no column name in common. Rename some with transform_table."
+            raise TabuliteError("invalid_argument", message)
+        self.left, self.right = _Side(left, shared), _Side(right, [theirs[fold_name(column.name)] for column in shared])
+        self._all = list(range(len(shared)))
+
+    def _fetch(self, sql: str) -> list[Any]:
+        return self._session.columnar.fetch(self.tables, sql, self._session.deadline)
+
+    def schema_changes(self) -> dict[str, list[Any]]:
+        def only_in(side: _Side) -> list[str]:
+            shared = {column.index for column in side.shared}
+            return [column.name for column in side.table.columns if column.index not in shared]
+
+        retyped = [
+            {"column": ours.name, "left": ours.logical_type, "right": theirs.logical_type}
+            for ours, theirs in zip(self.left.shared, self.right.shared, strict=True)
+            if ours.logical_type != theirs.logical_type
+        ]
+        return {"added_columns": only_in(self.right), "removed_columns": only_in(self.left), "changed_types": retyped}
+
+    def as_bags(self) -> Outcome:
+        both = f"SELECT *, -1 AS side FROM {self.left.rows} UNION ALL SELECT *, 1 FROM {self.right.rows}"
+        ids = "max(id) FILTER (side < 0) AS left_id, max(id) FILTER (side > 0) AS right_id"
+        surplus = f"SELECT sum(side) AS n, {ids} FROM ({both}) GROUP BY {_fields(self._all)}"
+        added, removed, new, gone = self._fetch(
+            f"SELECT coalesce(sum(n) FILTER (n > 0), 0), coalesce(sum(-n) FILTER (n < 0), 0), "
+            f"min(right_id, {_EXAMPLES}) FILTER (n > 0), min(left_id, {_EXAMPLES}) FILTER (n < 0) FROM ({surplus})"
+        )[0]
+        shown = {"added": self._rows(self.right, new, []), "removed": self._rows(self.left, gone, []), "changed": []}
+        return self._counts(added, removed, 0), {}, shown
+
+    def by_key(self, key: list[str], warnings: list[Notice]) -> Outcome:
+        for table in self.tables:
+            indexes = [self._session.column(table, name).index for name in key]
+        keys = [number for number, column in enumerate(self.right.shared) if column.index in indexes]
+        repeats = {
+            name: self._repeated(side, keys, warnings) for name, side in (("left", self.left), ("right", self.right))
+        }
+        left, right, pairing = self.left.rows, self.right.rows, _same(keys)
+        if any(repeats.values()):
+            left, right, pairing = (
+                self._unmatched(left, right, keys),
+                self._unmatched(right, left, keys),
+                pairing + " AND l.n = r.n",
+            )
+        others = [number for number in self._all if number not in keys]
+        differs = [f"l.id + r.id IS NOT NULL AND l.v{n} IS DISTINCT FROM r.v{n} AS d{n}" for n in others]
+        flags = ", ".join(["l.id AS left_id", "r.id AS right_id", *differs])
+        pairs = f"SELECT {flags} FROM {left} l FULL JOIN {right} r ON {pairing}"
+        kinds = {"right_id": "left_id IS NULL", "left_id": "right_id IS NULL"}
+        kinds["[left_id, right_id]"] = " OR ".join(f"d{number}" for number in others) or "false"
+        items = [f"count(*) FILTER ({test}), min({ids}, {_EXAMPLES}) FILTER ({test})" for ids, test in kinds.items()]
+        items += [f"count(*) FILTER (d{number})" for number in others]
+        sql = f"SELECT {', '.join(items)} FROM ({pairs}) WHERE {' OR '.join(kinds.values())}"
+        added, new, removed, gone, changed, altered, *per_column = self._fetch(sql)[0]
+        shown = {
+            "added": self._rows(self.right, new, keys),
+            "removed": self._rows(self.left, gone, keys),
+            "changed": self._changes(altered or [], keys),
+        }
+        changes = {self.left.shared[n].name: count for n, count in zip(others, per_column, strict=True) if count}
+        return self._counts(added, removed, changed) | {"duplicate_keys": repeats}, changes, shown
+
+    def _counts(self, added: int, removed: int, changed: int) -> Document:
+        unchanged = self.left.table.entry.row_count - removed - changed
+        return {"added": added, "removed": removed, "changed": changed, "unchanged": unchanged}
+
+    def _repeated(self, side: _Side, keys: list[int], warnings: list[Notice]) -> int:
+        label = " || ', ' || ".join(f"coalesce(v{number}, 'NULL')" for number in keys)
+        groups = f"SELECT {label} AS label FROM {side.rows} GROUP BY {_fields(keys)} HAVING count(*) > 1"
+        sql = f"SELECT count(*), min(label, 3) FROM ({groups})"
+        count, shown = self._session.fact(side.table, sql, lambda: self._fetch(sql)[0])
+        if count:
+            message = (
+                f"In {side.table.name} the key is not unique: {counted(count, 'value')} repeat ({examples(shown)}). Of "
+                "their rows, identical ones were matched first and the rest in file order. Add a column to the key."
+            )
+            warnings.append(Notice(code="duplicate_keys", message=message))
+        return int(count)
+
+    def _unmatched(self, ours: str, theirs: str, keys: list[int]) -> str:
+        """The rows that have no identical twin, numbered within their key."""
+        twin = f"row_number() OVER (PARTITION BY {_fields(self._all)} ORDER BY id) AS twin"
+        rest = f"(SELECT *, {twin} FROM {ours}) l ANTI JOIN (SELECT *, {twin} FROM {theirs}) r"
+        number = f"row_number() OVER (PARTITION BY {_fields(keys)} ORDER BY id) AS n"
+        return f"(SELECT *, {number} FROM (SELECT l.* FROM {rest} ON {_same(self._all)} AND l.twin = r.twin))"
+
+    def _cells(self, side: _Side, ids: list[int]) -> dict[int, list[str | None]]:
+        rows = self._fetch(f"FROM {side.rows} WHERE id IN ({', '.join(map(str, ids))})") if ids else []
+        return {row[0]: list(row[1:]) for row in rows}
+
+    def _named(self, cells: list[str | None], numbers: list[int]) -> Document:
+        return {self.left.shared[n].name: (cell := cells[n]) and shorten(cell) for n in numbers[:_SHOWN_COLUMNS]}
+
+    def _rows(self, side: _Side, ids: list[int] | None, keys: list[int]) -> list[Document]:
+        cells, order = self._cells(side, ids or []), list(dict.fromkeys([*keys, *self._all]))
+        return [self._named(cells[row], order) for row in ids or []]
+
+    def _changes(self, pairs: list[list[int]], keys: list[int]) -> list[Document]:
+        before = self._cells(self.left, [pair[0] for pair in pairs])
+        after = self._cells(self.right, [pair[1] for pair in pairs])
+        found = []
+        for old, new in ((before[ours], after[theirs]) for ours, theirs in pairs):
+            differing = [number for number in self._all if old[number] != new[number]]
+            found.append(
+                {
+                    "key": self._named(old, keys),
+                    "left": self._named(old, differing),
+                    "right": self._named(new, differing),
+                }
+            )
+        return found

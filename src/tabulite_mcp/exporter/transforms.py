@@ -1,0 +1,23 @@
+"""transform_table's confirmed write."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.exporter import export_query
+from tabulite_mcp.notices import Notice
+from tabulite_mcp.queries.transforms import compile_steps
+from tabulite_mcp.results import Document
+from tabulite_mcp.transform.masking import without_keys
+
+
+def export_transform(
+    session: Session,
+    table: str,
+    steps: list[Mapping[str, Any]],
+    file_name: str,
+    escape_formulas: bool,
+    warnings: list[Notice],
+) -> Document:
+    sql = compile_steps(session, table, steps)
+    return export_query(session, sql, file_name, "duckdb", escape_formulas, warnings, logged_sql=without_keys(sql))

@@ -1,0 +1,60 @@
+"""transform_table in a worker: the steps become one query, which takes the path of any other."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from filelock import FileLock
+
+from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.notices import Notice
+from tabulite_mcp.queries.answers import query_sql
+from tabulite_mcp.queries.execute import execute
+from tabulite_mcp.results import Document
+from tabulite_mcp.transform import read_steps
+from tabulite_mcp.transform.frame import Frame
+
+
+class _World:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def table(self, name: str) -> Table:
+        return self._session.table(name)
+
+    def rows(self, sql: str, most: int) -> list[list[Any]]:
+        def first(_: list[str], rows: Iterator[Row]) -> list[list[Any]]:
+            return list(map(list, islice(rows, most)))
+
+        return execute(self._session, f"{sql} LIMIT {most}", "duckdb", first).value
+
+    def secret(self) -> bytes:
+        file = self._session.workspace.mask_key
+        with FileLock(file.with_name(".mask.lock")):
+            if not file.exists() or not file.stat().st_size:
+                file.touch(0o600)
+                file.write_text(secrets.token_hex(32), encoding="ascii")
+            return file.read_bytes().strip()
+
+
+def compile_steps(session: Session, table: str, steps: list[Mapping[str, Any]], most: int | None = None) -> str:
+    frame = Frame(_World(session)).open(table)
+    for number, step in enumerate(read_steps(steps), 1):
+        try:
+            frame = step.apply(frame)
+        except TabuliteError as error:
+            raise TabuliteError(error.code, f"Step {number} ({steps[number - 1]['op']}): {error}") from None
+    if not frame.fields:
+        raise TabuliteError("invalid_argument", "The steps leave no column. Keep at least one.")
+    return frame.query(", ".join(item.sql for item in frame.fields)) + ("" if most is None else f" LIMIT {most}")
+
+
+def preview_transform(
+    session: Session, table: str, steps: list[Mapping[str, Any]], warnings: list[Notice], note: str | None
+) -> Document:
+    sql = compile_steps(session, table, steps, session.config.max_rows + 1)
+    return query_sql(session, sql, "duckdb", None, warnings, note)

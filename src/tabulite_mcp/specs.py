@@ -1,0 +1,47 @@
+"""Reading the objects that callers write inside a parameter: transform steps and validation rules."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from tabulite_mcp.errors import TabuliteError, did_you_mean
+from tabulite_mcp.notices import shorten
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]  # One name may stand alone.
+Flags = Annotated[list[bool], BeforeValidator(_listed)]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @classmethod
+    def usage(cls) -> str:
+        """Its keys, with `?` after the optional ones."""
+        return ", ".join(name + "?" * (not field.is_required()) for name, field in cls.model_fields.items())
+
+
+S = TypeVar("S", bound=Spec)
+
+
+def read_spec(kind: type[S], given: Mapping[str, Any], where: str) -> S:
+    try:
+        return kind.model_validate({key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        key = shorten(str(next(iter(problem["loc"]), "")))
+        faults = {
+            "extra_forbidden": f"unknown key '{key}'. {did_you_mean(key, kind.model_fields)}",
+            "missing": f"'{key}' is missing.",
+        }
+        fault = faults.get(problem["type"], f"{key and key + ': '}{problem['msg'].removeprefix('Value error, ')}.")
+        raise TabuliteError(
+            "invalid_argument", f"{where}: {fault.strip()} It takes: {kind.usage() or 'nothing'}."
+        ) from None

@@ -1,0 +1,38 @@
+"""transform_table's steps. Each is one class, from which its validation, its SQL and its help follow."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tabulite_mcp.errors import TabuliteError, did_you_mean
+from tabulite_mcp.notices import shorten
+from tabulite_mcp.specs import read_spec
+from tabulite_mcp.transform import columns, masking, rows, tables
+from tabulite_mcp.transform.frame import Step
+
+_ALL: list[type[Step]] = [
+    rows.Where, columns.Add, columns.Select, columns.Rename, columns.Replace, rows.Search, columns.Fill, rows.Dedup,
+    rows.Sort, rows.Reverse, rows.Head, rows.Tail, rows.Slice, rows.Sample, columns.Enum, tables.Explode,
+    tables.Transpose, tables.Join, tables.Exclude, tables.Cat, masking.Mask,
+]  # fmt: skip
+STEPS = {kind.__name__.lower(): kind for kind in _ALL}
+
+
+def read_steps(given: Sequence[Mapping[str, Any]]) -> list[Step]:
+    steps = []
+    for number, item in enumerate(given, 1):
+        op = shorten(str(item.get("op", "")))
+        if op not in STEPS:
+            hint = did_you_mean(op, STEPS, f"The ops are: {', '.join(STEPS)}.")
+            raise TabuliteError("invalid_argument", f"Step {number}: unknown op '{op}'. {hint}")
+        fields = {key: value for key, value in item.items() if key != "op"}
+        steps.append(read_spec(STEPS[op], fields, f"Step {number} ({op})"))
+    return steps
+
+
+def summary() -> str:
+    return " ".join(f"{op}({kind.usage().replace(' ', '')})" for op, kind in STEPS.items())
+
+
+def manual() -> list[tuple[str, str, str]]:
+    """Each step's name, keys and meaning."""
+    return [(op, kind.usage(), " ".join((kind.__doc__ or "").split())) for op, kind in STEPS.items()]

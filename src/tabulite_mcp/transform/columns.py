@@ -1,0 +1,96 @@
+"""Steps that add, choose and change columns."""
+
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+import pydantic
+
+from tabulite_mcp.specs import Names
+from tabulite_mcp.sqltext import duckdb_literal, enclosed
+from tabulite_mcp.transform.frame import PLACE, Field, Frame, Step
+
+
+class Add(Step):
+    """Add a column computed by a SQL expression, or recompute the column of that name."""
+
+    column: str
+    expression: str
+
+    def apply(self, frame: Frame) -> Frame:
+        value = enclosed(self.expression)
+        if existing := frame.find(self.column):
+            return frame.rewrite({existing: value})
+        return frame.project([*((item, item.sql) for item in frame.fields), (Field(self.column), value)])
+
+
+class Select(Step):
+    """Keep these columns, in this order; or with `drop`, all but these."""
+
+    columns: Names
+    drop: bool = False
+
+    def apply(self, frame: Frame) -> Frame:
+        named = frame.named(self.columns)
+        kept = [item for item in frame.fields if item not in named] if self.drop else named
+        return frame.project([(item, item.sql) for item in kept])
+
+
+class Rename(Step):
+    """Rename columns, given as `{"old": "new"}`."""
+
+    columns: dict[str, str]
+
+    def apply(self, frame: Frame) -> Frame:
+        names = {frame.field(old): new for old, new in self.columns.items()}
+        return frame.project([(replace(item, name=names.get(item, item.name)), item.sql) for item in frame.fields])
+
+
+class Replace(Step):
+    """Replace each occurrence of a text, or of a regular expression (whose groups are `\\1` …), in the columns (by
+    default all)."""
+
+    pattern: Annotated[str, pydantic.Field(min_length=1)]
+    replacement: str
+    columns: Names | None = None
+    regex: bool = False
+
+    def apply(self, frame: Frame) -> Frame:
+        texts = f"{duckdb_literal(self.pattern)}, {duckdb_literal(self.replacement)}"
+        function, rest = ("regexp_replace", f"{texts}, 'g'") if self.regex else ("replace", texts)
+        changed = {item: f"{function}({item.text}, {rest})" for item in frame.named(self.columns)}
+        return frame.rewrite(changed, keeps_type=True)
+
+
+class Fill(Step):
+    """Fill the missing cells of the columns (by default all) with a `constant` value, or carry the nearest value
+    `forward` or `backward`."""
+
+    columns: Names | None = None
+    method: Literal["constant", "forward", "backward"] = "constant"
+    value: str | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _value_for_constant(self) -> Self:
+        if (self.method == "constant") != (self.value is not None):
+            raise ValueError("give a value, or else method forward or backward")
+        return self
+
+    def apply(self, frame: Frame) -> Frame:
+        def filled(item: Field) -> str:
+            if self.value is not None:
+                return f"coalesce({item.sql}, {duckdb_literal(self.value)})"
+            order = f"ORDER BY {PLACE} {'DESC' * (self.method == 'backward')}"
+            return f"last_value({item.sql} IGNORE NULLS) OVER ({order} ROWS UNBOUNDED PRECEDING)"
+
+        return frame.rewrite({item: filled(item) for item in frame.named(self.columns)}, keeps_type=True)
+
+
+class Enum(Step):
+    """Number the rows in a new first column, by default `row` and from 1."""
+
+    column: str = "row"
+    start: Annotated[int, pydantic.Field(ge=-(2**60), le=2**60)] = 1
+
+    def apply(self, frame: Frame) -> Frame:
+        number = f"row_number() OVER (ORDER BY {PLACE}) + {self.start - 1}"
+        return frame.project([(Field(self.column), number), *((item, item.sql) for item in frame.fields)])

@@ -1,0 +1,47 @@
+"""The mask step."""
+
+import hashlib
+import re
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tabulite_mcp.specs import Names
+from tabulite_mcp.transform.frame import Frame, Step
+
+_BLOCK = 64  # Of SHA-256, in bytes.
+
+
+class Mask(Step):
+    """Hide the values of columns. `redact` (the default) writes `***`. `hash` writes an HMAC-SHA-256, so that equal
+    values still join; without a `key` it uses one kept in the workspace. `last_digits` hides all but the last `keep`
+    (4) letters or digits, and all of a value that has no more than that. Missing values stay missing."""
+
+    columns: Names
+    method: Literal["redact", "hash", "last_digits"] = "redact"
+    key: Annotated[str, Field(min_length=1)] | None = None
+    keep: Annotated[int, Field(ge=1, le=100)] = 4
+
+    def apply(self, frame: Frame) -> Frame:
+        return frame.rewrite({item: self._masked(item.text, frame) for item in frame.named(self.columns)})
+
+    def _masked(self, text: str, frame: Frame) -> str:
+        if self.method == "redact":
+            return f"CASE WHEN {text} IS NOT NULL THEN '***' END"
+        if self.method == "hash":
+            return _hmac(self.key.encode() if self.key else frame.world.secret(), text)
+        sign = r"[\pL\pN]"
+        # The last signs with whatever separates them, provided that another sign comes before.
+        shown = rf"regexp_extract({text}, '{sign}[^\pL\pN]*((?:{sign}[^\pL\pN]*){{{self.keep}}})$', 1)"
+        return f"regexp_replace(left({text}, length({text}) - length({shown})), '{sign}', '*', 'g') || {shown}"
+
+
+def _hmac(key: bytes, text: str) -> str:
+    block = (hashlib.sha256(key).digest() if len(key) > _BLOCK else key).ljust(_BLOCK, b"\0")
+    inner, outer = (f"unhex('{bytes(byte ^ pad for byte in block).hex()}')" for pad in (0x36, 0x5C))
+    return f"sha256({outer} || unhex(sha256({inner} || encode({text}))))"
+
+
+def without_keys(sql: str) -> str:
+    """A transform's SQL as it may be kept: the padded blocks above are as good as the key."""
+    return re.sub(rf"unhex\('[0-9a-f]{{{2 * _BLOCK}}}'\)", "<key>", sql)

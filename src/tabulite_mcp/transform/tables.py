@@ -1,0 +1,140 @@
+"""Steps that reshape a table or bring in another. They name other tables by `table` or `tables`."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import pydantic
+
+from tabulite_mcp.casting import Cast
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.limits import MAX_COLUMNS
+from tabulite_mcp.specs import Names
+from tabulite_mcp.sqltext import duckdb_list, duckdb_literal, fold_name
+from tabulite_mcp.transform.frame import PLACE, Field, Frame, Step
+
+
+def _distinct(fields: list[Field]) -> list[Field]:
+    """A name that is taken gains a number, as a repeated header does."""
+    taken: set[str] = set()
+    renamed = []
+    for item in fields:
+        name, number = item.name, 1
+        while fold_name(name) in taken:
+            number += 1
+            name = f"{item.name}_{number}"
+        taken.add(fold_name(name))
+        renamed.append(replace(item, name=name))
+    return renamed
+
+
+class Explode(Step):
+    """Make a row for each part of a cell, split at the separator (a comma by default) and trimmed. A cell that is a
+    JSON array gives its items."""
+
+    column: str
+    separator: Annotated[str, pydantic.Field(min_length=1)] = ","
+
+    def apply(self, frame: Frame) -> Frame:
+        item = frame.field(self.column)
+        split = (
+            f"list_transform(string_split({item.text}, {duckdb_literal(self.separator)}), lambda _part: trim(_part))"
+        )
+        items = f"CASE WHEN starts_with({item.text}, '[') AND json_valid({item.text}) THEN {item.text} ->> '$[*]' END"
+        parts = f"coalesce(nullif(coalesce({items}, {split}), []), [NULL])"
+        listed = frame.rewrite({item: parts})
+        spread = f'unnest({item.sql}) AS {item.sql}), generate_subscripts({item.sql}, 1) AS " part"'
+        rows = listed.then(f"SELECT * REPLACE ({spread} FROM {listed.name}")
+        place = f'row_number() OVER (ORDER BY {PLACE}, " part")'
+        return rows.project([(other, other.sql) for other in rows.fields], place=place)
+
+
+class Transpose(Step):
+    """Swap rows and columns. The first column's values become the column names."""
+
+    def apply(self, frame: Frame) -> Frame:
+        first, *others = frame.fields
+        heads = frame.world.rows(frame.query(first.text), MAX_COLUMNS)
+        if len(heads) >= MAX_COLUMNS:
+            message = f"Rows become columns, so at most {MAX_COLUMNS - 1} can be transposed. Use head or where first."
+            raise TabuliteError("limit_exceeded", message)
+        names = [(head or "").replace("\0", "").strip() or f"column_{n}" for n, (head,) in enumerate(heads, 2)]
+        fields = _distinct([Field(first.name), *map(Field, names)])
+        lists = ", ".join(f"list({item.text} ORDER BY {PLACE})" for item in others)
+        labels = duckdb_list(item.name for item in others)
+        turned = frame.then(
+            f"SELECT unnest([{labels}]::VARCHAR[]) AS label, unnest([{lists}]::VARCHAR[][]) AS cells, "
+            f"unnest(range({len(others)})) AS {PLACE} FROM {frame.name}"
+        )
+        return turned.project([(item, f"cells[{n}]" if n else "label") for n, item in enumerate(fields)])
+
+
+class _Matching(Step):
+    table: str
+    on: Names
+    right_on: Names | None = None
+
+    def match(self, frame: Frame) -> tuple[Frame, list[Field], str]:
+        """The other table, its key fields, and the condition between `a` and `b`."""
+        other = frame.open(self.table)
+        ours, theirs = frame.named(self.on), other.named(self.right_on or self.on)
+        if len(ours) != len(theirs):
+            raise TabuliteError("invalid_argument", "on and right_on must name as many columns.")
+        pairs = zip(ours, theirs, strict=True)
+        return other, theirs, " AND ".join(f"CAST(a.{left.sql} AS VARCHAR) = b.{right.sql}" for left, right in pairs)
+
+
+class Join(_Matching):
+    """Add the columns of another table's rows whose keys are equal as text. `right_on` names its keys if they differ.
+    `how` is `inner` (the default), `left`, `right` or `full`. A taken column name gains `_2`."""
+
+    how: Literal["inner", "left", "right", "full"] = "inner"
+
+    def apply(self, frame: Frame) -> Frame:
+        other, keys, condition = self.match(frame)
+        partner = dict(zip(frame.named(self.on), keys, strict=True)) if self.how in ("right", "full") else {}
+        added = [item for item in other.fields if item not in keys]
+        values = [
+            f"coalesce(CAST(a.{item.sql} AS VARCHAR), b.{partner[item].sql})" if item in partner else f"a.{item.sql}"
+            for item in frame.fields
+        ] + [f"b.{item.sql}" for item in added]
+        return frame.project(
+            list(zip(_distinct([*frame.fields, *added]), values, strict=True)),
+            f"a {self.how} JOIN {other.name} b ON {condition}",
+            f"row_number() OVER (ORDER BY a.{PLACE} NULLS LAST, b.{PLACE})",
+        )
+
+
+class Exclude(_Matching):
+    """Drop the rows whose keys occur in another table."""
+
+    def apply(self, frame: Frame) -> Frame:
+        other, _, condition = self.match(frame)
+        return frame.keep(f"a WHERE NOT EXISTS (SELECT 1 FROM {other.name} b WHERE {condition})")
+
+
+class Cat(Step):
+    """Append the rows of other tables, matching columns by name."""
+
+    tables: Names
+
+    def apply(self, frame: Frame) -> Frame:
+        parts = [frame, *map(frame.open, self.tables)]
+        fields: dict[str, Field] = {}
+        for item in (item for part in parts for item in part.fields):
+            known = fields.setdefault(fold_name(item.name), item)
+            fields[fold_name(item.name)] = replace(known, casts=_common(known, item))
+        selects = []
+        for number, part in enumerate(parts):
+            items = "".join(
+                f"{item.sql if part.find(item.name) else 'NULL'} AS {item.sql}, " for item in fields.values()
+            )
+            selects.append(f'SELECT {items}{number} AS " part", {PLACE} FROM {part.name}')
+        stacked = frame.then(" UNION ALL ".join(selects), fields.values())
+        place = f'row_number() OVER (ORDER BY " part", {PLACE})'
+        return stacked.project([(item, item.sql) for item in stacked.fields], place=place)
+
+
+def _common(first: Field, second: Field) -> tuple[Cast, ...]:
+    """The reading of a column made of two. Where they disagree, `sort` asks the caller to choose."""
+    casts = dict.fromkeys([*first.casts, *second.casts])
+    return tuple(cast for cast in casts if cast.type != "INTEGER" or Cast("REAL", cast.format) not in casts)
