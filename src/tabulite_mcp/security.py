@@ -3,7 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from tabulite_mcp.errors import TabuliteError, did_you_mean
@@ -70,6 +71,39 @@ def resolve_source(root: Path, path: str) -> tuple[str, Path]:
         return PurePosixPath(path).as_posix(), file
     hint = did_you_mean(path, (name for name, _ in walk_sources(root)), "Call list_sources to see the files.")
     raise TabuliteError("source_not_found", f"No file '{path}' in the source folder. {hint}")
+
+
+def is_glob(path: str) -> bool:
+    return any(char in path for char in "*?[")
+
+
+def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether a path fits a glob, in which `*` stays within one folder and `**` stands for any number of them."""
+    reached = {0}
+    for step in pattern:
+        if step == "**":
+            reached = set(range(min(reached), len(parts) + 1))
+        else:
+            reached = {
+                at + 1 for at in reached if at < len(parts) and (parts[at] == step or fnmatchcase(parts[at], step))
+            }
+        if not reached:
+            return False
+    return len(parts) in reached
+
+
+def expand_sources(root: Path, path: str) -> list[tuple[str, Path]]:
+    """The file that `path` names or, if there is none, the visible files that match it as a glob, sorted."""
+    if not is_glob(path) or locate_source(root, path):
+        return [resolve_source(root, path)]
+    pattern = PurePosixPath(path).parts
+    if found := sorted((name, file) for name, file in walk_sources(root) if _matches(name.split("/"), pattern)):
+        return found
+    raise TabuliteError(
+        "source_not_found",
+        f"No file in the source folder matches '{path}'. '*' stays within one folder, and '**/' goes into "
+        "subfolders. Call list_sources to see the files.",
+    )
 
 
 def safe_export_name(name: str) -> tuple[str, str]:
