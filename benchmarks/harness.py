@@ -123,7 +123,7 @@ def serve(
 
 
 @contextmanager
-def peak_memory(server: psutil.Process, interval: float = 0.05) -> Iterator[dict[str, float]]:
+def peak_memory(server: psutil.Process, interval: float = 0.2) -> Iterator[dict[str, float]]:
     """Yields a dict that fills with the peak resident megabytes of the server and of each kind of worker."""
     peaks: dict[str, float] = {}
     done = threading.Event()

@@ -24,6 +24,9 @@ from benchmarks.harness import Client, connect, free_port, wait_until_healthy
 ROOT = Path(__file__).resolve().parent.parent
 IMAGE = "localhost/tabulite-check"
 IMAGE_USER, HOST_USER = 10001, 1234
+COMPOSE_CAPABILITIES = 0b1100_1011  # SETUID, SETGID, FOWNER, DAC_OVERRIDE and CHOWN.
+# The rest of buildah's defaults. Unlike Docker, it cannot drop all and add some back.
+UNNEEDED_CAPABILITIES = "AUDIT_WRITE,FSETID,KILL,MKNOD,NET_BIND_SERVICE,NET_RAW,SETFCAP,SETPCAP,SYS_CHROOT"
 BEST_CHANNEL = "SELECT channel, SUM(TRY_REAL(revenue)) AS total FROM sales GROUP BY 1 ORDER BY 2 DESC"
 
 
@@ -128,7 +131,9 @@ def main() -> None:
         # One volume serves every case, so each finds the files of the user before.
         (folder / "volume").mkdir()
         os.chown(folder / "volume", IMAGE_USER, IMAGE_USER)
-        as_compose = ["--user=0:0"]
+        as_compose = ["--user=0:0", *(f"--cap-drop=CAP_{name}" for name in UNNEEDED_CAPABILITIES.split(","))]
+        held = buildah("run", *as_compose, "checked", "--", "grep", "CapEff", "/proc/self/status").split()[1]
+        require(int(held, 16) == COMPOSE_CAPABILITIES, "root has only the capabilities that compose.yaml gives")
         for title, flags, owners in (
             ("With the image's own user, as under plain `docker run`", [], (IMAGE_USER, IMAGE_USER)),
             ("In a user's checkout", as_compose, (HOST_USER, HOST_USER)),
