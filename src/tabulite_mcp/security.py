@@ -116,6 +116,9 @@ def safe_export_name(name: str) -> tuple[str, str]:
     stem, dot, extension = "".join(kept).rpartition(".")
     if not dot:
         stem, extension = extension, ""
+    if extension.lower() == "gz" and "." in stem:
+        stem, inner = stem.rsplit(".", 1)
+        extension = f"{inner}.{extension}"
     stem = re.sub(r"[_.]{2,}", "_", stem).strip("._-")
     stem = stem.encode()[:_MAX_STEM_BYTES].decode(errors="ignore") or "export"
     return ("_" + stem if _DEVICE_NAME.match(stem) else stem), extension.lower()

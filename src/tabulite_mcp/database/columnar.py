@@ -41,6 +41,15 @@ class ColumnarEngine:
             self._duck.close()
         self._duck, self._attached, self._is_sealed = None, {}, False
 
+    @contextmanager
+    def afresh(self) -> Iterator[None]:
+        """Within this, the connection is one that no other call has seen or will see."""
+        self.close()
+        try:
+            yield
+        finally:
+            self.close()
+
     def release_all_but(self, table_ids: set[str]) -> None:
         """An attached file keeps its disk space even after it is deleted."""
         if not table_ids.issuperset(self._attached):
@@ -82,7 +91,7 @@ class ColumnarEngine:
             duckdb.InternalException,
         ) as error:
             self.close()
-            if _DAMAGE.search(str(error)):
+            if tables and _DAMAGE.search(str(error)):
                 raise CopyUnusable([table.name for table in tables]) from error
             raise
         finally:

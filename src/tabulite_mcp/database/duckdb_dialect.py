@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Protocol
 
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
@@ -14,42 +15,73 @@ from tabulite_mcp.database.columnar import relation, stream
 from tabulite_mcp.database.functions import duckdb_fold
 from tabulite_mcp.database.guard import read_only_error
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Rows
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.errors import TabuliteError, did_you_mean
+from tabulite_mcp.notices import Notice, examples, shorten
 from tabulite_mcp.sqltext import duckdb_datetime_text, identifier, literal
 
 # Python's types would lose something of these (months, nanoseconds, infinity), so DuckDB writes them out.
 _AS_TEXT = re.compile("interval|date|time.*|bit|bignum|uuid|geometry")
+_FAULTS_OF_SQL = (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.PermissionException)
 _MACROS = {"fold": f"(x) AS {duckdb_fold('x')}", "percentile": "(x, p) AS quantile_cont(x, p / 100)"}
 
 
-def prepare(session: Session, sql: str) -> gate.Needs:
+class Outside(Protocol):
+    """Data that a query reads in place of the workspace's tables."""
+
+    names: tuple[str, ...]  # Of its views, folded.
+    warnings: list[Notice]  # Complete once it is opened.
+
+    def opened(self, session: Session) -> AbstractContextManager[dict[str, str]]:
+        """Ready the session's DuckDB connection, which is then sealed. Gives each view's SELECT by its name."""
+
+
+def prepare(session: Session, sql: str, outside: Outside | None = None) -> gate.Needs:
     """Judge a statement without running it."""
     with session.columnar.using([], session.deadline) as duck:
         needs = gate.judge(duck, sql)
     for name in needs.tables:
-        session.table(name)
+        if outside is None:
+            session.table(name)
+        elif name not in outside.names:
+            raise TabuliteError(
+                "unknown_table",
+                f"No table '{shorten(name)}' here. Select FROM {' or '.join(outside.names)}; for imported tables "
+                "use query_sql.",
+            )
     return needs
 
 
 @contextmanager
-def run(session: Session, sql: str, needs: gate.Needs) -> Iterator[Rows]:
-    tables = [session.table(name) for name in needs.tables]
-    try:
-        with session.columnar.using(tables, session.deadline, sealed=True) as duck:
-            # In a transaction, so that no view or macro outlives the query.
-            duck.execute("; ".join(["BEGIN", *map(_view, tables), *(_macro(*item) for item in needs.formats.items())]))
-            try:
-                columns, types = _describe(duck, sql)
-                items = [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)]
-                is_plain = all(item.startswith("#") for item in items)
-                duck.execute(sql if is_plain else f"SELECT {', '.join(items)} FROM ({sql}\n)")
-                yield columns, stream(duck)
-            finally:
-                session.columnar.roll_back()
-    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.PermissionException) as error:
-        raise _explain(session, error, list(needs.tables)) from None
+def run(
+    session: Session, sql: str, needs: gate.Needs, outside: Outside | None = None
+) -> Iterator[tuple[list[str], list[str], Iterator[Row]]]:
+    """The names of the columns, their types, and the rows as they come."""
+    tables = [] if outside else [session.table(name) for name in needs.tables]
+    known: list[str] = []
+
+    def unknown_column(name: str) -> TabuliteError:
+        return _unknown_column(name, known) if outside else session.sqlite.unknown_column(name, list(needs.tables))
+
+    with outside.opened(session) if outside else nullcontext({item.name: _select(item) for item in tables}) as views:
+        definitions = [f"CREATE TEMP VIEW {identifier(name)} AS {select}" for name, select in views.items()]
+        definitions += [_macro(*item) for item in needs.formats.items()]
+        try:
+            with session.columnar.using(tables, session.deadline, sealed=True) as duck:
+                try:
+                    # In a transaction, so that no view or macro outlives the query.
+                    duck.execute("; ".join(["BEGIN", *definitions]))
+                    if outside:
+                        known += [column for name in views for column in duck.table(identifier(name)).columns]
+                    columns, types = _describe(duck, sql)
+                    items = [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)]
+                    is_plain = all(item.startswith("#") for item in items)
+                    duck.execute(sql if is_plain else f"SELECT {', '.join(items)} FROM ({sql}\n)")
+                    yield columns, list(map(str, types)), stream(duck)
+                finally:
+                    session.columnar.roll_back()
+        except _FAULTS_OF_SQL as error:
+            raise _explain(error, unknown_column) from None
 
 
 def _describe(duck: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[DuckDBPyType]]:
@@ -57,9 +89,9 @@ def _describe(duck: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], lis
     return bound.columns, bound.types
 
 
-def _view(table: Table) -> str:
+def _select(table: Table) -> str:
     columns = ", ".join(f"{column.text_field} AS {identifier(column.name)}" for column in table.columns)
-    return f"CREATE TEMP VIEW {identifier(table.name)} AS SELECT {columns} FROM {relation(table)}"
+    return f"SELECT {columns} FROM {relation(table)}"
 
 
 def _macro(name: str, formats: set[str]) -> str:
@@ -93,19 +125,20 @@ def _safe_type(kind: DuckDBPyType) -> DuckDBPyType:
     return kind if len(safe) < len(parts) or safe == dict(parts) else builders[kind.id](safe)
 
 
-def _explain(session: Session, error: duckdb.Error, tables: list[str]) -> TabuliteError:
+def _unknown_column(name: str, known: list[str]) -> TabuliteError:
+    otherwise = f"The columns are {examples(known, most=20)}{' …' if len(known) > 20 else ''}; DESCRIBE lists them."
+    return TabuliteError("unknown_column", f"No column '{name}'. {did_you_mean(name, known, otherwise)}")
+
+
+def _explain(error: duckdb.Error, unknown_column: Callable[[str], TabuliteError]) -> TabuliteError:
     text = shorten(" ".join(str(error).partition("\n\nLINE")[0].split()), 500)
     if isinstance(error, duckdb.PermissionException):
         return read_only_error("Opening a file")
     if column := re.search('(?:Referenced column|does not have a column named) "(.*?)"', text):
-        return session.sqlite.unknown_column(column[1], tables)
+        return unknown_column(column[1])
     if "lambda_syntax" in text:
         return TabuliteError("sql_error", "DuckDB 2 writes x -> x + 1 as lambda x: x + 1.")
     if "Function with name" in text:
         return TabuliteError("unknown_function", f"DuckDB: {text}")
-    advice = (
-        "Columns are TEXT: use the recommended TRY_ casts for numbers and dates."
-        if "VARCHAR" in text
-        else "Mend the SQL."
-    )
+    advice = "Columns of TEXT need a TRY_ cast to be numbers or dates." if "VARCHAR" in text else "Mend the SQL."
     return TabuliteError("sql_error", f"DuckDB: {text} {advice}")

@@ -2,20 +2,27 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from itertools import count, islice
 from pathlib import Path
 
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.exporter.formats import WRITERS
+from tabulite_mcp.export_formats import WRITABLE
+from tabulite_mcp.exporter.formats import TextSink
+from tabulite_mcp.exporter.parquet import ParquetSink
+from tabulite_mcp.exporter.sink import Sink, Target
 from tabulite_mcp.notices import Notice
+from tabulite_mcp.queries.declared import Types
 from tabulite_mcp.queries.execute import execute
 from tabulite_mcp.results import Document, with_warnings
 from tabulite_mcp.security import safe_export_name
-from tabulite_mcp.workspace import require_space, scratch
+from tabulite_mcp.workspace import scratch
 
 _BATCH_BYTES = 1 << 20
+_EXTENSIONS = [extension for item in WRITABLE for extension in item.extensions]
+_TYPED = ("parquet", "xlsx")
 
 
 def export_query(
@@ -29,36 +36,33 @@ def export_query(
 ) -> Document:
     stem, extension = safe_export_name(file_name or "export")
     extension = extension or "csv"
-    if extension not in WRITERS:
-        known = ", ".join(f".{name}" for name in WRITERS)
-        raise TabuliteError("unsupported_format", f"Cannot write '.{extension}'. End file_name in one of {known}.")
+    if f".{extension}" not in _EXTENSIONS:
+        known = ", ".join(name for name in _EXTENSIONS if not name.endswith(".gz"))
+        raise TabuliteError(
+            "unsupported_format",
+            f"Cannot write '.{extension}'. End file_name in one of {known}; a text format may add .gz.",
+        )
     exports = session.workspace.exports
     # Staged beside its destination, which may be a mount of its own.
     with scratch(exports) as folder:
         staged = folder / "partial"
+        types: Types = []
 
-        def write(columns: list[str], rows: Iterator[Row]) -> tuple[int, int]:
-            with staged.open("w", encoding="utf-8", newline="") as stream:
-                writer = WRITERS[extension](columns, escape_formulas)
-                stream.write(writer.start())
-                written, batch_rows = 0, 1
-                while batch := list(islice(rows, batch_rows)):
-                    text = writer.rows(batch)
-                    require_space(folder, len(text))
-                    session.deadline.check()
-                    stream.write(text)
-                    written += len(batch)
-                    session.report(written, None, f"{written:,} rows written")
-                    batch_rows = max(1, min(batch_rows * 4, 4096, _BATCH_BYTES * len(batch) // len(text)))
-                stream.write(writer.end())
-                stream.flush()
-                os.fsync(stream.fileno())
-            return written, writer.escaped
+        def declare(declared: Types) -> None:
+            types[:] = declared
 
-        answer = execute(session, sql, dialect, write)
+        def write(columns: list[str], rows: Iterator[Row]) -> tuple[int, Sink]:
+            with ExitStack() as cleanup:
+                sink = _open_sink(Target(staged, columns, types, escape_formulas), extension, cleanup)
+                return _pour(session, rows, sink), sink
+
+        answer = execute(session, sql, dialect, write, declare=declare if extension in _TYPED else None)
+        row_count, sink = answer.value
+        sink.finish(session)
+        with staged.open("rb+") as stream:
+            os.fsync(stream.fileno())
         size = staged.stat().st_size
         name = _publish(staged, exports, stem, extension)
-    row_count, escaped = answer.value
     sources = {table.entry.path: table.entry.sha256 for table in answer.tables}
     session.catalog.save_export(name, logged_sql or sql, dialect, row_count, sources)
     body: Document = {
@@ -70,16 +74,38 @@ def export_query(
         "engine": answer.engine,
     }
     notes = [answer.note] if answer.note else []
-    if escaped:
-        body["escaped_formulas"] = escaped
+    notes += sink.notes
+    if sink.escaped:
+        body["escaped_formulas"] = sink.escaped
         notes.append(
             "Cells that a spreadsheet would run as formulas got a leading '. escape_formulas=false writes exact text."
         )
     return with_warnings(
-        [*warnings, *answer.warnings],
+        [*warnings, *answer.warnings, *sink.warnings],
         body | ({"note": " ".join(notes)} if notes else {}),
         session.config.max_result_chars,
     )
+
+
+def _open_sink(target: Target, extension: str, cleanup: ExitStack) -> Sink:
+    if extension == "xlsx":
+        from tabulite_mcp.exporter.xlsx import XlsxSink  # Its library would slow every reader's start.
+
+        return XlsxSink(target, cleanup)
+    return ParquetSink(target, cleanup) if extension == "parquet" else TextSink(target, extension, cleanup)
+
+
+def _pour(session: Session, rows: Iterator[Row], sink: Sink) -> int:
+    """Write all rows, in batches of a steady size in bytes. Returns how many there were."""
+    written, batch_rows = 0, 1
+    while batch := list(islice(rows, batch_rows)):
+        session.deadline.check()
+        size = sink.write(batch)
+        written += len(batch)
+        session.report(written, None, f"{written:,} rows written")
+        batch_rows = max(1, min(batch_rows * 4, 4096, _BATCH_BYTES * len(batch) // size))
+    sink.end()
+    return written
 
 
 def _publish(staged: Path, exports: Path, stem: str, extension: str) -> str:

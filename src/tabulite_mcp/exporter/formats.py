@@ -1,21 +1,31 @@
-"""The text of each export format."""
+"""The export formats that are text."""
 
 import csv
+import gzip
 import io
 import re
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from decimal import Decimal
 from functools import partial
 from typing import Any, Protocol
 
 from tabulite_mcp.casting import Cast, numbers
 from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.exporter.sink import Sink, Target, as_text
 from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.results import dumps, json_value
+from tabulite_mcp.workspace import require_space
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER_CASTS = [Cast("REAL"), *(Cast("REAL", form) for form in numbers.FORMATS)]
 _PLAIN_TYPES = {int, float, type(None)}
+# Inline markup, what starts a bare link or an emoji, and the white space that a table would swallow.
+_MARKUP = re.compile(
+    r"[\\`*\[\]|~$<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[a-z_+-][\w+-]*:)|(?<=[wW]{3})\."
+    r"|\r\n|[\x00-\x1f\u2028\u2029]|\A\s|\s\Z"
+)
+_SPELLED = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "\n": "<br>", "\r": "<br>", "\r\n": "<br>"}
 
 
 class Writer(Protocol):
@@ -95,10 +105,58 @@ class Json:
         return "" if self._as_lines else "\n]\n"
 
 
+class Markdown:
+    escaped = 0
+
+    def __init__(self, columns: list[str], escape_formulas: bool) -> None:
+        self._columns = columns
+
+    def start(self) -> str:
+        return self.rows([self._columns, ["---"] * len(self._columns)])
+
+    def rows(self, batch: Sequence[Row]) -> str:
+        return "".join(f"| {' | '.join(map(self._cell, row))} |\n" for row in batch)
+
+    def end(self) -> str:
+        return ""
+
+    def _cell(self, cell: Any) -> str:
+        return "" if cell is None else _MARKUP.sub(self._escape, as_text(cell))
+
+    @staticmethod
+    def _escape(match: re.Match[str]) -> str:
+        found = match[0]
+        return _SPELLED.get(found) or (f"\\{found}" if "!" <= found <= "~" else f"&#{ord(found)};")
+
+
 WRITERS: dict[str, Callable[[list[str], bool], Writer]] = {
     "csv": partial(Delimited, ","),
     "tsv": partial(Delimited, "\t"),
     "json": partial(Json, False),
     "jsonl": partial(Json, True),
     "ndjson": partial(Json, True),
+    "md": Markdown,
 }
+
+
+class TextSink(Sink):
+    def __init__(self, target: Target, extension: str, cleanup: ExitStack) -> None:
+        super().__init__(target)
+        name, _, compression = extension.partition(".")
+        self._writer = WRITERS[name](target.columns, target.escape_formulas)
+        self._stream: io.BufferedIOBase = cleanup.enter_context(target.file.open("wb"))
+        if compression:  # With no name or time in its header, so that equal results give equal files.
+            self._stream = cleanup.enter_context(gzip.GzipFile("", "wb", 6, self._stream, mtime=0))
+        self._put(self._writer.start())
+
+    def write(self, batch: Sequence[Row]) -> int:
+        return self._put(self._writer.rows(batch))
+
+    def end(self) -> None:
+        self._put(self._writer.end())
+        self.escaped = self._writer.escaped
+
+    def _put(self, text: str) -> int:
+        data = text.encode()
+        require_space(self.target.file.parent, len(data))
+        return self._stream.write(data)

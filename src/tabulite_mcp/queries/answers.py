@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from tabulite_mcp.database.duckdb_dialect import Outside
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError
@@ -31,12 +32,14 @@ def query_sql(
     limit: int | None,
     warnings: Sequence[Notice] = (),
     note: str | None = None,
+    outside: Outside | None = None,
 ) -> Document:
     """`warnings` and `note` are from whatever led to the query."""
     config = session.config
     most = min(limit or config.max_rows, config.max_rows)
-    answer = execute(session, sql, dialect, partial(_fetch, most, config.max_result_chars), most + 1)
-    answer.warnings[:0], answer.note = warnings, answer.note or note
+    answer = execute(session, sql, dialect, partial(_fetch, most, config.max_result_chars), most + 1, outside=outside)
+    answer.warnings[:0] = [*warnings, *(outside.warnings if outside else ())]
+    answer.note = answer.note or note
     return _document(answer, {}, config.max_result_chars)
 
 

@@ -22,6 +22,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.notices import Notice
+from tabulite_mcp.queries.declared import Types, declared_types
 from tabulite_mcp.sqltext import without_terminator
 
 T = TypeVar("T")
@@ -41,35 +42,52 @@ class Answer(Generic[T]):
     note: str | None = None
 
 
-def execute(session: Session, sql: str, dialect: str, consume: Consumer[T], most: int | None = None) -> Answer[T]:
+def execute(
+    session: Session,
+    sql: str,
+    dialect: str,
+    consume: Consumer[T],
+    most: int | None = None,
+    declare: Callable[[Types], None] | None = None,
+    outside: duckdb_dialect.Outside | None = None,
+) -> Answer[T]:
     """`consume` gets the column names and the rows, of which it wants at `most` so many.
 
     If DuckDB fails part-way, `consume` is called again with SQLite's rows, and must start afresh.
+    `declare` is told the columns' types before that. With `outside`, a query in DuckDB's dialect reads that
+    data and no table; it has no profile, so nothing is checked.
     """
     require_sql_text(sql)
     if dialect == "duckdb":
         sql = sql.rstrip("; \t\r\n")
-        needs = duckdb_dialect.prepare(session, sql)
-        read = list(needs.tables)
+        needs = duckdb_dialect.prepare(session, sql, outside)
+        read = [] if outside else list(needs.tables)
     else:
         sql = without_terminator(sql)
         read = session.sqlite.prepare(sql, session.deadline)
     tables = [table for name in read if (table := session.find(name))]
     if session.may_rebuild:
         session.columnar.require_copies(tables)
-    analysis = _analyse(session, sql, dialect)
+    analysis = _analyse(sql, dialect, (lambda _: None) if outside else session.find)
+
+    def hand_over(columns: list[str], rows: Iterator[Row], bound: list[str] | None = None) -> T:
+        if declare:
+            declare(declared_types(analysis, columns, bound))
+        return consume(columns, rows)
+
     if dialect == "duckdb":
-        with duckdb_dialect.run(session, sql, needs) as rows:
-            answer = Answer(consume(*rows), "duckdb", tables)
+        with duckdb_dialect.run(session, sql, needs, outside) as (columns, types, rows):
+            answer = Answer(hand_over(columns, rows, types), "duckdb", tables)
     else:
-        answer = _in_default_dialect(session, sql, analysis, tables, consume, most)
-    answer.warnings = checks.check(session, analysis, read)
+        answer = _in_default_dialect(session, sql, analysis, tables, hand_over, most)
+    if outside is None:
+        answer.warnings = checks.check(session, analysis, read)
     return answer
 
 
-def _analyse(session: Session, sql: str, dialect: str) -> Analysis | None:
+def _analyse(sql: str, dialect: str, find_table: Callable[[str], Table | None]) -> Analysis | None:
     try:
-        analysis = Analysis(sql, dialect, session.find)
+        analysis = Analysis(sql, dialect, find_table)
     except Exception as error:  # The engines decide what is valid. What we cannot follow still runs.
         if not isinstance(error, Unparsable | RecursionError):
             _log.exception("A query could not be analysed")

@@ -31,7 +31,9 @@ def query_sql(
 def export_query(
     call: Call,
     sql: p.Sql,
-    file_name: Annotated[str | None, Field(description="Ending in .csv, .tsv, .json or .jsonl.")] = None,
+    file_name: Annotated[
+        str | None, Field(description="Ending in .csv, .tsv, .json, .jsonl, .md (each may add .gz), .parquet or .xlsx.")
+    ] = None,
     dialect: p.Dialect = "sqlite",
     escape_formulas: Annotated[bool, Field(description="Put ' before text that a spreadsheet would run.")] = True,
 ) -> Document:

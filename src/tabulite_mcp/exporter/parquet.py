@@ -1,0 +1,136 @@
+"""Parquet. A column has one type, known only after the last row, so rows are spooled as text and then converted."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.exporter.sink import Sink, Target, as_moment, as_text
+from tabulite_mcp.notices import examples
+from tabulite_mcp.reading.names import column_names
+from tabulite_mcp.sqltext import identifier, literal
+from tabulite_mcp.workspace import require_space
+
+_GROUP_BYTES = 16 << 20
+_GROUP_ROWS = 122_880
+_EXACT_IN_DOUBLE = 2**53
+# Types that only DuckDB's dialect declares, and so are certain, and that Parquet holds without loss.
+_CERTAIN = re.compile(
+    r"U?(?:TINYINT|SMALLINT|INTEGER)|UBIGINT|FLOAT|DECIMAL\(.*\)|TIME|TIMESTAMP(?:_\w+| WITH TIME ZONE)|UUID|JSON"
+)
+_NESTED = re.compile(r".*\]|(?:STRUCT|MAP)\(.*", re.DOTALL)
+# Inside a nested value these would not survive the way through JSON into Parquet.
+_FRAGILE = re.compile(
+    r"\b(?:BLOB|U?HUGEINT|INTERVAL|UNION|VARIANT|JSON|BIT|BIGNUM|GEOMETRY|ENUM|TUPLE|NULL|TIME WITH|TIME_NS)\b"
+)
+_OF_CLASS = {bool: "BOOLEAN", float: "DOUBLE", bytes: "BLOB"}
+
+
+class _Column:
+    """What was declared of a column, and what its values have shown so far."""
+
+    def __init__(self, declared: str | None) -> None:
+        self.declared = declared
+        self.classes: set[type] = set()
+        self._least = self._most = 0
+        self._has_moments = declared in ("DATE", "TIMESTAMP")
+
+    def spool(self, cells: Sequence[Any]) -> Sequence[str | None]:
+        classes = set(map(type, cells)) - {type(None)}
+        self.classes |= classes
+        if int in classes:
+            whole = [cell for cell in cells if type(cell) is int]
+            self._least, self._most = min(self._least, *whole), max(self._most, *whole)
+        if self._has_moments:
+            with_time = self.declared == "TIMESTAMP"
+            self._has_moments = all(as_moment(cell, with_time) for cell in set(cells) if cell is not None)
+        if classes <= {str}:
+            return cells
+        spell = str if classes <= {int, float} else as_text
+        return [None if cell is None else spell(cell) for cell in cells]
+
+    def type(self) -> str:
+        declared, classes, size = self.declared or "", self.classes, max(-self._least, self._most)
+        if self._has_moments or _CERTAIN.fullmatch(declared):
+            return declared
+        if _NESTED.fullmatch(declared):
+            return "VARCHAR" if _FRAGILE.search(declared) else declared
+        if not classes:
+            return (
+                declared
+                if declared in ("BIGINT", *_OF_CLASS.values())
+                else "BIGINT"
+                if "HUGE" in declared
+                else "VARCHAR"
+            )
+        if classes == {int} and declared == "BOOLEAN" and self._least >= 0 and self._most <= 1:
+            return "BOOLEAN"
+        if int in classes and classes <= {int, float}:
+            if size <= _EXACT_IN_DOUBLE and (float in classes or declared == "DOUBLE"):
+                return "DOUBLE"
+            if float not in classes and size < 10**38:
+                return "BIGINT" if self._least >= -(2**63) and self._most < 2**63 else "DECIMAL(38, 0)"
+        return _OF_CLASS.get(next(iter(classes)), "VARCHAR") if len(classes) == 1 else "VARCHAR"
+
+    def falls_back_to_text(self) -> bool:
+        was_text = self.classes <= {str} and self.declared not in ("DATE", "TIMESTAMP")
+        return self.type() == "VARCHAR" and not was_text
+
+    def value(self, text: str) -> str:
+        kind = self.type()
+        if kind == "BLOB":
+            return f"unhex({text})"
+        return f"CAST(CAST({text} AS JSON) AS {kind})" if _NESTED.fullmatch(kind) else f"CAST({text} AS {kind})"
+
+
+class ParquetSink(Sink):
+    """Each line of the spool is one batch: an object with a list of texts for each column."""
+
+    def __init__(self, target: Target, cleanup: ExitStack) -> None:
+        super().__init__(target)
+        self._columns = [_Column(declared) for declared in target.types]
+        self._fields = [f"c{index}" for index in range(len(target.columns))]
+        self._spool = target.file.with_name("spool")
+        self._stream = cleanup.enter_context(self._spool.open("wb"))
+        self._longest, self._widest_row = 0, 1
+
+    def write(self, batch: Sequence[Row]) -> int:
+        texts = map(_Column.spool, self._columns, zip(*batch, strict=True))
+        line = json.dumps(dict(zip(self._fields, texts, strict=True)), ensure_ascii=False, separators=(",", ":"))
+        data = line.encode() + b"\n"
+        require_space(self._spool.parent, len(data))
+        self._longest = max(self._longest, len(data))
+        self._widest_row = max(self._widest_row, len(data) // len(batch) + 16 * len(self._fields))
+        return self._stream.write(data)
+
+    def finish(self, session: Session) -> None:
+        require_space(self._spool.parent, self._spool.stat().st_size)
+        names = given = self.target.columns
+        if len({name.casefold() for name in given} - {""}) < len(given):
+            names, self.warnings = column_names(given, len(given))
+        values = ", ".join(
+            f"{column.value(field)} AS {identifier(name)}"
+            for column, field, name in zip(self._columns, self._fields, names, strict=True)
+        )
+        lists = ", ".join(f"{field}: 'VARCHAR[]'" for field in self._fields)
+        unglobbed = re.sub(r"[*?\[]", r"[\g<0>]", str(self._spool))
+        batches = (
+            f"read_json({literal(unglobbed)}, format='newline_delimited', records=true, columns={{{lists}}}, "
+            f"compression='uncompressed', hive_partitioning=false, maximum_object_size={self._longest + (1 << 20)})"
+        )
+        rows = f"SELECT {', '.join(f'unnest({field}) AS {field}' for field in self._fields)} FROM {batches}"
+        group_rows = max(1, min(_GROUP_ROWS, _GROUP_BYTES // self._widest_row))
+        with session.columnar.afresh(), session.columnar.using([], session.deadline) as duck:
+            duck.execute("SET threads = 1")  # More would hold finished rows in memory, to keep their order.
+            duck.execute(
+                f"COPY (SELECT {values} FROM ({rows})) TO {literal(str(self.target.file))} "
+                f"(FORMAT parquet, ROW_GROUP_SIZE {group_rows}, USE_TMP_FILE false)"
+            )
+        self._spool.unlink()
+        if texts := [name for name, column in zip(names, self._columns, strict=True) if column.falls_back_to_text()]:
+            self.notes.append(
+                f"Written as text, since no one Parquet type holds all the values exactly: {examples(texts, most=10)}."
+            )

@@ -1,0 +1,63 @@
+"""What every export format is written through."""
+
+import datetime
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.notices import Notice
+from tabulite_mcp.queries.declared import Types
+from tabulite_mcp.results import dumps, json_value
+
+
+@dataclass(frozen=True)
+class Target:
+    file: Path  # Alone in a scratch folder, which a sink may use too.
+    columns: list[str]
+    types: Types  # Only for the formats that have types.
+    escape_formulas: bool
+
+
+class Sink(ABC):
+    """One attempt at a file. If an engine fails part-way, a new sink starts over on the same target."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.escaped = 0
+        self.notes: list[str] = []
+        self.warnings: list[Notice] = []
+
+    @abstractmethod
+    def write(self, batch: Sequence[Row]) -> int:
+        """Take some rows. Returns roughly their size in bytes, and never 0."""
+
+    def end(self) -> None:  # noqa: B027
+        """After the last row, while the sink's files are open."""
+
+    def finish(self, session: Session) -> None:  # noqa: B027
+        """After the query, when the session's engines are free."""
+
+
+def as_text(cell: Any) -> str:
+    """A value that is not NULL, with all its digits."""
+    if isinstance(cell, Decimal):
+        return format(cell, "f")
+    value = json_value(cell)
+    return value if isinstance(value, str) else dumps(value)
+
+
+def as_moment(cell: Any, with_time: bool) -> datetime.datetime | None:
+    """The moment that a value spells as TRY_DATE or TRY_DATETIME would, if it does."""
+    if type(cell) is str and len(cell) in ((10, 19, 26) if with_time else (10,)):
+        try:
+            moment = datetime.datetime.fromisoformat(cell)
+        except ValueError:
+            return None
+        if moment.tzinfo is None and str(moment).startswith(cell):
+            return moment
+    return None
