@@ -92,7 +92,7 @@ RULES = {
     "cond": [
         "{number} {op} {number}", "{text} {op} {text}", "@small {op} 2", "{date} {op} '2025-01-31'",
         "{time} {op} '2025-03-01'", "{date} {op} '2025'", "{time} {op} {date}", "{text} IS NULL", "{number} NOT NULL",
-        "{text} LIKE {pattern}", "{text} NOT LIKE {pattern}", "@word LIKE 'a!%b' ESCAPE '!'", "{text} LIKE {text}",
+        "{text} {op} {text} COLLATE NOCASE", "{text} LIKE {pattern}", "{text} NOT LIKE {pattern}", "@word LIKE 'a!%b' ESCAPE '!'", "{text} LIKE {text}",
         "{int} IN (1, 2, NULL)", "{int} NOT IN (0, 2.0, {int})", "{text} IN ('web', 'a', {text})", "@id IN (1, 2, '3')",
         "{number} BETWEEN {number} AND {number}", "{date} NOT BETWEEN '2024-01-01' AND '2025-01-31'",
         "({cond} AND {cond})", "({cond} OR {cond})", "(NOT {cond})", "{number}", "{int} IS TRUE", "NULL",
@@ -131,7 +131,7 @@ RULES = {
     "table": ["t", "t", "t", "t", "u", "void", "(SELECT * FROM t WHERE kind IS NOT 'a')"],
     "where": ["", "WHERE {cond}"],
     "limit": ["", "", "LIMIT 5", "LIMIT 4 OFFSET 2", "LIMIT 0", "LIMIT 3, 2"],
-    "join": ["JOIN", "LEFT JOIN"],
+    "join": ["JOIN", "LEFT JOIN", "JOIN", "LEFT OUTER JOIN", "RIGHT JOIN", "FULL JOIN"],
     "setop": ["UNION", "UNION ALL", "EXCEPT", "INTERSECT"],
 }  # fmt: skip
 
@@ -139,6 +139,7 @@ RULES = {
 # leaves that to the join planner, the shape orders them.
 SHAPES = [
     ("a", "SELECT {value}, {value} AS x FROM {table} a {where} {limit}"),
+    ("a", "SELECT printf('%.2f %5s %,d', {aggregate}, kind, count(*)), round(avg({int}), 1) || '%' FROM t a GROUP BY kind"),
     ("a", "SELECT a.id, {huge} FROM {table} a {where}"),
     ("a", "SELECT {value}, {key} AS k FROM {table} a {where} ORDER BY k{direction}, ({key} || ''){direction} {limit}"),
     ("a", "SELECT DISTINCT {key}, {key} FROM {table} a {where} {limit}"),

@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tabulite_mcp.analysis.binding import Analysis
+from tabulite_mcp.analysis.binding import Analysis, Select
 from tabulite_mcp.catalog.records import Table
 from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.offload import oracle
+from tabulite_mcp.offload import finishing, oracle
 from tabulite_mcp.offload.relations import order_by
 from tabulite_mcp.offload.translator import Translator
 from tabulite_mcp.offload.values import GIVE_UP, Unsupported, Value
@@ -29,23 +29,11 @@ class Plan:
     columns: list[str]
     tables: list[Table]
     values: list[Value]
+    templates: list[str]
 
     def finish(self, rows: Iterator[Row]) -> Iterator[Row]:
-        """DuckDB's rows as SQLite would give them. The flags of mixed columns follow the values."""
-        moments = [index for index, value in enumerate(self.values) if value.type in ("date", "datetime")]
-        mixed = [index for index, value in enumerate(self.values) if value.type == "mixed"]
-        width = len(self.values)
-
-        def convert(row: Row) -> Row:
-            cells = list(row[:width])
-            for index in moments:
-                cells[index] = cells[index] and str(cells[index])
-            for index, is_int in zip(mixed, row[width:], strict=True):
-                if is_int and cells[index] is not None:
-                    cells[index] = int(cells[index])
-            return cells
-
-        return map(convert, rows) if moments or mixed else rows
+        """DuckDB's rows as SQLite would give them."""
+        return finishing.formatted(finishing.as_sqlite_values(rows, self.values), self.templates)
 
 
 def plan(analysis: Analysis, tables: list[Table], most: int | None) -> Plan:
@@ -54,16 +42,22 @@ def plan(analysis: Analysis, tables: list[Table], most: int | None) -> Plan:
         raise Unsupported("this kind of statement")
     _require_plain_spelling(analysis.sql)
     translator = Translator(analysis)
-    relation = translator.relation(analysis.root, None)
+    root, templates = analysis.root, ["?"] * len(analysis.root.outputs)
+    if isinstance(root, Select) and not root.node.args.get("distinct"):
+        formats = [finishing.formatting(output.node) for output in root.outputs]
+        templates = [item.template for item in formats]
+        relation = translator.select(root, None, [node for item in formats for node in item.operands])
+    else:
+        relation = translator.relation(root, None)
     values = relation.values_as("r")
     items = [value.sql for value in values] + [value.is_int for value in values if value.type == "mixed"]
     limit = "" if most is None else f"LIMIT {most}"
     select = f"SELECT {', '.join(items)} FROM {relation.sql} r {order_by(relation.order_as('r'))} {limit}"
     read = {table.name: table for table in tables} | translator.tables
     columns = oracle.column_names(analysis.sql, list(read.values()))
-    if len(columns) != len(values):
+    if len(columns) != len(templates):
         raise Unsupported("this use of *")
-    return Plan(translator.statement(select), columns, list(translator.tables.values()), values)
+    return Plan(translator.statement(select), columns, list(translator.tables.values()), values, templates)
 
 
 def _require_plain_spelling(sql: str) -> None:

@@ -14,6 +14,7 @@ from tabulite_mcp.offload import aggregates, operators, oracle, scalars, windows
 from tabulite_mcp.offload import values as v
 from tabulite_mcp.offload.relations import Relation, Sort, order_by, require_only
 from tabulite_mcp.offload.values import Unsupported, Value
+from tabulite_mcp.sqltext import fold_name
 
 _MAX_EXPRESSION_CHARS = 100_000  # Guards repeat their operands, so nesting multiplies.
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
@@ -94,10 +95,20 @@ class Scope:
         if kind in _ARITHMETIC:
             return operators.arithmetic(_ARITHMETIC[kind], self.value(node.this), self.value(node.expression))
         if kind in _COMPARISONS:
-            return v.compare(_COMPARISONS[kind], self.value(node.this), self.value(node.expression))
+            return v.compare(_COMPARISONS[kind], *self._collated([node.this, node.expression]))
         if kind in _HANDLERS:
             return _HANDLERS[kind](self, node)
         raise Unsupported(shorten(node.sql("sqlite")))
+
+    def _collated(self, sides: list[Node]) -> list[Value]:
+        """NOCASE on either side of a comparison applies to both, and folds only ASCII."""
+        names = {fold_name(side.expression.name) for side in sides if isinstance(side, exp.Collate)}
+        if names != {"nocase"}:
+            return [self.value(side) for side in sides]
+        values = [self.value(side.this if isinstance(side, exp.Collate) else side) for side in sides]
+        if not all(value.is_text for value in values):
+            raise Unsupported("COLLATE on a number")
+        return [operators.change_case("lower", value) for value in values]
 
     def _column(self, node: Node) -> Value:
         target = self.queries.analysis.target(node)

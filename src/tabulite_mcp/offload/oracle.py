@@ -19,8 +19,15 @@ def _scratch() -> sqlite3.Connection:
     return db
 
 
+def evaluate_row(expressions: str, values: Sequence[object]) -> Sequence[Any]:
+    try:
+        return tuple(_scratch().execute(f"SELECT {expressions}", values).fetchone())
+    except sqlite3.Error as error:
+        raise Unsupported(str(error)) from error
+
+
 def evaluate(expression: str, values: Sequence[object] = ()) -> Any:
-    return _scratch().execute(f"SELECT {expression}", values).fetchone()[0]
+    return evaluate_row(expression, values)[0]
 
 
 def column_names(sql: str, tables: list[Table]) -> list[str]:

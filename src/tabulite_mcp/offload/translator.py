@@ -6,6 +6,7 @@ from itertools import count
 from sqlglot import exp
 
 from tabulite_mcp.analysis.binding import Analysis, Compound, Query, Select, Source
+from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.catalog.records import Table
 from tabulite_mcp.notices import shorten
 from tabulite_mcp.offload import values as v
@@ -33,7 +34,9 @@ class Translator:
         return f"WITH {', '.join(self._definitions)} {select}" if self._definitions else select
 
     def relation(self, query: Query, outer: Scope | None) -> Relation:
-        return self._select(query, outer) if isinstance(query, Select) else self._compound(query, outer)
+        if isinstance(query, Select):
+            return self.select(query, outer, [output.node for output in query.outputs])
+        return self._compound(query, outer)
 
     def attach(self, scope: Scope, source: Source) -> str:
         """Make a source's columns known in `scope`, and return it as an item of a FROM clause."""
@@ -71,8 +74,14 @@ class Translator:
                 clause = f"FROM {item}"
                 continue
             require_only(join, "this", "on", "using", "side", "kind", "method")
-            if join.side in ("RIGHT", "FULL") or join.kind not in ("", "INNER", "OUTER", "CROSS"):
-                raise Unsupported(f"{join.side or join.kind} JOIN")
+            if join.kind not in ("", "INNER", "OUTER", "CROSS"):
+                raise Unsupported(f"{join.kind} JOIN")
+            if join.side in ("RIGHT", "FULL"):
+                if any(other.using for other in scope.select.sources):
+                    raise Unsupported(f"{join.side} JOIN with USING")
+                scope.order[0:1] = [
+                    replace(sort, nulls_first=False) for sort in scope.order[:1]
+                ]  # Unmatched rows last.
             tests = [v.compare("=", scope.value(left), scope.value(right)).sql for left, right in source.using]
             tests += [scope.condition(on)] if (on := join.args.get("on")) else []
             clause += f" {join.side} JOIN {item} ON {' AND '.join(tests) or 'true'}"
@@ -80,7 +89,7 @@ class Translator:
             clause += f" WHERE {scope.condition(where.this)}"
         return clause
 
-    def _select(self, select: Select, outer: Scope | None) -> Relation:
+    def select(self, select: Select, outer: Scope | None, outputs: list[Node]) -> Relation:
         node = select.node
         require_only(node, *_CLAUSES.split())
         scope = rows = Scope(self, select, outer)
@@ -90,7 +99,7 @@ class Translator:
             having = f" WHERE {scope.condition(clause.this)}" if (clause := node.args.get("having")) else ""
         elif node.args.get("having"):
             raise Unsupported("HAVING without an aggregate")
-        values = [v.plain(scope.value(output.node)) for output in select.outputs]
+        values = [v.plain(scope.value(output)) for output in outputs]
         order = [Sort.of(term, v.plain(scope.value(target))) for term, target in select.orders]
         natural = [*(scope.window_order or []), *scope.order]
         if grouping := scope.grouping:
