@@ -1,26 +1,47 @@
 """The Python API: a method per tool."""
 
+import json
 import os
 import weakref
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self
+from collections.abc import Callable, Mapping
+from inspect import Parameter
+from textwrap import fill
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, get_type_hints
 
+from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
 from tabulite_mcp.config import load_config
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call, Runtime
 from tabulite_mcp.tools import operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
 P = ParamSpec("P")
 
 
 def _method(tool: Tool[P]) -> Callable[Concatenate["Tabulite", P], Document]:
-    @wraps(tool.function)
     def method(self: "Tabulite", /, *positional: Any, **named: Any) -> Document:
-        given = tool.signature.bind_partial(*positional).arguments
-        return tool.run(Call(self._runtime), dict(**given, **named))
+        try:
+            given = tool.signature.bind_partial(*positional).arguments
+        except TypeError:
+            raise TypeError(f"{tool.name}() got too many positional arguments. Give the options by name.") from None
+        if repeated := given.keys() & named.keys():
+            raise TypeError(f"{tool.name}() got two values for '{min(repeated)}'.")
+        return self.call(tool.name, given | named)
 
+    hints, fields = get_type_hints(tool.function), tool.input_schema["properties"]
+    parameters = [item.replace(annotation=hints[name]) for name, item in tool.signature.parameters.items()]
+    described = (fill(f"{name}: {field['description']}", subsequent_indent="    ") for name, field in fields.items())
+    method.__name__, method.__qualname__ = tool.name, f"Tabulite.{tool.name}"
+    method.__doc__ = "\n".join([fill(tool.description), "", *described])
+    method.__annotations__ = {item.name: item.annotation for item in parameters} | {"return": Document}
+    method.__signature__ = tool.signature.replace(  # type: ignore[attr-defined]
+        parameters=[Parameter("self", Parameter.POSITIONAL_ONLY), *parameters]
+    )
     return method
 
 
@@ -37,6 +58,7 @@ class Tabulite:
         workspace_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         self._runtime = Runtime(load_config(source_dir, workspace_dir))
+        self._offering = BUILT_IN
         weakref.finalize(self, self._runtime.close)
 
     list_sources = _method(sources.list_sources)
@@ -52,6 +74,27 @@ class Tabulite:
     validate_table = _method(operations.validate_table)
     diff_tables = _method(operations.diff_tables)
     delete_table = _method(tables.delete_table)
+
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Document:
+        """Run the tool `name`. `arguments` is a mapping or its JSON text, as a model's API hands them over."""
+        tool = self._offering.tool(name)
+        try:
+            given = json.loads(arguments.strip() or "null") if isinstance(arguments, str) else arguments
+        except (ValueError, RecursionError) as error:
+            raise TabuliteError("invalid_argument", f"Send the arguments as valid JSON: {error}.") from None
+        if not isinstance(given, Mapping | None):
+            raise TabuliteError("invalid_argument", f"Send the arguments as an object with: {', '.join(tool.usage)}.")
+        return tool.run(Call(self._runtime), given or {})
+
+    def tool_schemas(self, format: SchemaFormat = "mcp") -> list[dict[str, Any]]:
+        """The tools' definitions, ready for the `tools` parameter of a model's API. `call` runs what it asks for."""
+        return tool_schemas(self._offering.tools, format)
+
+    def langchain_tools(self) -> "list[BaseTool]":
+        """The tools for LangChain. Each returns JSON text, a failure too. This needs the `langchain` extra."""
+        from tabulite_mcp.adapters.langchain import langchain_tools
+
+        return langchain_tools(self._offering.tools, self.call, self._runtime.config.max_result_chars)
 
     def close(self) -> None:
         self._runtime.close()

@@ -28,6 +28,8 @@ ErrorCode = Literal[
     "unknown_column",
     "unknown_format",
     "unknown_function",
+    "unknown_prompt",
+    "unknown_resource",
     "unknown_table",
     "unknown_tool",
     "unsupported_format",

@@ -11,12 +11,13 @@ from typing import Annotated, Any
 import typer
 
 from tabulite_mcp import transform
-from tabulite_mcp.cli import display
+from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
+from tabulite_mcp.cli import display, reports
 from tabulite_mcp.config import load_config
 from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.results import dumps
 from tabulite_mcp.runtime.calls import Call, Runtime
-from tabulite_mcp.tools import TOOLS
 from tabulite_mcp.tools.definition import Tool
 from tabulite_mcp.version import VERSION
 
@@ -62,7 +63,7 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
         if as_json:
             print(dumps(document))
         else:
-            display.show(document)
+            display.show(reports.flatten(tool.name, document))
 
     shared = list(inspect.signature(_root).parameters.values())[:-1]
     parameters = [*(_parameter(tool, name) for name in tool.signature.parameters), *shared]
@@ -71,15 +72,21 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
     return run
 
 
+def _holds_objects(schema: dict[str, Any]) -> bool:
+    return bool(schema.get("items", {}).get("type") == "object")
+
+
 def _with_objects(tool: Tool[Any], arguments: dict[str, Any]) -> dict[str, Any]:
     """A list of objects is typed as JSON: one list, or the option repeated with an object each."""
     parsed = dict(arguments)
     for name, schema in tool.input_schema["properties"].items():
-        if schema.get("items", {}).get("type") == "object" and arguments[name]:
+        if _holds_objects(schema) and arguments[name]:
             try:
                 items = [json.loads(text) for text in arguments[name]]
             except ValueError as error:
-                raise TabuliteError("invalid_argument", f"--{name} takes JSON: {error}.") from None
+                raise TabuliteError(
+                    "invalid_argument", f"--{name} takes a JSON object or list, quoted for the shell: {error}."
+                ) from None
             parsed[name] = [part for item in items for part in (item if isinstance(item, list) else [item])]
     return parsed
 
@@ -87,9 +94,25 @@ def _with_objects(tool: Tool[Any], arguments: dict[str, Any]) -> dict[str, Any]:
 def _parameter(tool: Tool[Any], name: str) -> inspect.Parameter:
     parameter, schema = tool.signature.parameters[name], tool.input_schema["properties"][name]
     kind, words = _TYPES[schema["type"]], schema["description"]
+    metavar = "JSON" if _holds_objects(schema) else None
     if parameter.default is parameter.empty:
         return parameter.replace(annotation=Annotated[kind, typer.Argument(help=words)])
-    return parameter.replace(annotation=Annotated[kind | None, typer.Option(help=words)])
+    return parameter.replace(annotation=Annotated[kind | None, typer.Option(help=words, metavar=metavar)])
+
+
+def _tools(
+    context: typer.Context,
+    as_json: Annotated[bool, typer.Option("--json", help="Print their definitions as a JSON list.")] = False,
+    format: Annotated[
+        SchemaFormat | None, typer.Option(help="Whose spelling of them to print. Implies --json.")
+    ] = None,
+) -> None:
+    """List the tools, or print their definitions for an MCP client or a model's API."""
+    if as_json or format or context.obj[0]:
+        print(dumps(tool_schemas(BUILT_IN.tools, format or "mcp")))
+        return
+    rows = [[tool.name, tool.command, tool.title, ", ".join(tool.usage)] for tool in BUILT_IN.tools]
+    display.show({"columns": ["tool", "command", "purpose", "parameters"], "rows": rows})
 
 
 def _steps() -> None:
@@ -102,10 +125,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
     app.callback()(_root)
-    for tool in TOOLS.values():
+    for tool in BUILT_IN.tools:
         command = _command(tool)
         app.command(tool.command, help=tool.description, short_help=tool.title)(command)
         for alias in (tool.name, tool.name.replace("_", "-")):
             app.command(alias, help=tool.description, hidden=True)(command)
+    app.command("tools", short_help="List the tools")(_tools)
     app.command("steps", short_help="List the steps of transform")(_steps)
     app()

@@ -46,7 +46,10 @@ def show(document: Document) -> None:
     if "rows" in rest:
         console.print(_table(rest.pop("columns"), rest.pop("rows")))
     for key, value in rest.items():
-        if value and isinstance(value, list) and isinstance(value[0], dict):
+        if isinstance(value, dict) and list(value) == ["columns", "rows"] and isinstance(value["rows"], list):
+            console.print(_text(f"{key}:", "bold"))
+            console.print(_table(value["columns"], value["rows"]))
+        elif value and isinstance(value, list) and isinstance(value[0], dict):
             names = list(dict.fromkeys(name for item in value for name in item))
             console.print(_table(names, [[_or_blank(item.get(name)) for name in names] for item in value]))
         else:

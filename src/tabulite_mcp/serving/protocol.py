@@ -1,98 +1,136 @@
-"""The tools as an MCP server.
+"""An offering as an MCP server.
 
 This builds on the SDK's low-level server, because the high-level one ignores unknown arguments and
 rewrites the text of errors.
 """
 
-import logging
-from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-import anyio
-import anyio.from_thread
-import anyio.to_thread
 from mcp import types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from tabulite_mcp.deadline import Deadline
+from tabulite_mcp.adapters.schemas import tool_schemas
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.progress import Report
-from tabulite_mcp.results import dumps, within
+from tabulite_mcp.offering import BUILT_IN
+from tabulite_mcp.offering.definition import Matches, Offering
+from tabulite_mcp.results import dumps
 from tabulite_mcp.runtime.calls import Call, Runtime
-from tabulite_mcp.tools import INSTRUCTIONS, TOOLS, find_tool
-from tabulite_mcp.tools.definition import Tool
+from tabulite_mcp.serving.requests import Context, Requests
 from tabulite_mcp.version import VERSION
 
 PATIENCE = 42.0  # Clients give up at 60 s, and we promise an answer within 45.
-_MAX_CALLS = 256
-_log = logging.getLogger(__name__)
+_MAX_COMPLETIONS = 100  # The protocol's limit.
 
 
-def build_server(runtime: Runtime, patience: float = PATIENCE) -> Server[Any]:
-    threads = anyio.CapacityLimiter(_MAX_CALLS)
-
-    async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_describe(tool) for tool in TOOLS.values()])
-
-    async def call_tool(
-        context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        call = Call(runtime, _progress_of(context), Deadline(patience))
-        try:
-            tool = find_tool(params.name)
-            document = await anyio.to_thread.run_sync(
-                tool.run, call, params.arguments or {}, abandon_on_cancel=True, limiter=threads
-            )
-        except Exception as error:
-            if not isinstance(error, TabuliteError):
-                _log.exception("%s failed", params.name)
-                error = TabuliteError(
-                    "internal_error", f"Unexpected {error!r}. Try once more; the server's log has details."
-                )
-            text = dumps(within(error.document(), runtime.config.max_result_chars))
-            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-        finally:
-            call.cancelled.set()  # Cancelling a task does not stop its thread.
-        return types.CallToolResult(content=[types.TextContent(text=dumps(document))])
-
+def build_server(runtime: Runtime, offering: Offering = BUILT_IN, patience: float = PATIENCE) -> Server[Any]:
+    handlers = _Handlers(offering, Requests(runtime, patience))
     return Server(
         "tabulite",
         title="Tabulite",
         version=VERSION,
-        instructions=INSTRUCTIONS,
-        get_tool_input_schema=lambda name: TOOLS[name].input_schema if name in TOOLS else None,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
+        instructions=offering.instructions,
+        get_tool_input_schema=handlers.input_schema,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_resources=handlers.list_resources,
+        on_list_resource_templates=handlers.list_templates,
+        on_read_resource=handlers.read_resource,
+        on_list_prompts=handlers.list_prompts,
+        on_get_prompt=handlers.get_prompt,
+        on_completion=handlers.complete,
     )
 
 
-def _describe(tool: Tool[Any]) -> types.Tool:
-    return types.Tool(
-        name=tool.name,
-        title=tool.title,
-        description=tool.description,
-        input_schema=tool.input_schema,
-        annotations=types.ToolAnnotations(
-            read_only_hint=tool.effects.read_only,
-            destructive_hint=tool.effects.destructive,
-            idempotent_hint=tool.effects.idempotent,
-            open_world_hint=False,
-        ),
-    )
+@dataclass(frozen=True)
+class _Handlers:
+    offering: Offering
+    requests: Requests
 
+    def input_schema(self, name: str) -> dict[str, Any] | None:
+        return next((tool.input_schema for tool in self.offering.tools if tool.name == name), None)
 
-def _progress_of(context: ServerRequestContext[Any]) -> Report:
-    last = 0.0
+    async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
+        schemas = tool_schemas(self.offering.tools, "mcp")
+        return types.ListToolsResult(tools=[types.Tool.model_validate(schema) for schema in schemas])
 
-    def report(done: float, total: float | None, message: str) -> None:
-        nonlocal last
-        last = round(max(done, last + 0.001), 3)  # The protocol wants each figure above the one before.
-        with suppress(Exception):  # The client may be gone, and the work goes on.
-            anyio.from_thread.run(context.session.report_progress, last, total, message)
+    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            tool = self.offering.tool(params.name)
+            document = await self.requests.run(context, lambda call: tool.run(call, params.arguments or {}))
+        except TabuliteError as error:
+            text = self.requests.error_text(error)
+            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(text=dumps(document))])
 
-    return report
+    async def list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
+        resources = [
+            types.Resource(uri=item.uri, name=item.name, description=item.description, mime_type=item.mime_type)
+            for item in self.offering.resources
+            if not item.variables
+        ]
+        return types.ListResourcesResult(resources=resources)
+
+    async def list_templates(self, context: Context, params: object) -> types.ListResourceTemplatesResult:
+        templates = [
+            types.ResourceTemplate(
+                uri_template=item.uri, name=item.name, description=item.description, mime_type=item.mime_type
+            )
+            for item in self.offering.resources
+            if item.variables
+        ]
+        return types.ListResourceTemplatesResult(resource_templates=templates)
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        def read(call: Call) -> types.TextResourceContents:
+            resource, values = self.offering.resolve(params.uri)
+            text = resource.function(call, **values)
+            return types.TextResourceContents(uri=params.uri, mime_type=resource.mime_type, text=text)
+
+        return types.ReadResourceResult(contents=[await self.requests.answer(context, read)])
+
+    async def list_prompts(self, context: Context, params: object) -> types.ListPromptsResult:
+        prompts = [
+            types.Prompt(
+                name=prompt.name,
+                description=prompt.description,
+                arguments=[
+                    types.PromptArgument(name=item.name, description=item.description, required=item.required)
+                    for item in prompt.arguments
+                ],
+            )
+            for prompt in self.offering.prompts
+        ]
+        return types.ListPromptsResult(prompts=prompts)
+
+    async def get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        def render(call: Call) -> types.GetPromptResult:
+            prompt = self.offering.prompt(params.name)
+            content = types.TextContent(text=prompt.render(call, params.arguments or {}))
+            message = types.PromptMessage(role="user", content=content)
+            return types.GetPromptResult(description=prompt.description, messages=[message])
+
+        return await self.requests.answer(context, render)
+
+    async def complete(self, context: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
+        def find(call: Call) -> Matches:
+            if isinstance(params.ref, types.PromptReference):
+                completers = self.offering.prompt(params.ref.name).completers
+            else:
+                completers = dict(self.offering.template(params.ref.uri).completers)
+            completer = completers.get(params.argument.name)
+            return completer(call, params.argument.value) if completer else Matches()
+
+        matches = await self.requests.answer(context, find)
+        completion = types.Completion(
+            values=list(matches.names[:_MAX_COMPLETIONS]),
+            total=None if matches.is_partial else len(matches.names),
+            has_more=matches.is_partial or len(matches.names) > _MAX_COMPLETIONS,
+        )
+        return types.CompleteResult(completion=completion)
 
 
 async def serve_stdio(server: Server[Any]) -> None:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.tools import operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
@@ -30,10 +29,3 @@ _ALL: list[Tool[Any]] = [
     tables.delete_table,
 ]
 TOOLS = {tool.name: tool for tool in _ALL}
-
-
-def find_tool(name: str) -> Tool[Any]:
-    if name not in TOOLS:
-        hint = did_you_mean(name, TOOLS, f"The tools are: {', '.join(TOOLS)}.")
-        raise TabuliteError("unknown_tool", f"No tool '{name}'. {hint}")
-    return TOOLS[name]

@@ -16,6 +16,7 @@ from tabulite_mcp.results import Document, within
 from tabulite_mcp.runtime.calls import Call
 
 P = ParamSpec("P")
+_BOUNDS = ("minimum", "maximum", "minLength", "maxItems")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -48,6 +49,11 @@ class Tool(Generic[P]):
         whole = inspect.signature(self.function)
         return whole.replace(parameters=list(whole.parameters.values())[1:])
 
+    @property
+    def usage(self) -> list[str]:
+        """Its parameters, with `?` after the optional ones."""
+        return [name + "?" * (item.default is not item.empty) for name, item in self.signature.parameters.items()]
+
     @cached_property
     def model(self) -> type[BaseModel]:
         hints = get_type_hints(self.function, include_extras=True)
@@ -59,13 +65,20 @@ class Tool(Generic[P]):
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
-        """Flat, since nullable unions break several clients. Null is still taken as "not given"."""
+        """Flat, since nullable unions break several clients. Null is still taken as "not given".
+
+        A model reads this in every conversation, so what goes without saying is left out: empty defaults, and
+        bounds, which an error names when one is passed.
+        """
         schema = self.model.model_json_schema()
         del schema["title"]
         for field in schema["properties"].values():
             del field["title"]
             field.update(field.pop("anyOf", [{}])[0])
-            if field.get("default", ...) is None:
+            field.get("items", {}).pop("additionalProperties", None)
+            for bound in _BOUNDS:
+                field.pop(bound, None)
+            if not field.get("default", True):
                 del field["default"]
         return schema
 

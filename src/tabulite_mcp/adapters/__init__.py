@@ -1,0 +1,1 @@
+"""The tools in the forms that model APIs and agent frameworks take."""

@@ -1,0 +1,8 @@
+"""What a server offers: tools, resources and prompts, with no knowledge of the protocol."""
+
+from tabulite_mcp.offering.definition import Offering
+from tabulite_mcp.offering.prompts import PROMPTS
+from tabulite_mcp.offering.resources import RESOURCES
+from tabulite_mcp.tools import INSTRUCTIONS, TOOLS
+
+BUILT_IN = Offering(INSTRUCTIONS, tuple(TOOLS.values()), RESOURCES, PROMPTS)
