@@ -1,7 +1,9 @@
 """The two commands, and the Python API beside them."""
 
+import inspect
 import json
 import os
+import pydoc
 import shutil
 import subprocess
 import sys
@@ -66,9 +68,38 @@ def test_a_failure_exits_with_one(shared):
 
 def test_every_tool_is_a_subcommand_and_a_method():
     listed = {line.split()[0] for line in run("tabulite", "--help").stdout.partition("Commands:\n")[2].splitlines()}
-    assert listed == {tool.command for tool in TOOLS.values()}
+    assert listed == {tool.command for tool in TOOLS.values()} | {"tools", "steps"}
     for name, tool in TOOLS.items():
-        assert getattr(Tabulite, name).__doc__ == tool.function.__doc__
+        method = getattr(Tabulite, name)
+        assert list(inspect.signature(method).parameters) == ["self", *tool.input_schema["properties"]]
+        shown = "".join(pydoc.render_doc(method, renderer=pydoc.plaintext).split())
+        for text in (tool.description, *(field["description"] for field in tool.input_schema["properties"].values())):
+            assert "".join(text.split()) in shown
+
+
+def lines(result):
+    assert (result.returncode, result.stderr) == (0, "")
+    return [" ".join(line.split()) for line in result.stdout.splitlines()]
+
+
+def test_the_tools_are_listed(shared):
+    assert "query_sql query Query with SQL sql, dialect?, limit?" in lines(tabulite(shared, "tools"))
+    assert json.loads(tabulite(shared, "tools", "--json").stdout) == shared.api.tool_schemas()
+    assert json.loads(tabulite(shared, "tools", "--format", "openai").stdout) == shared.api.tool_schemas("openai")
+    refused = tabulite(shared, "tools", "--format", "yaml")
+    assert (refused.returncode, "anthropic" in refused.stderr) == (2, True)
+
+
+def test_transform_validate_and_diff_for_a_person(shared):
+    shared.load("old.csv", "id,row,age\n1,a,5\n2,,-1\n")
+    shared.load("new.csv", "id,row,age\n1,a,6\n3,c,7\n")
+    steps = ("--steps", '{"op": "reverse"}', "--steps", '[{"op": "head", "count": 1}]')
+    assert {"3 c 7", "row_count: 1"} <= set(lines(tabulite(shared, "transform", "new", *steps)))
+    validated = lines(tabulite(shared, "validate", "old", "--rules", '{"column": "age", "min": 0}'))
+    assert {"valid: false", "column=age min=0 error 1", "row age id row", "2 -1 2 NULL"} <= set(validated)
+    compared = lines(tabulite(shared, "diff", "old", "new", "--key", "id"))
+    assert {"changed: 1", "3 c 7", "2 NULL -1", "id=1 age 5 6"} <= set(compared)
+    assert "--steps takes a JSON" in tabulite(shared, "transform", "new", "--steps", "reverse").stderr
 
 
 def test_the_server_command_reports_its_version_and_a_bad_setting():
@@ -86,6 +117,13 @@ def test_the_api_checks_arguments_as_the_server_does(shared):
         shared.api.query_sql("SELECT '\ud800'")
     with fails("invalid_argument", "Unicode"):
         shared.api.import_source("sales.csv", null_markers=["\ud800"])
+
+
+def test_the_api_refuses_misplaced_arguments(shared):
+    with pytest.raises(TypeError, match=r"query_sql\(\) got two values for 'sql'"):
+        shared.api.query_sql("SELECT 1", sql="SELECT 2")
+    with pytest.raises(TypeError, match=r"list_tables\(\) got too many positional"):
+        shared.api.list_tables(0)
 
 
 def test_closing_the_api_ends_its_workers(shared):

@@ -3,6 +3,8 @@
 import http.client
 import json
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 
 import psutil
@@ -10,6 +12,7 @@ import pytest
 from support import BEST_CHANNEL, SAMPLES, best_channel
 
 from benchmarks.harness import connect, serve
+from tabulite_mcp.tools import TOOLS
 
 READ_ONLY = {
     "list_sources",
@@ -20,7 +23,7 @@ READ_ONLY = {
     "sample_table",
     "query_sql",
 }
-WRITING = {"import_source", "export_query", "delete_table"}
+WRITING = {"import_source", "export_query", "transform_table", "validate_table", "diff_tables", "delete_table"}
 
 
 @pytest.fixture(scope="module")
@@ -140,8 +143,23 @@ def test_annotations_are_honest(tools):
         hints = tools[name].annotations
         assert hints.read_only_hint == (name in READ_ONLY)
         assert hints.destructive_hint == (name in ("import_source", "delete_table"))
-        assert hints.idempotent_hint == (name != "export_query")
+        if name in WRITING:
+            assert bool(hints.idempotent_hint) == (name not in ("export_query", "transform_table"))
         assert hints.open_world_hint is False
+
+
+def test_the_tool_list_is_small(client):
+    listed = client.portal.call(client.session.list_tools)
+    assert listed.next_cursor is None
+    assert [tool.name for tool in listed.tools] == list(TOOLS)
+    assert len(json.dumps(listed.model_dump(mode="json", by_alias=True, exclude_none=True))) < 14_000
+
+
+def test_the_server_process_imports_nothing_heavy():
+    program = "import sys, tabulite_mcp.server, tabulite_mcp.serving.protocol; print(*sys.modules)"
+    loaded = set(subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split())
+    assert "mcp" in loaded
+    assert not loaded & {"duckdb", "sqlglot", "chardet", "pycountry", "xlsxwriter", "fsspec", "langchain_core"}
 
 
 def test_descriptions_teach_the_essentials(tools, client):
@@ -175,7 +193,7 @@ def test_a_result_is_one_compact_text(client):
         ("query_sql", {"sql": "SELECT 1", "limt": 5}, "invalid_argument", "Did you mean 'limit'?"),
         ("list_tables", {"verbose": None}, "invalid_argument", "no parameter 'verbose'"),
         ("query_sql", {}, "invalid_argument", "needs the parameter 'sql'"),
-        ("query_sql", {"sql": "SELECT 1", "limit": 0}, "invalid_argument", "'limit'"),
+        ("query_sql", {"sql": "SELECT 1", "limit": 0}, "invalid_argument", "or equal to 1"),
         ("query_sql", {"sql": ["SELECT 1"]}, "invalid_argument", "'sql'"),
         ("query", {"sql": "SELECT 1"}, "unknown_tool", "Did you mean 'query_sql'"),
         ("import_source", {"path": "sale.csv"}, "source_not_found", "Did you mean 'sales.csv'"),

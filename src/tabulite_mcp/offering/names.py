@@ -1,5 +1,6 @@
 """Completion of the names that resources and prompts take."""
 
+import glob
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -24,7 +25,10 @@ def _matching(names: Iterable[str], typed: str, is_partial: bool = False) -> Mat
 
 def source_paths(call: Call, typed: str) -> Matches:
     listing = gather(call, list_sources, "sources", pattern=typed or None)
-    return _matching((source["path"] for source in listing["sources"]), typed, "next_offset" in listing)
+    sources, is_partial = listing["sources"], "next_offset" in listing
+    if is_partial and typed:  # The best matches may lie beyond the part that was read.
+        sources = gather(call, list_sources, "sources", pattern=f"{glob.escape(typed)}*")["sources"] + sources
+    return _matching(dict.fromkeys(source["path"] for source in sources), typed, is_partial)
 
 
 def table_names(call: Call, typed: str) -> Matches:
