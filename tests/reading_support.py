@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabulite_mcp.importer import columnar
+from tabulite_mcp.importer.copying import copy_and_profile
 from tabulite_mcp.importer.loading import load_text
 from tabulite_mcp.profiler.describe import column_warnings
-from tabulite_mcp.profiler.profile import profile_table
 from tabulite_mcp.progress import silent
 from tabulite_mcp.reading.layout import detect_layout
 from tabulite_mcp.reading.options import ReadOptions
@@ -52,8 +52,9 @@ def read(content, name="file.csv", profile=False, **options):
             markers = MARKERS if asked.null_markers is None else asked.null_markers
             loaded = load_text(builder, file, layout, asked, markers, silent)
             rows = [list(row) for row in builder.duck.execute(f"FROM {columnar.TABLE}").fetchall()]
-            names = [(name, name) for name in loaded.names] if profile else []
-            columns = profile_table(builder.duck, columnar.TABLE, names, layout.dialect.delimiter)
+            builder.settle()
+            delimiter = layout.dialect.delimiter
+            columns = copy_and_profile(builder, builder.duck, loaded.names, delimiter)[0] if profile else []
     receipt = loaded.receipt
     assert receipt["records"] == receipt["data"] + receipt["header"] + receipt["blank"] + receipt["set_aside"]
     assert receipt["data"] == len(rows)

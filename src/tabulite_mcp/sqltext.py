@@ -40,15 +40,18 @@ def fold_name(name: str) -> str:
     return name.translate(_ASCII_LOWER)
 
 
+def token_matches(sql: str) -> list[re.Match[str]]:
+    """The tokens of SQLite SQL with their places, without white space and comments."""
+    return [match for match in _TOKEN.finditer(sql) if not match["skip"]]
+
+
 def tokens(sql: str) -> list[str]:
-    """The tokens of SQLite SQL, without white space and comments."""
-    return [match[0] for match in _TOKEN.finditer(sql) if not match["skip"]]
+    return [match[0] for match in token_matches(sql)]
 
 
 def without_terminator(sql: str) -> str:
     """The statement without the semicolons and comments that follow it."""
-    ends = (match.end() for match in _TOKEN.finditer(sql) if not match["skip"] and match[0] != ";")
-    return sql[: max(ends, default=0)]
+    return sql[: max((match.end() for match in token_matches(sql) if match[0] != ";"), default=0)]
 
 
 def with_backticks(sql: str) -> str:

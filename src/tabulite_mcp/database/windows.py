@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from tabulite_mcp.database.statistics import AGGREGATES, number
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.sqltext import _TOKEN, fold_name, unquoted
+from tabulite_mcp.sqltext import fold_name, token_matches, unquoted
 
 PACK, OF_FRAME = "_tabulite_pack", "_tabulite_of_frame"
 
@@ -36,7 +36,7 @@ class Respelled:
         self._changes: list[tuple[str, str]] = []
         if "over" not in fold_name(original):
             return
-        matches = [match for match in _TOKEN.finditer(original) if not match["skip"]]
+        matches = token_matches(original)
         words, pieces, position = [fold_name(match[0]) for match in matches], [], 0
         for first, word in enumerate(words):
             name = unquoted(word)

@@ -1,7 +1,7 @@
 """Building a table's columnar copy: one DuckDB file with a table `data`.
 
 Its columns are `c0`, `c1` … for the text and `t0`, `t1` … for the values of the recommended casts. The
-text is first loaded, cleaned and profiled in an uncompressed draft, so that it is compressed only once.
+text is first loaded and cleaned in an uncompressed draft, so that it is compressed only once.
 """
 
 import os
@@ -13,16 +13,15 @@ from typing import Any
 
 import duckdb
 
-from tabulite_mcp.casting import DUCKDB_TYPES
-from tabulite_mcp.catalog.records import Column
+from tabulite_mcp.casting import DUCKDB_TYPES, Cast
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.importer.rewriting import rewrite
+from tabulite_mcp.importer.rewriting import NULL_CELL, rewrite
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.reading.plain import MAX_PLAIN_LINE
 from tabulite_mcp.sqltext import literal
 
 TABLE = "draft.data"
-_MAX_PRECOMPUTED = 200  # Later columns are cast when queried.
+COPY = "built.data"
 
 
 class Builder:
@@ -31,10 +30,11 @@ class Builder:
     def __init__(self, duck: duckdb.DuckDBPyConnection, folder: Path, width: int) -> None:
         self.duck = duck
         self.width = width
-        self._folder = folder
-        self._reserve(MAX_PLAIN_LINE)
+        self.may_have_nul = True
+        self._folder, self._copy = folder, folder / "copy.duckdb"
+        self._megabytes = 0
+        self._has_draft = False
         duck.execute("SET force_compression = 'uncompressed'")
-        self._attach(duck, folder / "draft.duckdb", "draft", width)
 
     def one(self, sql: str) -> Any:
         return self.duck.execute(sql).fetchall()[0]
@@ -52,31 +52,41 @@ class Builder:
             self._load(file, MAX_PLAIN_LINE, f"delim={literal(delimiter)}, header={has_header}")
         except (duckdb.InvalidInputException, UnicodeError):
             return False
-        return self.row_count() == rows and not self._has_blank_row()
+        is_exact = self.row_count() == rows and not self._has_blank_row()
+        self.may_have_nul = not is_exact  # A file with one is not plain.
+        return is_exact
 
     def _has_blank_row(self) -> bool:
         whole = rf"regexp_full_match(concat({', '.join(self.fields)}), '[\pZ\pC]*')"
         quick = "(c0 IS NULL OR c0 < '!' OR c0 > '~')"
         return bool(self.one(f"SELECT count(*) FROM {TABLE} WHERE {quick} AND {whole}")[0])
 
-    def load_rows(self, rows: Iterable[Sequence[str | None]]) -> None:
-        """Load any rows, by way of a file in the one form that DuckDB is sure to read exactly."""
-        rewritten = self._folder / "rows.csv"
-        written = rewrite(rows, rewritten)
+    def load_rows(self, rows: Iterable[Sequence[str | None]], exact: bool = False) -> None:
+        """Load any rows, by way of a file in the one form that DuckDB is sure to read exactly.
+
+        An empty text becomes NULL, unless `exact`.
+        """
+        rewritten, self.may_have_nul = self._folder / "rows.csv", True
+        written = rewrite(rows, rewritten, exact)
         count, ragged = written.rows, written.widest > self.width
         self.width = max(self.width, written.widest)
         options = f"delim=',', header=false, new_line='\\n', null_padding={ragged}, parallel={not written.is_multiline}"
+        options += f", nullstr='{NULL_CELL}', allow_quoted_nulls=false" if exact else ""
         self._load(rewritten, max(4 * written.longest + 16, MAX_PLAIN_LINE), options)
         rewritten.unlink()
         if (loaded := self.row_count()) != count:
             raise TabuliteError("internal_error", f"Read {count} rows but stored {loaded}. Nothing was imported.")
 
-    def _reserve(self, longest_line: int) -> None:
-        megabytes = 150 + 2 * self.width + 8 * (longest_line >> 20)
-        self.duck.execute(f"SET memory_limit = '{megabytes}MiB'")
+    def reserve(self, width: int, longest_line: int = MAX_PLAIN_LINE) -> None:
+        """Allow DuckDB the memory that such rows need."""
+        self._megabytes = max(self._megabytes, 150 + 2 * width + 8 * (longest_line >> 20))
+        self.duck.execute(f"SET memory_limit = '{self._megabytes}MiB'")
 
     def _load(self, file: Path, longest_line: int, options: str) -> None:
-        self._reserve(longest_line)
+        self.reserve(self.width, longest_line)
+        if not self._has_draft:  # Only now is the width known.
+            self._attach(self.duck, self._folder / "draft.duckdb", "draft", self.width)
+            self._has_draft = True
         columns = ", ".join(f"{name}: 'VARCHAR'" for name in self.fields)
         unglobbed = re.sub(r"[*?\[]", r"[\g<0>]", str(file))
         self.duck.execute(
@@ -86,6 +96,15 @@ class Builder:
             f"{options})"
         )
 
+    def take(self, fields: list[str], table: str = TABLE) -> None:
+        """Make these columns of `table` the whole draft."""
+        chosen = ", ".join(f"{name} AS c{index}" for index, name in enumerate(fields))
+        self.duck.execute(f"CREATE OR REPLACE TABLE {TABLE} AS SELECT {chosen} FROM {table}")
+        self.width = len(fields)
+
+    def text_bytes(self) -> int:
+        return sum(self.one(f"SELECT coalesce(sum(strlen({name})), 0) FROM {TABLE}")[0] for name in self.fields)
+
     def drop_last_column(self) -> None:
         self.width -= 1
         self.duck.execute(f"ALTER TABLE {TABLE} DROP COLUMN c{self.width}")
@@ -94,18 +113,21 @@ class Builder:
         """End the changes to the draft. Until they are on disk, they crowd the memory that its readers need."""
         self.duck.execute("CHECKPOINT draft; RESET force_compression")
 
-    def write_copy(self, duck: duckdb.DuckDBPyConnection, columns: list[Column]) -> Path:
-        """Stream the settled draft and its typed values into a file, which then never changes."""
-        file = self._folder / "copy.duckdb"
+    def write_copy(self, duck: duckdb.DuckDBPyConnection, casts: dict[int, Cast]) -> None:
+        """Stream the settled draft into COPY, with the values of `casts`, which are keyed by column."""
         typed = [
-            f"CAST({cast.duckdb(column.text_field)} AS {DUCKDB_TYPES[cast.type]}) AS {column.typed_field}"
-            for column in columns
-            if column.precomputed and (cast := column.recommended)
+            f"CAST({cast.duckdb(f'c{index}')} AS {DUCKDB_TYPES[cast.type]}) AS t{index}"
+            for index, cast in casts.items()
         ]
-        self._attach(duck, file, "built", self.width + len(typed))
-        duck.execute(f"CREATE TABLE built.data AS SELECT {', '.join(self.fields + typed)} FROM {TABLE}")
-        duck.execute("CHECKPOINT built; DETACH built")
-        return file
+        duck.execute("DETACH DATABASE IF EXISTS built")
+        self._copy.unlink(missing_ok=True)
+        self._attach(duck, self._copy, "built", self.width + len(typed))
+        duck.execute(f"CREATE TABLE {COPY} AS SELECT {', '.join(self.fields + typed)} FROM {TABLE}; CHECKPOINT built")
+
+    def close_copy(self, duck: duckdb.DuckDBPyConnection) -> Path:
+        """The copy's file, which from now on never changes."""
+        duck.execute("DETACH built")
+        return self._copy
 
     @staticmethod
     def _attach(duck: duckdb.DuckDBPyConnection, file: Path, name: str, width: int) -> None:
@@ -116,13 +138,8 @@ class Builder:
         duck.execute(f"ATTACH {literal(str(file))} AS {name} ({options})")
 
 
-def choose_precomputed(columns: list[Column]) -> None:
-    for column in [column for column in columns if column.recommended][:_MAX_PRECOMPUTED]:
-        column.precomputed = True
-
-
 @contextmanager
-def building(folder: Path, width: int) -> Iterator[Builder]:
+def building(folder: Path, width: int = 1) -> Iterator[Builder]:
     settings: dict[str, Any] = {
         "temp_directory": str(folder / "spill"),
         "threads": min(os.cpu_count() or 1, 4),
@@ -131,6 +148,9 @@ def building(folder: Path, width: int) -> Iterator[Builder]:
         "enable_external_file_cache": False,
         "python_enable_replacements": False,
         "checkpoint_threshold": "1TB",
+        "fsync_mode": "NONE",  # A copy that a power cut damages fails its checksums, and is rebuilt.
+        # Trying these on every block costs more time than the space that they save is worth.
+        "disabled_compression_methods": "zstd,alp,alprd,rle,roaring,fsst,dictionary",
     }
     with duckdb.connect(config=settings) as duck:
         yield Builder(duck, folder, min(width, MAX_COLUMNS))

@@ -10,20 +10,19 @@ from typing import Any
 
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.records import Column, Entry, Record, Table
-from tabulite_mcp.catalog.store import Catalog, now, stamp
+from tabulite_mcp.catalog.store import Catalog, now, source_stamp
 from tabulite_mcp.config import Config
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer import columnar, database
-from tabulite_mcp.importer.loading import Loaded, load_text
+from tabulite_mcp.importer.copying import copy_and_profile
+from tabulite_mcp.importer.loading import Loaded
+from tabulite_mcp.importer.plans import plan_import
 from tabulite_mcp.profiler.describe import describe_table
-from tabulite_mcp.profiler.profile import profile_table
 from tabulite_mcp.progress import Report, stage_of
-from tabulite_mcp.reading.layout import detect_layout, require_text_table
-from tabulite_mcp.reading.names import sql_name, table_for, table_name
+from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.reading.options import ReadOptions
-from tabulite_mcp.reading.scan import scan
 from tabulite_mcp.results import Document
-from tabulite_mcp.security import locate_source, resolve_source
+from tabulite_mcp.security import find_source
 from tabulite_mcp.sqltext import fold_name
 from tabulite_mcp.workspace import Workspace, require_space, scratch
 
@@ -31,9 +30,9 @@ from tabulite_mcp.workspace import Workspace, require_space, scratch
 def import_source(
     config: Config, report: Report, path: str, table: str | None, replace: bool, options: dict[str, Any]
 ) -> Document:
-    job = _Import(config, report, path, table, replace)
+    job = _Import(config, report, path, table, replace, ReadOptions(**options))
     try:
-        status, imported = job.run(ReadOptions(**options))
+        status, imported = job.run()
     except Exception:
         job.require_unchanged()  # A file that is being written explains most other failures.
         raise
@@ -44,8 +43,10 @@ def import_source(
         "row_count": imported.entry.row_count,
         "sha256": imported.entry.sha256,
         "encoding": resolved["encoding"],
-        "delimiter": resolved["delimiter"][0],
+        "delimiter": resolved["delimiter"] and resolved["delimiter"][0],
     }
+    if resolved.get("sheet") is not None:
+        lead["sheet"] = resolved["sheet"]
     if status == "imported" and imported.name != job.wanted:
         lead["note"] = f"The name '{job.wanted}' is taken by other data. Pass replace=true to take it over."
     elif table is not None and imported.name != job.wanted:
@@ -58,41 +59,24 @@ def _identity(sha256: str, options: dict[str, Any]) -> str:
 
 
 class _Import:
-    def __init__(self, config: Config, report: Report, path: str, table: str | None, replace: bool) -> None:
-        self._config, self._report, self._replace = config, report, replace
+    def __init__(
+        self, config: Config, report: Report, path: str, table: str | None, replace: bool, options: ReadOptions
+    ) -> None:
+        self._config, self._report, self._replace, self._options = config, report, replace, options
         self._workspace = Workspace(config.workspace_dir)
         self._catalog = Catalog(self._workspace.catalog)
-        self._path, self._file = resolve_source(config.source_dir, path)
-        self._stamp = stamp(self._file)
+        self._source = find_source(config.source_dir, path)
+        self._path, self._stamp = self._source.path, source_stamp(self._source)
         self._is_explicit = table is not None
-        self.wanted = table_for(self._path) if table is None else table_name(table)
+        self.wanted = table_for(self._path, options.sheet, self._source.is_glob) if table is None else table_name(table)
 
-    def run(self, options: ReadOptions) -> tuple[str, Table]:
-        require_text_table(self._path, self._file)
+    def run(self) -> tuple[str, Table]:
         self._catalog.check_format()
-        scanned = scan(self._file, stage_of(self._report, 0, 5))
-        layout = detect_layout(self._file, scanned.evidence, options)
-        self.require_unchanged()
-        markers = sorted(
-            {*(self._config.null_markers if options.null_markers is None else options.null_markers)} - {""}
-        )
-        asked = {
-            "skip_footer": options.skip_footer,
-            "markers": markers,
-            "keep_na": options.null_markers is None,
-        }
-        entry = Entry(
-            "",
-            "",
-            _identity(scanned.sha256, layout.options() | asked),
-            self._path,
-            scanned.sha256,
-            scanned.size,
-            0,
-            "",
-        )
         with scratch(self._workspace.temporary) as folder:
-            self._catalog.save_hash(self._path, self._stamp, scanned.sha256)
+            plan = plan_import(self._config, self._catalog, self._source, self._options, stage_of(self._report, 0, 5))
+            size = self._source.size()
+            self.require_unchanged()
+            entry = Entry("", "", _identity(plan.sha256, plan.request), self._path, plan.sha256, size, 0, "")
             listing = database.current_listing(self._workspace)
             if _same_source(listing, entry):
                 with self._workspace.write_lock():
@@ -100,9 +84,9 @@ class _Import:
                         return "reused", table
             if not any(other.sha256 == entry.sha256 for other in listing.entries.values()):
                 self._choose_name(listing, entry.request)  # Refuses a taken name before the long work.
-            require_space(folder, 3 * scanned.size)
-            with columnar.building(folder, len(layout.first_row)) as builder:
-                loaded = load_text(builder, self._file, layout, options, markers, stage_of(self._report, 5, 45))
+            require_space(folder, 3 * size)
+            with columnar.building(folder) as builder:
+                loaded = plan.load(builder, folder, stage_of(self._report, 5, 45))
                 self.require_unchanged()
                 entry = changed(entry, id=_identity(entry.sha256, loaded.options), row_count=loaded.receipt["data"])
                 self._report(45, 100, "Waiting for other writers")
@@ -112,7 +96,11 @@ class _Import:
                     return "imported", self._store(builder, loaded, entry)
 
     def require_unchanged(self) -> None:
-        if not self._file.exists() or stamp(self._file) != self._stamp:
+        try:
+            is_same = source_stamp(self._source) == self._stamp
+        except FileNotFoundError:
+            is_same = False
+        if not is_same:
             raise TabuliteError(
                 "source_changed",
                 f"'{self._path}' changed or vanished while it was being read, so nothing was imported. "
@@ -140,27 +128,24 @@ class _Import:
     def _still_holds(self, entry: Entry) -> bool:
         """Whether the file that a table came from is still there and the same: a copy is no rename."""
         try:
-            file = locate_source(self._config.source_dir, entry.path)
-            return file is not None and self._catalog.current_hash(entry.path, file) == entry.sha256
+            return self._catalog.source_hash(find_source(self._config.source_dir, entry.path)) == entry.sha256
         except (TabuliteError, OSError):
             return False
 
     def _store(self, builder: columnar.Builder, loaded: Loaded, entry: Entry) -> Table:
         workspace = self._workspace
         self._choose_name(database.current_listing(workspace), entry.id)
-        names = [(name, sql_name(name)) for name in loaded.names]
+        size = loaded.text_bytes or entry.size_bytes
         builder.settle()
 
         def profile() -> tuple[list[Column], Path]:
             with builder.duck.cursor() as duck:
-                columns = profile_table(duck, columnar.TABLE, names, loaded.options["delimiter"][0])
-                columnar.choose_precomputed(columns)
-                return columns, builder.write_copy(duck, columns)
+                return copy_and_profile(builder, duck, loaded.names, loaded.delimiter)
 
         try:
             with ThreadPoolExecutor(1) as beside:
                 profiling = beside.submit(profile)
-                staging = database.stage(workspace, builder, loaded.names, entry, stage_of(self._report, 50, 90))
+                staging = database.stage(workspace, builder, loaded.names, size, stage_of(self._report, 50, 90))
                 self._report(90, 100, "Writing the columnar copy")
                 columns, copy = profiling.result()
             self._report(95, 100, "Publishing the table")

@@ -9,6 +9,7 @@ from tabulite_mcp.config import Config
 from tabulite_mcp.database.connect import open_read_only
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer import columnar, database
+from tabulite_mcp.importer.copying import precomputed_casts
 from tabulite_mcp.progress import Report
 from tabulite_mcp.results import Document
 from tabulite_mcp.sqltext import fold_name, identifier
@@ -57,8 +58,9 @@ def rebuild_copy(config: Config, report: Report, table: str) -> Document:
             return {}
         columns = Record.from_json(manifest.stored_record(db, entry.id)).columns
         with columnar.building(folder, len(columns)) as builder:
-            builder.load_rows(db.execute(f"SELECT * FROM {identifier(entry.name)} NOT INDEXED"))
+            builder.load_rows(db.execute(f"SELECT * FROM {identifier(entry.name)} NOT INDEXED"), exact=True)
             builder.settle()
             workspace.columnar.mkdir(exist_ok=True)
-            builder.write_copy(builder.duck, columns).replace(workspace.columnar_file(entry.id))
+            builder.write_copy(builder.duck, precomputed_casts(columns))
+            builder.close_copy(builder.duck).replace(workspace.columnar_file(entry.id))
     return {}

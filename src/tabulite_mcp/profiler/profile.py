@@ -25,34 +25,74 @@ class _Reading:
     high: Any
 
 
-def profile_table(
-    duck: DuckDBPyConnection, table: str, names: list[tuple[str, str]], delimiter: str | None
-) -> list[Column]:
-    """Profile the text columns of `table`. `names` holds each one's name and its spelling in SQL."""
-    profilers = [_ColumnProfiler(duck, table, index, *name) for index, name in enumerate(names)]
-    marks = {profiler.decimal_mark() for profiler in profilers}
-    for profiler in profilers:
-        profiler.settle_marks(delimiter, marks)
-    return [profiler.finish() for profiler in profilers]
+class Profiler:
+    """Profiles in two steps. A sample suggests each column's cast, so that its values can be stored with the
+    text; then every row decides, mostly by counting those stored values.
+    """
+
+    def __init__(self, duck: DuckDBPyConnection, table: str, names: list[tuple[str, str]]) -> None:
+        """`names` holds each text column's name and its spelling in SQL."""
+        fields = [f"c{index}" for index in range(len(names))]
+        rows, *counts = duck.execute(
+            f"SELECT count(*), {', '.join(f'count({f})' for f in fields)} FROM {table}"
+        ).fetchall()[0]
+
+        def sample(columns: list[str], among: int, condition: str = "true") -> list[Any]:
+            items = ", ".join(f"left({field}, 401)" for field in columns)
+            scattered = f"hash(rowid) % {max(among // _SAMPLE, 1)} = 0"
+            return duck.execute(f"SELECT {items} FROM {table} WHERE {condition} AND {scattered}").fetchall()
+
+        common = sample(fields, rows)
+        self._profilers = []
+        for index, (name, values) in enumerate(zip(names, counts, strict=True)):
+            texts = [row[index] for row in common if row[index] is not None]
+            if len(texts) < min(values, _SAMPLE // 2):  # A sparse column needs a sample of its own.
+                texts = [text for (text,) in sample([fields[index]], values, f"{fields[index]} IS NOT NULL")]
+            column = Column(*name, index, rows - values, values, ascii=True, has_nul=False, width=None)
+            self._profilers.append(_ColumnProfiler(duck, column, texts))
+
+    def guesses(self) -> dict[int, Cast]:
+        """By column, the cast that is likely to be recommended."""
+        return {index: cast for index, profiler in enumerate(self._profilers) if (cast := profiler.guess())}
+
+    def profile(self, table: str, stored: dict[int, Cast], delimiter: str | None, may_have_nul: bool) -> list[Column]:
+        """`table` has the same text, and the values of the `stored` casts in its typed columns."""
+        for index, profiler in enumerate(self._profilers):
+            profiler.measure(table, stored.get(index), may_have_nul)
+        marks = {profiler.decimal_mark() for profiler in self._profilers}
+        for profiler in self._profilers:
+            profiler.settle_marks(delimiter, marks)
+        return [profiler.finish() for profiler in self._profilers]
 
 
 class _ColumnProfiler:
-    def __init__(self, duck: DuckDBPyConnection, table: str, index: int, name: str, sql_name: str) -> None:
-        self._duck = duck
-        self._values = f"(SELECT rowid AS position, c{index} AS v FROM {table} WHERE c{index} IS NOT NULL)"
-        rows, values, ascii_only, has_nul, shortest, longest = self._one(
-            "SELECT count(*), count(v), bool_and(strlen(v) = length(v)), bool_or(contains(v, chr(0))), "
-            f"min(strlen(v)), max(strlen(v)) FROM (SELECT c{index} AS v FROM {table})"
-        )
-        width = shortest if shortest == longest else None
-        self._column = Column(
-            name, sql_name, index, rows - values, values, ascii_only is not False, bool(has_nul), width
-        )
-        self._sample = self._texts(
-            f"SELECT left(v, 401) FROM {self._values} WHERE hash(position) % {max(values // _SAMPLE, 1)} = 0"
-        )
-        self._shapes = set(map(number_shape, self._sample))
-        self._readings = self._best_readings(candidates(name, self._sample))
+    def __init__(self, duck: DuckDBPyConnection, column: Column, sample: list[str]) -> None:
+        self._duck, self._column, self._sample = duck, column, sample
+        self._shapes = set(map(number_shape, sample))
+        self._candidates = candidates(column.name, sample)
+        self._values = ""
+        self._stored: Cast | None = None
+        self._readings: list[_Reading] = []
+
+    def guess(self) -> Cast | None:
+        texts = self._sample[:: len(self._sample) // 100 + 1]
+        reads_most = self._candidates and sum(self._candidates[0].read(text) is None for text in texts) <= 5
+        return self._candidates[0] if reads_most else None
+
+    def measure(self, table: str, stored: Cast | None, may_have_nul: bool) -> None:
+        column, self._stored = self._column, stored
+        typed = f", {column.typed_field} AS stored" if stored else ""
+        self._values = f"(SELECT {column.text_field} AS v{typed} FROM {table} WHERE v IS NOT NULL)"
+        if column.values:
+            kept = self._one(f"SELECT stats({column.text_field}) FROM {table} LIMIT 1")[0]  # Known without a scan.
+            column.ascii = kept.get("has_unicode") is False
+            if kept.get("min_string_length") == kept.get("max_string_length"):
+                column.width = kept.get("max_string_length")
+            column.has_nul = may_have_nul and self._first("contains(v, chr(0))") is not None
+        self._readings = self._best_readings(self._candidates)
+
+    def _read(self, cast: Cast) -> str:
+        return "stored" if cast == self._stored else cast.duckdb("v")
 
     def _one(self, sql: str) -> Any:
         return self._duck.execute(sql).fetchall()[0]
@@ -63,19 +103,19 @@ class _ColumnProfiler:
     def _first(self, condition: str) -> str | None:
         return next(iter(self._texts(f"SELECT v FROM {self._values} WHERE {condition} LIMIT 1")), None)
 
-    def _measure(self, cast: Cast) -> _Reading:
-        typed = f"(SELECT {cast.duckdb('v')} AS x FROM {self._values})"
+    def _reading(self, cast: Cast) -> _Reading:
+        typed = f"(SELECT {self._read(cast)} AS x FROM {self._values})"
         return _Reading(cast, *self._one(f"SELECT count(x), min(x), max(x) FROM {typed}"))
 
     def _best_readings(self, casts: list[Cast]) -> list[_Reading]:
         """The reading that takes most values; several if they take as many, and read some differently."""
         if not casts:
             return []
-        leader = self._measure(casts[0])
+        leader = self._reading(casts[0])
         rivals = [cast for cast in casts[1:] if self._may_rival(leader.cast, cast)]
         if leader.count < self._column.values and len(casts) > 1:
             rivals += self._reading_the_rest(leader.cast, [cast for cast in casts[1:] if cast not in rivals])
-        readings = [leader, *map(self._measure, sorted(rivals, key=casts.index))]
+        readings = [leader, *map(self._reading, sorted(rivals, key=casts.index))]
         most = max(reading.count for reading in readings)
         if most * 2 <= self._column.values:
             return []
@@ -99,7 +139,7 @@ class _ColumnProfiler:
         """Those of `others` that read some value that `leader` does not."""
         if not others:
             return []
-        rest = f"(SELECT DISTINCT v FROM {self._values} WHERE {leader.duckdb('v')} IS NULL)"
+        rest = f"(SELECT DISTINCT v FROM {self._values} WHERE {self._read(leader)} IS NULL)"
         counts = ", ".join(f"count({cast.duckdb('v')})" for cast in others)
         found = self._one(f"SELECT {counts} FROM {rest}")
         return [cast for cast, count in zip(others, found, strict=True) if count]
@@ -112,7 +152,7 @@ class _ColumnProfiler:
             years = [reading.high.year - reading.low.year for reading in (first, second)]
             if years[1] > years[0] or (years[1] == years[0] and "%y-" not in str(second.cast.format)):
                 return False
-        differing = self._first(f"{first.cast.duckdb('v')} <> {second.cast.duckdb('v')}")
+        differing = self._first(f"{self._read(first.cast)} <> {self._read(second.cast)}")
         self._column.example = differing or self._column.example
         return differing is not None
 
@@ -157,7 +197,7 @@ class _ColumnProfiler:
             read = [text for text in self._sample if cast.read(text) is not None]
             column.example = max(read, key=lambda text: len(text.strip("0123456789")), default=None)
         if column.unread:
-            unread = f"SELECT v FROM {self._values} WHERE {cast.duckdb('v')} IS NULL"
+            unread = f"SELECT v FROM {self._values} WHERE {self._read(cast)} IS NULL"
             found = self._texts(f"{unread} GROUP BY v ORDER BY count(*) DESC, v LIMIT 5")
             column.unread_examples = [shorten(text) for text in found]
         if cast.is_number:
@@ -177,16 +217,16 @@ class _ColumnProfiler:
         if count and (reading.cast.type == "INTEGER" or count * 100 >= reading.count):
             return True
         if reading.cast.type == "INTEGER":
-            too_long = f"regexp_full_match(v, ' *[+-]?[0-9]{{19,}} *') AND {reading.cast.duckdb('v')} IS NULL"
+            too_long = f"regexp_full_match(v, ' *[+-]?[0-9]{{19,}} *') AND {self._read(reading.cast)} IS NULL"
             return reading.count < self._column.values and self._first(too_long) is not None
         is_huge = max(abs(reading.low), abs(reading.high)) >= 2.0**63
-        return is_huge and self._first(f"regexp_matches(v, '[.eE]') AND {reading.cast.duckdb('v')} IS NOT NULL") is None
+        return is_huge and self._first(f"regexp_matches(v, '[.eE]') AND {self._read(reading.cast)} IS NOT NULL") is None
 
     def _units(self, cast: Cast) -> list[str]:
         """The currencies of a column that has several. Percentages among bare numbers count as well."""
         if cast.format is None:
             return []
         unit = f"trim(regexp_extract(v, {literal(numbers.CURRENCY + '|%')}))"
-        found = self._texts(f"SELECT DISTINCT {unit} FROM {self._values} WHERE {cast.duckdb('v')} <> 0 ORDER BY 1")
+        found = self._texts(f"SELECT DISTINCT {unit} FROM {self._values} WHERE {self._read(cast)} <> 0 ORDER BY 1")
         units = [unit or "none" for unit in found if unit or "%" in found]
         return units if len(units) > 1 else []

@@ -1,0 +1,32 @@
+"""From the settled draft to the columnar copy and the profile, which share their work."""
+
+from itertools import islice
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from tabulite_mcp.casting import Cast
+from tabulite_mcp.catalog.records import Column
+from tabulite_mcp.importer.columnar import COPY, TABLE, Builder
+from tabulite_mcp.profiler.profile import Profiler
+from tabulite_mcp.reading.names import sql_name
+
+_MAX_PRECOMPUTED = 200  # Later columns are cast when queried.
+
+
+def copy_and_profile(
+    builder: Builder, duck: DuckDBPyConnection, names: list[str], delimiter: str | None
+) -> tuple[list[Column], Path]:
+    profiler = Profiler(duck, TABLE, [(name, sql_name(name)) for name in names])
+    guessed = dict(islice(profiler.guesses().items(), _MAX_PRECOMPUTED))
+    builder.write_copy(duck, guessed)
+    columns = profiler.profile(COPY, guessed, delimiter, builder.may_have_nul)
+    for column in islice((column for column in columns if column.recommended), _MAX_PRECOMPUTED):
+        column.precomputed = True
+    if not (wanted := precomputed_casts(columns)).items() <= guessed.items():  # Rows outside the sample decided.
+        builder.write_copy(duck, wanted)
+    return columns, builder.close_copy(duck)
+
+
+def precomputed_casts(columns: list[Column]) -> dict[int, Cast]:
+    return {column.index: column.recommended for column in columns if column.precomputed and column.recommended}
