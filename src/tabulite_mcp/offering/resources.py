@@ -10,6 +10,9 @@ from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.tools.sources import inspect_source, list_sources
 from tabulite_mcp.tools.tables import profile_table
 
+# inspect_source pages over a table's columns, or over the sheets, tables or members of a file that has several.
+_INSPECTED_LISTS = ("columns", "declared_types", *(f"{entry.sheet}s" for entry in READABLE if entry.sheet))
+
 
 def _linked(document: Document, resource: Resource, **values: object) -> Document:
     """`document` with the URI of its rest in place of a tool's `next_offset`."""
@@ -32,7 +35,7 @@ def _formats(call: Call) -> str:
 
 
 def _schema(call: Call, offset: str | None = None, **source: str) -> str:
-    document = gather(call, inspect_source, "columns", "tables", "sheets", "members", offset=offset, **source)
+    document = gather(call, inspect_source, *_INSPECTED_LISTS, offset=offset, **source)
     document.pop("rows", None)
     return dumps(_linked(document, SCHEMA, **source))
 
@@ -60,7 +63,7 @@ FORMATS = Resource("tabulite://formats", "formats", "The file formats that can b
 SCHEMA = Resource(
     "tabulite://sources/{+path}/schema",
     "source-schema",
-    "A file's column names and how it would be read, without importing it. Types come with the import.",
+    "A file's column names and how it would be read, without importing it. Detected types come with the import.",
     _schema,
     options=("sheet", "offset"),
     completers={"path": names.source_paths},
