@@ -30,7 +30,9 @@ def main() -> None:
         sys.exit(f"tabulite-mcp: {error}")
     print(f"Tabulite reads {config.source_dir} and writes to {config.workspace_dir}", file=sys.stderr)
     with closing(Runtime(config)) as runtime, suppress(KeyboardInterrupt):
-        runtime.readers.warm()  # It starts while the SDK, which takes a second, is imported.
+        # They start while the SDK, which takes a second, is imported.
+        runtime.readers.warm()
+        runtime.writers.warm()
         import anyio
 
         from tabulite_mcp.serving.protocol import build_server, serve_stdio

@@ -15,6 +15,7 @@ from tabulite_mcp.offload.relations import Relation, Sort, limit_clause, rank, r
 from tabulite_mcp.offload.values import Unsupported, Value
 
 _CLAUSES = "expressions from_ joins where group having order limit offset distinct with_ windows"
+_SHORT_LIST = 3
 
 
 class Translator:
@@ -101,7 +102,7 @@ class Translator:
             raise Unsupported("HAVING without an aggregate")
         values = [v.plain(scope.value(output)) for output in outputs]
         order = [Sort.of(term, v.plain(scope.value(target))) for term, target in select.orders]
-        natural = [*(scope.window_order or []), *scope.order]
+        natural = [] if self._keeps_file_order(select) else [*(scope.window_order or []), *scope.order]
         if grouping := scope.grouping:
             columns = ", ".join(f"{sql} AS {name}" for sql, name in (grouping.keys | grouping.calls).items())
             keys = f"GROUP BY {', '.join(str(number + 1) for number in range(len(grouping.keys)))}"
@@ -110,6 +111,14 @@ class Translator:
             require_only(distinct)
             return self._distinct(values, order, natural, rest, limit_clause(node))
         return Relation.select(values, [*order, *natural], rest, limit_clause(node))
+
+    def _keeps_file_order(self, select: Select) -> bool:
+        """DuckDB streams a bare scan in order, in flat memory. A long IN list becomes a join, which does not."""
+        node = select.node
+        if self.analysis.selects != [select] or len(select.sources) != 1 or select.orders or select.is_grouped:
+            return False
+        is_listed = any(len(member.expressions) > _SHORT_LIST for member in node.find_all(exp.In))
+        return not (is_listed or node.args.get("distinct") or node.find(exp.Window))
 
     def _group(self, rows: Scope) -> Scope:
         select, grouping = rows.select, Grouping(self.alias())
