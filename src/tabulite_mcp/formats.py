@@ -1,6 +1,7 @@
 """The kinds of file that can be imported, and how a file's name tells which it is."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ DELIMITED = Format(
 )
 TABLES: list[Format] = [
     DELIMITED,
-    Format("json", (".json",), "An array of objects, or an object around one. Nesting gives dotted columns.", "key"),
+    Format("json", (".json",), "An array of objects, or an object around one. Nesting gives dotted columns.", "array"),
     Format("jsonl", (".jsonl", ".ndjson"), "One JSON object a line. Nesting gives dotted columns."),
     Format("parquet", (".parquet", ".pq"), "Parquet; every value becomes text without loss."),
     Format("excel", (".xlsx", ".xlsm", ".xls"), "An Excel workbook; sheet names the sheet.", "sheet"),
@@ -34,6 +35,7 @@ COMPRESSIONS: list[Format] = [
 ]
 READABLE: list[Format] = [*TABLES, ZIP, *COMPRESSIONS]
 BY_NAME = {entry.name: entry for entry in READABLE}
+_LOGS = {"sqlite": ("-wal", "-journal", ".wal"), "duckdb": (".wal",)}
 
 
 def by_extension(name: str) -> Format | None:
@@ -44,3 +46,32 @@ def by_extension(name: str) -> Format | None:
 def uncompressed_name(name: str) -> str:
     """`sales.csv` for `sales.csv.gz`; any other name as it is."""
     return name.rpartition(".")[0] if by_extension(name) in COMPRESSIONS else name
+
+
+def of_file(name: str) -> Format | None:
+    """The format of what a file holds once decompressed. A bare `sales.gz` is taken for text."""
+    inner = uncompressed_name(name)
+    found = by_extension(inner)
+    if found is None and inner != name and "." not in inner.rpartition("/")[2]:
+        return DELIMITED
+    return None if found in COMPRESSIONS else found
+
+
+def label(name: str) -> str | None:
+    """A file's `format` in results: its extension where that tells more than the format's name, as `tsv` does."""
+    found, inner = of_file(name), uncompressed_name(name)
+    if found and found.name in ("csv", "excel") and by_extension(inner):
+        return inner.rpartition(".")[2].lower()
+    return found.name if found else None
+
+
+def describe(name: str) -> dict[str, str | None]:
+    outer = by_extension(name)
+    return {"format": label(name)} | ({"compression": outer.name} if outer and outer in COMPRESSIONS else {})
+
+
+def with_logs(file: Path) -> list[Path]:
+    """A file, and for a database the logs beside it that hold its latest changes."""
+    found = by_extension(file.name)
+    logs = [file.with_name(file.name + ending) for ending in _LOGS.get(found.name if found else "", ())]
+    return [file, *(log for log in logs if log.is_file() and not log.is_symlink() and log.stat().st_size)]

@@ -24,6 +24,7 @@ WarningCode = Literal[
     "text_comparison",
     "title_rows",
     "unchecked",
+    "uneven_files",
     "values_skipped",
     "wrong_format",
 ]

@@ -4,9 +4,11 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from tabulite_mcp import formats
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.IGNORECASE)
@@ -104,6 +106,37 @@ def expand_sources(root: Path, path: str) -> list[tuple[str, Path]]:
         f"No file in the source folder matches '{path}'. '*' stays within one folder, and '**/' goes into "
         "subfolders. Call list_sources to see the files.",
     )
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one table is read from: a file, or the files of a glob."""
+
+    path: str
+    files: list[tuple[str, Path]]
+    is_glob: bool = False
+    ignored: list[str] = field(default_factory=list)  # What the glob matches, but is in no readable format.
+
+    def size(self) -> int:
+        return sum(file.stat().st_size for _, file in self.files)
+
+
+def find_source(root: Path, path: str) -> Source:
+    files = expand_sources(root, path)
+    if not is_glob(path) or locate_source(root, path):
+        return Source(files[0][0], files)
+    readable = [(name, file) for name, file in files if formats.of_file(name)]
+    ignored = [name for name, _ in files if not formats.of_file(name)]
+    return Source(PurePosixPath(path).as_posix(), readable or files, True, ignored)
+
+
+def split_member(root: Path, path: str, sheet: str | None) -> tuple[str, str | None]:
+    """Reads `archive.zip/sales.csv` as the archive, with that member as its sheet."""
+    for ending in re.finditer(r"\.zip/(?=.)", path, re.IGNORECASE):
+        archive, member = path[: ending.end() - 1], path[ending.end() :]
+        if locate_source(root, archive):
+            return archive, member if sheet is None else f"{member}/{sheet}"
+    return path, sheet
 
 
 def safe_export_name(name: str) -> tuple[str, str]:

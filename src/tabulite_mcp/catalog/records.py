@@ -107,3 +107,8 @@ class Table:
     @property
     def columns(self) -> list[Column]:
         return self.record.columns
+
+    @property
+    def sheet(self) -> str | None:
+        """Which of its file's several tables this is."""
+        return self.record.options.get("sheet")

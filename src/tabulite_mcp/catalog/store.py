@@ -14,6 +14,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from tabulite_mcp.formats import with_logs
+from tabulite_mcp.security import Source
 from tabulite_mcp.workspace import FORMAT_VERSION, require_known_format
 
 _SCHEMA = f"""
@@ -37,8 +39,27 @@ def now() -> str:
 
 def stamp(file: Path) -> str:
     """What the file system says of a file's state. It differs after any write."""
-    status = file.stat()
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+    statuses = (each.stat() for each in with_logs(file))
+    return " ".join(f"{item.st_size}:{item.st_mtime_ns}:{item.st_ctime_ns}:{item.st_ino}" for item in statuses)
+
+
+def source_stamp(source: Source) -> str:
+    stamps = [(path, stamp(file)) for path, file in source.files]
+    return _hash_of_list(stamps) if source.is_glob else stamps[0][1]
+
+
+def _hash_of_list(items: list[tuple[str, str]]) -> str:
+    return hashlib.sha256(json.dumps(items).encode()).hexdigest()
+
+
+def _hash_of_file(file: Path, tick: Callable[[], None]) -> str:
+    digest = hashlib.sha256()
+    for each in with_logs(file):
+        with each.open("rb") as stream:
+            while block := stream.read(1 << 22):
+                digest.update(block)
+                tick()
+    return digest.hexdigest()
 
 
 class Catalog:
@@ -79,17 +100,20 @@ class Catalog:
         self._run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", [path, seen, sha256])
 
     def current_hash(self, path: str, file: Path, tick: Callable[[], None] = lambda: None) -> str:
-        """The file's SHA-256, read again only if the file was touched. `tick` may raise to give up."""
-        seen = stamp(file)
-        for (sha256,) in self._run("SELECT sha256 FROM sources WHERE path = ? AND stamp = ?", [path, seen]):
-            return str(sha256)
-        digest = hashlib.sha256()
-        with file.open("rb") as stream:
-            while block := stream.read(1 << 22):
-                digest.update(block)
-                tick()
-        self.save_hash(path, seen, digest.hexdigest())
-        return digest.hexdigest()
+        return self.source_hash(Source(path, [(path, file)]), tick)
+
+    def source_hash(self, source: Source, tick: Callable[[], None] = lambda: None) -> str:
+        """A file's SHA-256, or that of a glob's paths and hashes. It is read again only if it was touched.
+
+        `tick` may raise to give up.
+        """
+        seen = source_stamp(source)
+        for (known,) in self._run("SELECT sha256 FROM sources WHERE path = ? AND stamp = ?", [source.path, seen]):
+            return str(known)
+        hashes = [(path, _hash_of_file(file, tick)) for path, file in source.files]
+        sha256 = _hash_of_list(hashes) if source.is_glob else hashes[0][1]
+        self.save_hash(source.path, seen, sha256)
+        return sha256
 
     def save_export(self, file_name: str, sql: str, dialect: str, rows: int, sources: dict[str, str]) -> None:
         values = [file_name, now(), sql, dialect, rows, json.dumps(sources)]

@@ -64,9 +64,8 @@ def _fault(
 ) -> str | None:
     """`beside` holds the literals of the same test, and `asked` all that the query compares this text with."""
     written, options = query.show(subject), text.table.record.options
-    is_marker = value in ("", *options["null_markers"]) and not (
-        value == "NA" and text.column.index in options["kept_na"]
-    )
+    markers = [] if options.get("empty_kept") else ["", *options["null_markers"]]
+    is_marker = value in markers and not (value == "NA" and text.column.index in options["kept_na"])
     if is_marker and not text.steps:
         tests_null = any(text.key in [t.key for t in query.tracer.texts(node.this)] for node in query.find(exp.Is))
         is_bare = isinstance(query.tracer.definition(subject), exp.Column)

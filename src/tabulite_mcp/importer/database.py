@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager, suppress
 import adbc_driver_sqlite.dbapi
 
 from tabulite_mcp.catalog import manifest
-from tabulite_mcp.catalog.records import Entry
 from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.database.connect import open_read_only
 from tabulite_mcp.importer.columnar import TABLE, Builder
@@ -45,7 +44,7 @@ def transaction(workspace: Workspace) -> Iterator[sqlite3.Connection]:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def stage(workspace: Workspace, builder: Builder, names: list[str], entry: Entry, report: Report) -> str:
+def stage(workspace: Workspace, builder: Builder, names: list[str], text_bytes: int, report: Report) -> str:
     """Copy the columnar text into a staging table, and return that table's name."""
     staging = manifest.STAGING_PREFIX + secrets.token_hex(4)
     with transaction(workspace) as db:
@@ -55,7 +54,7 @@ def stage(workspace: Workspace, builder: Builder, names: list[str], entry: Entry
     end = builder.one(f"SELECT coalesce(max(rowid) + 1, 0) FROM {TABLE}")[0]
     # In parts, since DuckDB hands over a million rows at once however long they are. Nobody sees a staging
     # table, so each part is committed, which keeps the log short too.
-    part_rows = max(_PART_BYTES // (entry.size_bytes // max(end, 1) + 4 * len(names)), 1)
+    part_rows = max(_PART_BYTES // (text_bytes // max(end, 1) + 4 * len(names)), 1)
     with (
         adbc_driver_sqlite.dbapi.connect(str(workspace.database), autocommit=True) as adbc,
         adbc.cursor() as cursor,

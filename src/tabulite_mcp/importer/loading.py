@@ -1,5 +1,6 @@
 """From a file to a columnar text table, with a receipt for every record."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers
 from tabulite_mcp.importer.totals import find_totals, leading_total
+from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.notices import Notice, counted, examples
 from tabulite_mcp.progress import Report
 from tabulite_mcp.reading.cells import at
@@ -16,7 +18,10 @@ from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.reading.plain import plain_account
 from tabulite_mcp.reading.remarks import remarks
+from tabulite_mcp.reading.tables import Opened, Records, Text, require_width
 from tabulite_mcp.sqltext import duckdb_literal
+
+_REPORTED_ROWS = 50_000
 
 
 @dataclass
@@ -26,12 +31,64 @@ class Loaded:
     receipt: dict[str, Any]
     warnings: list[Notice]
     cautions: list[Notice]
+    delimiter: str | None  # The file's own, which tells the profiler what decimal mark to expect.
+    text_bytes: int | None = None  # Where the file's size does not tell.
 
 
 def load_text(
     builder: Builder, file: Path, layout: Layout, options: ReadOptions, markers: list[str], report: Report
 ) -> Loaded:
-    account = _read(builder, file, layout, options.skip_footer, report)
+    loaded = _load_delimited(builder, Text(file, layout), options.skip_footer, report)
+    clear_markers(builder, loaded, markers, keep_codes=options.null_markers is None)
+    return loaded
+
+
+def load_opened(builder: Builder, opened: Opened, skip_footer: int | None, keep_empty: bool, report: Report) -> Loaded:
+    """With `keep_empty`, a format that has NULL keeps the empty text apart from it."""
+    if isinstance(opened.table, Text):
+        loaded = _load_delimited(builder, opened.table, skip_footer, report)
+    else:
+        loaded = _load_records(builder, opened.table, keep_empty, report)
+    loaded.options |= {} if opened.sheet is None else {"sheet": opened.sheet}
+    return loaded
+
+
+def clear_markers(builder: Builder, loaded: Loaded, markers: list[str], keep_codes: bool) -> None:
+    nulls = apply_markers(builder, markers, keep_codes)
+    for index, count in nulls.kept.items():
+        message = (
+            f"Kept {counted(count, 'value')} 'NA' in {examples([loaded.names[index]])} as text, since the column "
+            "holds codes like it (Namibia, North America). If it means missing, import again with "
+            'null_markers=["NA"] and replace=true.'
+        )
+        loaded.warnings.append(Notice(code="marker_kept", message=message))
+    loaded.options |= {"null_markers": markers, "kept_na": list(nulls.kept)}
+    loaded.receipt["nulls_by_marker"] = dict(nulls.by_marker)
+
+
+def _load_records(builder: Builder, records: Records, keep_empty: bool, report: Report) -> Loaded:
+    def reported() -> Iterator[Sequence[str | None]]:
+        for count, row in enumerate(records.rows):
+            if not count % _REPORTED_ROWS:
+                report(0, 1, f"Reading rows: {count:,} so far")
+            yield row
+
+    require_width(len(records.names))
+    builder.width = max(len(records.names), 1)
+    builder.load_rows(reported(), exact=keep_empty)
+    kept = records.kept()
+    if len(kept) < builder.width:
+        builder.take([f"c{index}" for index in kept])
+    names, renamed = column_names([records.names[index] for index in kept], len(kept))
+    count = builder.row_count()
+    receipt = {"records": count, "data": count, "header": 0, "blank": 0, "set_aside": 0}
+    return Loaded(names, records.options() | {"empty_kept": keep_empty}, receipt, records.warnings + renamed, [], None)
+
+
+def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, report: Report) -> Loaded:
+    layout = text.layout
+    builder.width = min(len(layout.first_row), MAX_COLUMNS)
+    account = _read(builder, text.file, layout, skip_footer, report)
     # A delimiter at the end of every line makes no column.
     while builder.width > 1 and not at(account.header, builder.width - 1).strip():
         if builder.one(f"SELECT count(c{builder.width - 1}) FROM {TABLE}")[0]:
@@ -40,22 +97,13 @@ def load_text(
     names, renamed = column_names(account.header, builder.width)
     warnings, cautions = [*layout.warnings, *renamed], list(layout.cautions)
 
-    if options.skip_footer is None:
+    if skip_footer is None:
         cautions += _settle_totals(builder, account, layout.dialect.delimiter)
     repeats = _drop_repeated_headers(builder, account.header)
     if repeats:
         message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
         warnings.append(Notice(code="title_rows", message=message))
-    of_footer, of_rows = remarks(account, names, announce_footer=options.skip_footer is None)
-
-    nulls = apply_markers(builder, markers, keep_codes=options.null_markers is None)
-    for index, count in nulls.kept.items():
-        message = (
-            f"Kept {counted(count, 'value')} 'NA' in {examples([names[index]])} as text, since the column holds "
-            "codes like it (Namibia, North America). If it means missing, import again with "
-            'null_markers=["NA"] and replace=true.'
-        )
-        warnings.append(Notice(code="marker_kept", message=message))
+    of_footer, of_rows = remarks(account, names, announce_footer=skip_footer is None)
 
     counts = {
         "data": builder.row_count(),
@@ -64,9 +112,9 @@ def load_text(
         "set_aside": layout.titles + repeats + len(account.footer),
     }
     records = layout.titles + layout.blanks + layout.has_header + account.records
-    resolved = {"skip_footer": len(account.footer), "null_markers": markers, "kept_na": list(nulls.kept)}
-    receipt = {"records": records, **counts, "nulls_by_marker": dict(nulls.by_marker)}
-    return Loaded(names, layout.options() | resolved, receipt, warnings + of_footer, cautions + of_rows)
+    resolved = text.options() | {"skip_footer": len(account.footer)}
+    delimiter = None if text.is_sheet else layout.dialect.delimiter
+    return Loaded(names, resolved, {"records": records, **counts}, warnings + of_footer, cautions + of_rows, delimiter)
 
 
 def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None, report: Report) -> Account:

@@ -15,6 +15,8 @@ from tabulite_mcp.workspace import require_space
 _BATCH_ROWS = 400
 _BATCH_CHARS = 1 << 20
 
+NULL_CELL = "N"
+
 _Row = Sequence[str | None]
 
 
@@ -26,12 +28,13 @@ class Rewritten:
     is_multiline: bool = False
 
 
-def rewrite(rows: Iterable[_Row], file: Path) -> Rewritten:
+def rewrite(rows: Iterable[_Row], file: Path, exact: bool) -> Rewritten:
+    """When `exact`, NULL is written as `NULL_CELL`, unquoted, and so stays apart from the empty text."""
     written, remaining, batch_rows = Rewritten(), iter(rows), 1
-    with file.open("w", encoding="utf-8", newline="") as stream:
+    with file.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         while batch := list(islice(remaining, batch_rows)):
-            lines = _inner_lines(batch)
-            text = '"' + '"\n"'.join(lines) + '"\n'
+            lines = _exact_lines(batch) if exact else _inner_lines(batch)
+            text = "\n".join(lines) + "\n" if exact else '"' + '"\n"'.join(lines) + '"\n'
             written.rows += len(batch)
             written.widest = max(written.widest, max(map(len, batch)))
             written.longest = max(written.longest, max(map(len, lines)) + 3)
@@ -43,6 +46,12 @@ def rewrite(rows: Iterable[_Row], file: Path) -> Rewritten:
             require_space(file.parent)
             batch_rows = max(1, min(2 * batch_rows, _BATCH_ROWS, _BATCH_CHARS * len(batch) // len(text)))
     return written
+
+
+def _exact_lines(batch: list[_Row]) -> list[str]:
+    return [
+        ",".join([NULL_CELL if cell is None else '"' + cell.replace('"', '""') + '"' for cell in row]) for row in batch
+    ]
 
 
 def _inner_lines(batch: list[_Row]) -> list[str]:

@@ -1,17 +1,20 @@
 """list_sources and list_tables."""
 
+from contextlib import suppress
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from tabulite_mcp import formats
+from tabulite_mcp.catalog.records import Entry
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.queries.relationships import relationships
-from tabulite_mcp.reading.options import EXTENSIONS
 from tabulite_mcp.results import Document, dumps, paged, take
-from tabulite_mcp.security import walk_sources
+from tabulite_mcp.security import find_source, is_glob, walk_sources
 from tabulite_mcp.sqltext import identifier
 
 _SEARCH_SECONDS = 10
+_LISTED_SHEETS = 20
 
 
 def list_sources(session: Session, pattern: str | None, offset: int) -> Document:
@@ -19,37 +22,53 @@ def list_sources(session: Session, pattern: str | None, offset: int) -> Document
     files = [
         (path, file)
         for path, file in walk_sources(root)
-        if path.lower().endswith(EXTENSIONS) and (not pattern or _matches(path, pattern))
+        if formats.of_file(path) and (not pattern or _matches(path, pattern))
     ]
     entries = sorted(session.listing.entries.values(), key=lambda entry: entry.imported_at)
-    by_hash = {entry.sha256: entry for entry in entries}
+    by_hash: dict[str, list[Entry]] = {}
+    for entry in entries:
+        by_hash.setdefault(entry.sha256, []).append(entry)
     by_path = {entry.path: entry for entry in entries}
     sizes = {entry.size_bytes for entry in entries}
 
     def describe(source: tuple[str, Path]) -> Document:
         path, file = source
-        described: Document = {
-            "path": path,
-            "size_bytes": 0,
-            "format": PurePosixPath(path).suffix[1:].lower(),
-        }
+        described: Document = {"path": path, "size_bytes": 0, **formats.describe(path), **of_globs.get(path, {})}
         try:
             described["size_bytes"] = file.stat().st_size
             # Only a file of an imported size can hold imported content, so few are ever hashed.
             is_candidate = described["size_bytes"] in sizes
-            entry = by_hash.get(session.current_hash(path, file)) if is_candidate else None
+            held = by_hash.get(session.current_hash(path, file)) if is_candidate else None
         except (OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
             return described
-        if entry:
-            return described | {"table": entry.name}
+        if held:
+            tables = (session.find(entry.name) for entry in held[-_LISTED_SHEETS:])
+            sheets = {table.sheet: table.name for table in tables if table and table.sheet}
+            return described | {"table": held[-1].name} | ({"sheets": sheets} if sheets else {})
         return described | ({"changed_since_import_as": by_path[path].name} if path in by_path else {})
 
     document: Document = {"count": len(files)}
     if not files:
-        wanted = "matches the pattern" if pattern else f"ends in {', '.join(EXTENSIONS)}"
+        names = [entry.name for entry in formats.READABLE]
+        wanted = "matches the pattern" if pattern else f"is in a readable format ({', '.join(names)})"
         document["note"] = f"No file in the source folder ({root}) {wanted}. Ask the user to put one there."
     with session.allowing(10):
+        of_globs = _glob_members(session, entries)
         return paged(document, "sources", files, offset, session.config.max_result_chars, describe)
+
+
+def _glob_members(session: Session, entries: list[Entry]) -> dict[str, Document]:
+    """For each file that an imported glob matches now, its table, and whether that still holds what the files do."""
+    found: dict[str, Document] = {}
+    for entry in (entry for entry in entries if is_glob(entry.path)):
+        with suppress(OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
+            source = find_source(session.config.source_dir, entry.path)
+            if source.is_glob:
+                is_same = source.size() == entry.size_bytes
+                is_same = is_same and session.catalog.source_hash(source, session.deadline.check) == entry.sha256
+                state = {"part_of" if is_same else "glob_changed_since_import_as": entry.name}
+                found |= {path: state for path, _ in source.files}
+    return found
 
 
 def _matches(path: str, pattern: str) -> bool:

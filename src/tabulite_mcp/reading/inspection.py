@@ -1,56 +1,106 @@
-"""inspect_source: how a file would be read, from its first rows. Nothing is stored."""
+"""inspect_source: how a source would be read, from its first rows. Nothing is stored."""
 
 from contextlib import closing
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import Any
 
+from tabulite_mcp import formats
 from tabulite_mcp.config import Config
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.notices import Notice, shorten
 from tabulite_mcp.progress import silent
 from tabulite_mcp.reading.cells import at
 from tabulite_mcp.reading.general import Account, read_rows
-from tabulite_mcp.reading.layout import detect_layout, require_text_table
 from tabulite_mcp.reading.names import column_names
+from tabulite_mcp.reading.opening import open_table
 from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.reading.remarks import remarks
-from tabulite_mcp.reading.scan import scan
+from tabulite_mcp.reading.tables import ChoiceNeeded, Records, Text
+from tabulite_mcp.reading.union import Union, by_file
 from tabulite_mcp.results import Document, paged, with_warnings
-from tabulite_mcp.security import resolve_source
+from tabulite_mcp.security import Source, find_source
 
-_SCANNED_BYTES = 256 << 20
+_SCANNED_BYTES = 128 << 20
 _READ_ROWS = 200
 _SHOWN_ROWS = 5
+_READ_FILES = 10
 
 
-def inspect_source(config: Config, path: str, offset: int, options: dict[str, Any]) -> Document:
-    path, file = resolve_source(config.source_dir, path)
-    require_text_table(path, file)
-    asked = ReadOptions(**options)
-    layout = detect_layout(file, scan(file, silent, _SCANNED_BYTES).evidence, asked)
-    account = Account.start(layout)
-    with closing(read_rows(file, layout, asked.skip_footer, account, silent)) as reader:
+@dataclass
+class _Preview:
+    names: list[str]
+    rows: list[list[str | None]]
+    warnings: list[Notice]
+    facts: Document = field(default_factory=dict)
+    declared_types: list[str] = field(default_factory=list)
+
+
+def inspect_source(config: Config, scratch: Path | None, path: str, offset: int, options: dict[str, Any]) -> Document:
+    source, asked, budget = find_source(config.source_dir, path), ReadOptions(**options), config.max_result_chars
+    body: Document = {"path": source.path, "size_bytes": source.size()}
+    try:
+        preview = _of_glob(source, asked, scratch) if source.is_glob else _of_file(*source.files[0], asked, scratch)
+    except ChoiceNeeded as needed:
+        body |= formats.describe(source.path) | {"encoding": None, "delimiter": None, "columns": [], "rows": []}
+        body["note"] = f"Name one {needed.noun} with the sheet option, to preview or import it."
+        return paged(body, f"{needed.noun}s", needed.choices, offset, budget)
+    document = with_warnings(preview.warnings, body | preview.facts, budget)
+
+    # Page over whole columns, each a name with its type and cells, then turn them back into rows.
+    lists = [preview.names, *([preview.declared_types] if preview.declared_types else [])]
+    shown = [*lists, *preview.rows[: _SHOWN_ROWS if budget >= 2000 else 1]]
+    page = paged(document, "columns", list(zip(*shown, strict=True)), offset, budget - 50)
+    names, *rows = ([column[number] for column in page["columns"]] for number in range(len(shown)))
+    types = {"declared_types": rows.pop(0)} if preview.declared_types else {}
+    return page | {"columns": names, **types, "rows": rows}
+
+
+def _of_file(path: str, file: Path, asked: ReadOptions, scratch: Path | None) -> _Preview:
+    with open_table(path, file, asked, scratch, _SCANNED_BYTES) as opened:
+        table = opened.table
+        preview = _of_text(table, asked.skip_footer) if isinstance(table, Text) else _of_records(table)
+    sheet = {} if opened.sheet is None else {"sheet": opened.sheet}
+    preview.facts = formats.describe(path) | {"format": opened.format} | sheet | table.options() | preview.facts
+    return preview
+
+
+def _of_text(text: Text, skip_footer: int | None) -> _Preview:
+    layout, account = text.layout, Account.start(text.layout)
+    with closing(read_rows(text.file, layout, skip_footer, account, silent)) as reader:
         rows = [[shorten(cell, 100) for cell in row] for row in islice(reader, _READ_ROWS)]
     width = account.widest
     while width > 1 and not at(account.header, width - 1).strip() and not any(at(row, width - 1) for row in rows):
         width -= 1
     names, renamed = column_names(account.header, width)
-    of_footer, of_rows = remarks(account, names, announce_footer=asked.skip_footer is None)
-    body = {"path": path, "size_bytes": file.stat().st_size, "format": PurePosixPath(path).suffix[1:].lower()}
-    body |= layout.options()
-    budget = config.max_result_chars
-    document = with_warnings([*layout.warnings, *renamed, *of_footer, *layout.cautions, *of_rows], body, budget)
+    of_footer, of_rows = remarks(account, names, announce_footer=skip_footer is None)
+    warnings = [*layout.warnings, *renamed, *of_footer, *layout.cautions, *of_rows]
+    return _Preview(names, [[at(row, index) for index in range(width)] for row in rows[:_SHOWN_ROWS]], warnings)
 
-    # Page over whole columns, each a name with its cells, then turn them back into rows.
-    shown = rows[: _SHOWN_ROWS if budget >= 2000 else 1]
-    page = paged(
-        document,
-        "columns",
-        range(width),
-        offset,
-        budget - 30,
-        lambda i: [names[i], *(at(r, i) for r in shown)],
-    )
-    columns = page["columns"]
-    cells = [[column[number] for column in columns] for number in range(1, len(shown) + 1)]
-    return page | {"columns": [column[0] for column in columns], "rows": cells}
+
+def _of_records(records: Records) -> _Preview:
+    rows = [[cell and shorten(cell, 100) for cell in row] for row in islice(records.rows, _READ_ROWS)]
+    kept = records.kept()
+    names, renamed = column_names([records.names[index] for index in kept], len(kept))
+    shown = [[row[index] if index < len(row) else None for index in kept] for row in rows[:_SHOWN_ROWS]]
+    types = [shorten(kind, 100) for kind in records.declared_types]
+    return _Preview(names, shown, records.warnings + renamed, records.keys, types)
+
+
+def _of_glob(source: Source, asked: ReadOptions, scratch: Path | None) -> _Preview:
+    """The facts are those of the first file."""
+    union, parts = Union(source), []
+    for path, file in source.files:
+        with union.reading(path):
+            part = _of_file(path, file, asked, scratch)
+            parts.append((path, part, union.add(path, part.names)))
+        if len(parts) == _READ_FILES:
+            break
+    names = union.names()
+    rows = [
+        [*map(dict(zip(positions, row, strict=True)).get, range(len(names) - 1)), path]
+        for path, part, positions in parts
+        for row in part.rows
+    ]
+    warnings = union.warnings() + by_file((path, notice) for path, part, _ in parts for notice in part.warnings)
+    return _Preview(names, rows, warnings, {"files": len(source.files), "files_read": len(parts)} | parts[0][1].facts)

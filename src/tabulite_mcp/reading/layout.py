@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.formats import DELIMITED
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.notices import Notice, counted, examples
 from tabulite_mcp.reading import header
 from tabulite_mcp.reading.cells import Rows, filled, is_rule, row_text, value_columns
 from tabulite_mcp.reading.dialect import choose_dialect, declared_delimiter
 from tabulite_mcp.reading.lines import is_blank, lines, open_text, quoting_error, records
-from tabulite_mcp.reading.options import EXTENSIONS, Dialect, ReadOptions
+from tabulite_mcp.reading.options import Dialect, ReadOptions
 from tabulite_mcp.reading.scan import choose_encoding
 from tabulite_mcp.reading.titles import COMMENT, count_titles
 
@@ -25,6 +26,8 @@ _BINARY_STARTS = (
     b"PK\x03\x04",
     b"\xd0\xcf\x11\xe0",
     b"\x1f\x8b",
+    b"\x28\xb5\x2f\xfd",
+    b"\xfd7zXZ\0",
     b"%PDF-",
     b"PAR1\x15",
     b"SQLite format 3\0",
@@ -61,10 +64,11 @@ class Layout:
 def require_text_table(path: str, file: Path) -> None:
     with file.open("rb") as stream:
         is_binary = stream.read(16).startswith(_BINARY_STARTS)
-    if is_binary or not path.lower().endswith(EXTENSIONS):
+    if is_binary or not path.lower().endswith(DELIMITED.extensions):
         raise TabuliteError(
             "unsupported_format",
-            f"'{path}' is not a delimited text file ({', '.join(EXTENSIONS)}). Save or export it as CSV.",
+            f"'{path}' is not a delimited text file ({', '.join(DELIMITED.extensions)}). Give it the extension of "
+            "its real format, or export it as CSV.",
         )
 
 

@@ -1,5 +1,6 @@
 """Names for tables and columns."""
 
+import re
 import sqlite3
 import unicodedata
 from contextlib import closing
@@ -8,6 +9,7 @@ from pathlib import PurePosixPath
 
 import duckdb
 
+from tabulite_mcp import formats
 from tabulite_mcp.limits import MAX_NAME_CHARS
 from tabulite_mcp.notices import Notice, counted, shorten
 from tabulite_mcp.sqltext import identifier
@@ -59,8 +61,18 @@ def table_name(text: str) -> str:
     return name if _is_bare(name) and not reserved else f"t_{name}"
 
 
-def table_for(path: str) -> str:
-    return table_name(PurePosixPath(path).stem)
+def table_for(path: str, sheet: str | None = None, is_glob: bool = False) -> str:
+    """After the file and any sheet; after the member of an archive; after the fixed part of a glob."""
+    stem = PurePosixPath(formats.uncompressed_name(path)).stem
+    if is_glob:
+        parts = [*PurePosixPath(path).parent.parts, stem]
+        fixed = [re.sub(r"[-_. ]*(?:(?:[*?]|\[.+?\])[-_. ]*)+", " ", part).strip() for part in parts]
+        stem = next(filter(None, reversed(fixed)), "files")
+    if sheet is None:
+        return table_name(stem)
+    if formats.of_file(path) is formats.ZIP and formats.of_file(sheet):
+        return table_for(sheet)
+    return table_name(f"{stem}_{sheet.rpartition('/')[2] if formats.of_file(path) is formats.ZIP else sheet}")
 
 
 def _is_bare(name: str) -> bool:

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-EXTENSIONS = (".csv", ".tsv", ".txt", ".dat", ".tab", ".psv")
-
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -17,6 +15,7 @@ class ReadOptions:
     skip_rows: int | None = None
     skip_footer: int | None = None
     null_markers: list[str] | None = None
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)

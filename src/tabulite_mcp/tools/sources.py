@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tabulite_mcp.catalog.store import stamp
+from tabulite_mcp.catalog.store import source_stamp
 from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call
-from tabulite_mcp.security import resolve_source
+from tabulite_mcp.security import find_source, split_member
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 
@@ -38,11 +38,15 @@ def inspect_source(
     skip_rows: p.SkipRows = None,
     skip_footer: p.SkipFooter = None,
     null_markers: p.NullMarkers = None,
+    sheet: p.Sheet = None,
     offset: p.Offset = 0,
 ) -> Document:
-    """Preview how a file would be read: its encoding, delimiter, columns and first rows as written.
+    """Preview how a file would be read: its layout, columns and first rows, or its sheets or tables.
     Stores nothing. Not needed before import_source."""
-    options = asdict(ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers))
+    path, sheet = split_member(call.config.source_dir, path, sheet)
+    options = asdict(
+        ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
+    )
     return call.read("inspect_source", path=path, offset=offset, options=options)
 
 
@@ -61,12 +65,17 @@ def import_source(
     skip_rows: p.SkipRows = None,
     skip_footer: p.SkipFooter = None,
     null_markers: p.NullMarkers = None,
+    sheet: p.Sheet = None,
 ) -> Document:
-    """Start here: import a CSV file of any size as a table, and get its column profile, so that your next
+    """Start here: import a file of any size (CSV, JSON, Parquet, Excel, SQLite, DuckDB, gz, zip; a glob makes one
+    table) and get its column profile, so that your next
     call can be query_sql. Every column is stored as TEXT, exactly as written; each one's recommended_cast
     is the SQL that reads it. Safe to repeat: a known file is reused. The layout is detected, so pass
     read options only when a warning or error says to. If status is "running", repeat the same call."""
-    options = asdict(ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers))
-    state = stamp(resolve_source(call.config.source_dir, path)[1])
+    path, sheet = split_member(call.config.source_dir, path, sheet)
+    options = asdict(
+        ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
+    )
+    state = source_stamp(find_source(call.config.source_dir, path))
     outdates = ["delete_table", *(["import_source", "export_query"] if replace else [])]
     return call.write("import_source", state, outdates, path=path, table=table, replace=replace, options=options)

@@ -23,6 +23,7 @@ _LATE = {
     "preview_transform": "queries.transforms",
     "export_transform": "exporter.transforms",
     "validate_table": "validation",
+    "query_file": "file_queries",
 }
 
 
@@ -71,7 +72,7 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         diff_tables,
     ]
     operations = {function.__name__: function for function in functions}
-    operations["inspect_source"] = lambda _, **arguments: inspect_source(config, **arguments)
+    operations["inspect_source"] = lambda _, **arguments: inspect_source(config, spill, **arguments)
     operations |= {name: partial(_call_late, module, name) for name, module in _LATE.items()}
     _cap_memory(config.memory_limit, threads_for(config.memory_limit))
 

@@ -1,0 +1,97 @@
+"""What an import knows before the long work: which source it is, and how its rows will be loaded."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp import formats
+from tabulite_mcp.catalog.store import Catalog, source_stamp
+from tabulite_mcp.config import Config
+from tabulite_mcp.importer.columnar import Builder
+from tabulite_mcp.importer.gathering import Gathering
+from tabulite_mcp.importer.loading import Loaded, clear_markers, load_opened, load_text
+from tabulite_mcp.notices import Notice
+from tabulite_mcp.progress import Report, silent
+from tabulite_mcp.reading.layout import detect_layout, require_text_table
+from tabulite_mcp.reading.opening import open_table, require_fitting, require_readable
+from tabulite_mcp.reading.options import ReadOptions
+from tabulite_mcp.reading.scan import scan
+from tabulite_mcp.reading.union import Union, by_file
+from tabulite_mcp.security import Source
+
+
+@dataclass(frozen=True)
+class Plan:
+    sha256: str
+    request: dict[str, Any]  # The read options, as far as they are known before the rows are read.
+    load: Callable[[Builder, Path, Report], Loaded]  # Takes a scratch folder.
+
+
+def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadOptions, report: Report) -> Plan:
+    given = config.null_markers if options.null_markers is None else options.null_markers
+    markers = sorted({*given} - {""})
+    asked = {"skip_footer": options.skip_footer, "markers": markers, "keep_na": options.null_markers is None}
+    path, file = source.files[0]
+    require_readable(path)
+
+    if not source.is_glob and formats.by_extension(path) is formats.DELIMITED:
+        # One pass over the bytes gives both the hash and the layout.
+        require_fitting(options, formats.DELIMITED)
+        require_text_table(path, file)
+        seen, scanned = source_stamp(source), scan(file, report)
+        layout = detect_layout(file, scanned.evidence, options)
+        if source_stamp(source) == seen:
+            catalog.save_hash(path, seen, scanned.sha256)
+        return Plan(
+            scanned.sha256,
+            layout.options() | asked,
+            lambda builder, _, report: load_text(builder, file, layout, options, markers, report),
+        )
+
+    def load(builder: Builder, folder: Path, report: Report) -> Loaded:
+        if source.is_glob:
+            loaded = _load_glob(builder, source, options, folder, not given, report)
+        else:
+            report(0, 1, "Reading the file")
+            with open_table(path, file, options, folder) as opened:
+                loaded = load_opened(builder, opened, options.skip_footer, not given, report)
+        clear_markers(builder, loaded, markers, keep_codes=options.null_markers is None)
+        loaded.text_bytes = builder.text_bytes()
+        return loaded
+
+    report(0, 1, "Hashing the file")
+    request = asdict(options) | asked | {"null_markers": bool(given), "format": formats.label(path)}
+    return Plan(catalog.source_hash(source), request, load)
+
+
+def _load_glob(
+    builder: Builder, source: Source, options: ReadOptions, folder: Path, keep_empty: bool, report: Report
+) -> Loaded:
+    union, gathering = Union(source), Gathering(builder)
+    receipt: Counter[str] = Counter()
+    warnings: list[tuple[str, Notice]] = []
+    cautions: list[tuple[str, Notice]] = []
+    resolved: list[dict[str, Any]] = []
+    for number, (path, file) in enumerate(source.files):
+        report(number, len(source.files), "Reading files")
+        with union.reading(path), open_table(path, file, options, folder) as opened:
+            part = load_opened(builder, opened, options.skip_footer, keep_empty, silent)
+            gathering.add(path, union.add(path, part.names))
+            receipt.update(part.receipt)
+            warnings += [(path, notice) for notice in part.warnings]
+            cautions += [(path, notice) for notice in part.cautions]
+            resolved.append(part.options)
+    names = union.names()
+    gathering.finish()
+    distinct = [dict(items) for items in dict.fromkeys(tuple(each.items()) for each in resolved)]
+    shared = {
+        key: value if all(each.get(key) == value for each in distinct) else None for key, value in distinct[0].items()
+    }
+    # One file with semicolons is enough to make decimal commas likely.
+    delimiter = max((each["delimiter"] or "" for each in distinct), key=lambda mark: (mark[:1] == ";", mark != ","))
+    shared |= {"files": len(resolved), "readings": distinct, "sheet": options.sheet}
+    shared["empty_kept"] = any(each.get("empty_kept") for each in distinct)
+    counts = {"files": len(resolved), **receipt}
+    return Loaded(names, shared, counts, union.warnings() + by_file(warnings), by_file(cautions), delimiter[:1] or None)

@@ -1,0 +1,137 @@
+"""From a file in any readable format to its table. Each reader's libraries load only when it is needed."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from tabulite_mcp import formats
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.progress import silent
+from tabulite_mcp.reading.layout import detect_layout, require_text_table
+from tabulite_mcp.reading.options import ReadOptions
+from tabulite_mcp.reading.scan import scan
+from tabulite_mcp.reading.tables import ChoiceNeeded, Opened, Text
+
+_LAYOUT = ("header", "skip_rows", "skip_footer")
+# The read options that each format takes, besides `null_markers` and `sheet`.
+_OPTIONS = {
+    "csv": ("encoding", "delimiter", "quote", "escape", *_LAYOUT),
+    "json": ("encoding",),
+    "jsonl": ("encoding",),
+    "excel": _LAYOUT,
+    "ods": _LAYOUT,
+}
+_TRUE_OF_ALL = {"header": True, "skip_rows": 0, "skip_footer": 0}
+
+
+def require_readable(path: str) -> formats.Format:
+    if found := formats.of_file(path):
+        return found
+    known = ", ".join(extension for entry in formats.READABLE for extension in entry.extensions)
+    message = f"'{path}' is not in a format that can be read ({known}). Save or export it as CSV."
+    raise TabuliteError("unsupported_format", message)
+
+
+def require_fitting(options: ReadOptions, kind: formats.Format) -> None:
+    allowed = ("null_markers", *(["sheet"] if kind.sheet else []), *_OPTIONS.get(kind.name, ()))
+    for name, value in asdict(options).items():
+        if value is not None and name not in allowed and value != _TRUE_OF_ALL.get(name):
+            message = f"The option {name} does not apply to {kind.name} files. Leave it out."
+            raise TabuliteError("invalid_argument", message)
+
+
+@contextmanager
+def open_table(
+    path: str, file: Path, options: ReadOptions, scratch: Path | None, limit: int | None = None
+) -> Iterator[Opened]:
+    """With a `limit`, text that is read line by line is unpacked and scanned only about that far."""
+    with (
+        TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder,
+        _Opener(Path(folder), file.stat().st_size, limit).open(path, file, options) as opened,
+    ):
+        yield opened
+
+
+class _Opener:
+    def __init__(self, folder: Path, stored_size: int, limit: int | None) -> None:
+        self._folder, self._stored_size, self._limit = folder, stored_size, limit
+
+    @contextmanager
+    def open(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
+        kind = require_readable(name)
+        if (method := formats.by_extension(name)) and method in formats.COMPRESSIONS:
+            from tabulite_mcp.reading.readers.archives import decompress
+
+            name = formats.uncompressed_name(name)
+            packed, file = file, self._target("expanded", name)
+            decompress(packed, method.name, file, self._stored_size, self._limit_for(kind))
+            if not formats.by_extension(name):
+                name += ".jsonl" if _start(file).lstrip().startswith((b"{", b"[")) else ".csv"
+                kind = require_readable(name)
+        with (self._member if kind is formats.ZIP else self._table)(name, file, options) as opened:
+            yield opened
+
+    def _target(self, stem: str, name: str) -> Path:
+        """Only a known extension of `name` is used, so that no archive chooses where we write."""
+        return self._folder / (stem + (PurePosixPath(name).suffix if formats.by_extension(name) else ""))
+
+    def _limit_for(self, kind: formats.Format | None) -> int | None:
+        return self._limit if kind and kind.name in ("csv", "jsonl") else None
+
+    @contextmanager
+    def _member(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
+        from tabulite_mcp.reading.readers import archives
+
+        with archives.open_zip(file) as archive:
+            info, inner = archives.choose_member(archive, options.sheet)
+            name, target = info.filename, self._target("member", info.filename)
+            archives.extract(archive, info, target, self._stored_size, self._limit_for(formats.by_extension(name)))
+        try:
+            with self.open(name, target, replace(options, sheet=inner)) as opened:
+                yield replace(opened, sheet=name if opened.sheet is None else f"{name}/{opened.sheet}")
+        except ChoiceNeeded as needed:
+            choices = [choice | {"name": f"{name}/{choice['name']}"} for choice in needed.choices]
+            raise ChoiceNeeded(needed.noun, choices) from None
+
+    @contextmanager
+    def _table(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
+        kind, start = require_readable(name), _start(file)
+        label = formats.label(name) or kind.name
+        require_fitting(options, kind)
+        if kind is formats.DELIMITED:
+            require_text_table(name, file)
+            yield Opened(label, Text(file, detect_layout(file, scan(file, silent, self._limit).evidence, options)))
+        elif not start:
+            raise TabuliteError("empty_source", "The file is empty. Export it again.")
+        elif kind.name in ("excel", "ods"):
+            from tabulite_mcp.reading.readers.sheets import write_sheet
+
+            text = self._folder / "sheet.csv"
+            sheet = write_sheet(file, options.sheet, text, self._stored_size, options.skip_rows or 0)
+            written = replace(options, encoding="utf-8", delimiter=",", quote='"', escape="")
+            yield Opened(label, Text(text, detect_layout(text, b"", written), is_sheet=True), sheet)
+        else:
+            with self._records(kind, file, start, options) as opened:
+                yield opened
+
+    def _records(
+        self, kind: formats.Format, file: Path, start: bytes, options: ReadOptions
+    ) -> AbstractContextManager[Opened]:
+        if kind.name in ("json", "jsonl"):
+            from tabulite_mcp.reading.readers.json_rows import open_json
+
+            return open_json(file, kind.name, options.encoding, options.sheet)
+        from tabulite_mcp.reading.readers import duckdb_rows, sqlite_rows
+
+        if kind.name == "parquet":
+            return duckdb_rows.open_parquet(file, self._folder)
+        # Both kinds of database go by `.db`, so the first bytes decide.
+        is_duckdb = start[8:12] == b"DUCK" or (kind.name == "duckdb" and not start.startswith(b"SQLite"))
+        return (duckdb_rows.open_duckdb if is_duckdb else sqlite_rows.open_sqlite)(file, self._folder, options.sheet)
+
+
+def _start(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(64)

@@ -1,0 +1,115 @@
+"""Unpacking compressed files and zip members into a scratch folder, within the limits of expansion."""
+
+import bz2
+import gzip
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from tabulite_mcp import formats
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.limits import FREE_EXPANSION_BYTES, MAX_EXPANDED_BYTES, MAX_EXPANSION_RATIO
+from tabulite_mcp.reading.tables import ChoiceNeeded, choose, damaged
+from tabulite_mcp.workspace import require_space
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_BLOCK = 1 << 20
+_OPENERS: dict[str, Callable[..., Any]] = {"gzip": gzip.open, "zstd": zstd.open, "bzip2": bz2.open, "xz": lzma.open}
+_FAULTS = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, UnicodeError)
+
+
+def require_modest(packed: int, unpacked: int, most: int = MAX_EXPANDED_BYTES) -> None:
+    if unpacked > min(max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed), most):
+        raise TabuliteError(
+            "limit_exceeded",
+            f"The file expands past the limit: {MAX_EXPANSION_RATIO} times its size once over "
+            f"{FREE_EXPANSION_BYTES >> 20} MB, and {most >> 30} GB in all. If you trust it, unpack it or save it "
+            "as CSV, and import that.",
+        )
+
+
+@contextmanager
+def _unpacking(what: str) -> Iterator[None]:
+    try:
+        yield
+    except _FAULTS as error:
+        raise damaged(what, error) from None
+    except OSError as error:
+        if error.errno not in (None, 22):  # Decoders give no number; a bad offset gives EINVAL.
+            raise
+        raise damaged(what, error) from None
+
+
+def _copy(stream: IO[bytes], target: Path, limit: int | None, check: Callable[[int], None]) -> None:
+    """With a `limit`, only about that many bytes are copied, up to the end of a line."""
+    with target.open("wb") as out:
+        while block := stream.read(_BLOCK):
+            check(out.tell() + len(block))
+            require_space(target.parent)
+            out.write(block)
+            if limit is not None and out.tell() >= limit:
+                out.write(stream.readline(_BLOCK))
+                return
+
+
+def decompress(file: Path, method: str, target: Path, stored_size: int, limit: int | None) -> None:
+    """`stored_size` is that of the user's file, which may be an archive around this one."""
+    with file.open("rb") as packed, _unpacking(f"compressed with {method}"), _OPENERS[method](packed) as stream:
+        _copy(stream, target, limit, lambda size: require_modest(min(packed.tell(), stored_size), size))
+
+
+@contextmanager
+def open_zip(file: Path, what: str = "a zip archive") -> Iterator[zipfile.ZipFile]:
+    try:
+        with _unpacking(what), zipfile.ZipFile(file) as archive:
+            yield archive
+    except NotImplementedError as error:
+        message = f"The archive cannot be read ({error}). Unpack it, and import its files."
+        raise TabuliteError("unsupported_format", message) from None
+
+
+def choose_member(archive: zipfile.ZipFile, sheet: str | None) -> tuple[zipfile.ZipInfo, str | None]:
+    """The member that `sheet` names, and what it names inside that member, as in `book.xlsx/Sales`."""
+    members = [info for info in archive.infolist() if _holds_table(info.filename)]
+    names = [info.filename for info in members]
+    if not members:
+        message = "The archive has no file in a format that can be imported. Unpack it, and save the data as CSV."
+        raise TabuliteError("unsupported_format", message)
+    if sheet is None:
+        if len(members) > 1:
+            raise ChoiceNeeded("member", [{"name": info.filename, "size_bytes": info.file_size} for info in members])
+        return members[0], None
+    for info in members:
+        if sheet.startswith(info.filename + "/"):
+            return info, sheet[len(info.filename) + 1 :]
+    in_folders = [name for name in names if name.endswith("/" + sheet)]
+    if len(in_folders) == 1 and sheet not in names:
+        sheet = in_folders[0]
+    only = formats.of_file(names[0]) if len(members) == 1 else None
+    if only and only.sheet and sheet.casefold() != names[0].casefold():
+        return members[0], sheet
+    return members[names.index(choose("member", names, sheet))], None
+
+
+def _holds_table(name: str) -> bool:
+    is_hidden = any(part.startswith((".", "__MACOSX")) and part != ".." for part in PurePosixPath(name).parts)
+    return not is_hidden and formats.of_file(name) in formats.TABLES
+
+
+def extract(archive: zipfile.ZipFile, info: zipfile.ZipInfo, target: Path, stored_size: int, limit: int | None) -> None:
+    if info.flag_bits & 1:
+        message = f"'{info.filename}' is protected by a password. Unpack it, and import that file."
+        raise TabuliteError("source_unreadable", message)
+    # `zipfile` stops at the declared size, so a member cannot give more than is checked here.
+    require_modest(min(info.compress_size, stored_size), info.file_size)
+    with archive.open(info) as stream:
+        _copy(stream, target, limit, lambda size: None)

@@ -1,0 +1,136 @@
+"""Parquet files and the tables of DuckDB databases as records, with DuckDB writing each value as text."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from duckdb.sqltypes import DuckDBPyType
+
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.reading.readers.schemas import Schema, choose_table
+from tabulite_mcp.reading.tables import Opened, Records, damaged, require_width
+from tabulite_mcp.security import printable
+from tabulite_mcp.sqltext import identifier, literal
+
+_BATCH_ROWS = 256
+_MAX_DECIMAL_DIGITS = 38  # DuckDB rounds longer ones to a DOUBLE.
+
+
+@contextmanager
+def _connected(folder: Path, what: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    settings: dict[str, Any] = {
+        "temp_directory": str(folder / "spill"),
+        "threads": 1,
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "enable_external_file_cache": False,
+        "python_enable_replacements": False,
+        "memory_limit": "2GB",
+    }
+    with duckdb.connect(config=settings) as duck:
+        duck.execute("SET TimeZone = 'UTC'")
+        with _blaming_the_file(what):
+            yield duck
+
+
+@contextmanager
+def _blaming_the_file(what: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException:
+        raise
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        if re.search("no space left|disk is full", str(error), re.IGNORECASE):
+            raise
+        if re.search("set lock|used by another process", str(error)):
+            message = "Another program has the database open for writing. Close it, or import a copy."
+            raise TabuliteError("source_unreadable", message) from None
+        raise damaged(what, re.sub(r"""["'](?:/|\w:\\)[^"']*["']""", "this", str(error).partition("\n")[0])) from None
+
+
+def _nameable(file: Path, folder: Path) -> str:
+    """SQL cannot spell a path that is not UTF-8, so such a file is read from a copy."""
+    return str(file if printable(str(file)) == str(file) else shutil.copyfile(file, folder / "named"))
+
+
+@contextmanager
+def open_parquet(file: Path, folder: Path) -> Iterator[Opened]:
+    path = literal(re.sub(r"[*?\[]", r"[\g<0>]", _nameable(file, folder)))
+    with _connected(folder, "a Parquet file") as duck:
+        too_long = f"SELECT name FROM parquet_schema({path}) WHERE precision > {_MAX_DECIMAL_DIGITS}"
+        for (name,) in duck.execute(too_long).fetchall():
+            raise TabuliteError(
+                "unsupported_format",
+                f"The column '{name}' is a decimal of more than {_MAX_DECIMAL_DIGITS} digits, which cannot be read "
+                "exactly. Export it as text, or with a lower precision.",
+            )
+        yield Opened("parquet", _records(duck, f"read_parquet({path}, hive_partitioning=false)"))
+
+
+@contextmanager
+def open_duckdb(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]:
+    with _connected(folder, "a DuckDB database") as duck:
+        duck.execute(f"ATTACH {literal(_nameable(file, folder))} AS source (READ_ONLY, TYPE duckdb)")
+        duck.execute("SET enable_external_access = false")
+        schemas, relations = _schemas(duck)
+        schema = choose_table(schemas, sheet)
+        records = _records(duck, relations[schema.name])
+        records.keys = schema.keys()
+        yield Opened("duckdb", records, schema.name)
+
+
+def _schemas(duck: duckdb.DuckDBPyConnection) -> tuple[list[Schema], dict[str, str]]:
+    def listed(fields: str, function: str, order: str) -> list[Any]:
+        sql = f"SELECT table_oid, {fields} FROM {function}() WHERE database_name = 'source' ORDER BY {order}"
+        return duck.execute(sql).fetchall()
+
+    schemas, relations = {}, {}
+    for oid, owner, table in listed("schema_name, table_name", "duckdb_tables", "2, 3"):
+        schemas[oid] = Schema(table if owner == "main" else f"{owner}.{table}")
+        relations[schemas[oid].name] = f"source.{identifier(owner)}.{identifier(table)}"
+    for oid, name, declared in listed("column_name, data_type", "duckdb_columns", "column_index"):
+        if oid in schemas:
+            schemas[oid].columns[name] = declared
+    fields = "constraint_type, constraint_column_names, referenced_table, referenced_column_names"
+    for oid, kind, columns, target, target_columns in listed(fields, "duckdb_constraints", "constraint_index"):
+        if kind == "PRIMARY KEY":
+            schemas[oid].primary_key = columns
+        elif kind == "FOREIGN KEY":
+            schemas[oid].add_foreign_key(columns, target, target_columns)
+    return list(schemas.values()), relations
+
+
+def _records(duck: duckdb.DuckDBPyConnection, relation: str) -> Records:
+    described = duck.sql(f"FROM {relation}")
+    columns = [
+        column
+        for position, (name, kind) in enumerate(zip(described.columns, described.types, strict=True), 1)
+        for column in _as_text(name, f"#{position}", kind)
+    ]
+    require_width(len(columns))
+    names, expressions, types = map(list, zip(*columns, strict=True))
+
+    def rows() -> Iterator[tuple[str | None, ...]]:
+        duck.execute(f"SELECT {', '.join(expressions)} FROM {relation}")
+        while batch := duck.fetchmany(_BATCH_ROWS):
+            yield from batch
+
+    return Records(names, rows(), declared_types=types)
+
+
+def _as_text(name: str, value: str, kind: DuckDBPyType) -> Iterator[tuple[str, str, str]]:
+    """The name, SQL and declared type of each column that a value gives. A struct gives one for each field."""
+    if kind.id == "struct":
+        children: list[Any] = kind.children
+        for position, (child, child_kind) in enumerate(children, 1):
+            yield from _as_text(f"{name}.{child}", f"struct_extract_at({value}, {position})", child_kind)
+    elif kind.id == "blob":
+        yield name, f"lower(hex({value}))", str(kind)
+    elif kind.id in ("list", "array", "map"):
+        yield name, f"CAST(to_json({value}) AS VARCHAR)", str(kind)
+    else:
+        yield name, f"CAST({value} AS VARCHAR)", str(kind)

@@ -1,0 +1,67 @@
+"""The tables of a SQLite database as records. Nothing is written beside the database, not even a lock."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+from tabulite_mcp.formats import with_logs
+from tabulite_mcp.reading.readers.schemas import Schema, choose_table
+from tabulite_mcp.reading.tables import Opened, Records, damaged
+from tabulite_mcp.sqltext import identifier
+from tabulite_mcp.workspace import require_space
+
+
+@contextmanager
+def open_sqlite(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]:
+    try:
+        with closing(sqlite3.connect(_address(file, folder), uri=True)) as db:
+            db.text_factory = lambda raw: raw.decode("utf-8", "backslashreplace")
+            db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
+            names = db.execute(
+                r"SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' "
+                "ORDER BY name"
+            )
+            schema = choose_table([_schema(db, name) for (name,) in names.fetchall()], sheet)
+            found = db.execute(f"SELECT * FROM {identifier(schema.name)} NOT INDEXED")
+            columns = [column[0] for column in found.description]
+            rows = ([cell if cell is None or type(cell) is str else _text(cell) for cell in row] for row in found)
+            types = [schema.columns.get(name, "") for name in columns]
+            yield Opened("sqlite", Records(columns, rows, declared_types=types, keys=schema.keys()), schema.name)
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        raise damaged("a SQLite database", error) from None
+
+
+def _address(file: Path, folder: Path) -> str:
+    """Reading a log makes SQLite write files beside it, so a database that has one is read from a copy."""
+    files = with_logs(file)
+    if len(files) == 1:
+        return f"{file.as_uri()}?mode=ro&immutable=1"
+    require_space(folder, sum(each.stat().st_size for each in files))
+    for each in files:
+        shutil.copyfile(each, folder / f"copy{each.name.removeprefix(file.name)}")
+    return (folder / "copy").as_uri()
+
+
+def _text(value: int | float | bytes) -> str:
+    return value.hex() if isinstance(value, bytes) else repr(value)
+
+
+def _schema(db: sqlite3.Connection, table: str) -> Schema:
+    schema = Schema(table)
+    with suppress(sqlite3.OperationalError):  # A virtual table whose module is missing must not hide the others.
+        columns = db.execute("SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden != 1", [table])
+        schema.columns = dict(columns.fetchall())
+        schema.primary_key = _primary_key(db, table)
+        links = db.execute('SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id, seq', [table])
+        for (_, target), group in groupby(links.fetchall(), itemgetter(0, 1)):
+            _, _, own, theirs = map(list, zip(*group, strict=True))
+            schema.add_foreign_key(own, target, theirs if all(theirs) else _primary_key(db, target))
+    return schema
+
+
+def _primary_key(db: sqlite3.Connection, table: str) -> list[str]:
+    return [name for (name,) in db.execute("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", [table])]

@@ -1,0 +1,103 @@
+"""What opening a file gives: delimited text with its layout, or records that name their own columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp.errors import TabuliteError, did_you_mean
+from tabulite_mcp.limits import MAX_COLUMNS
+from tabulite_mcp.notices import Notice, examples, shorten
+from tabulite_mcp.reading.layout import Layout
+
+_NAMED_CHOICES = 40
+
+
+@dataclass
+class Text:
+    file: Path
+    layout: Layout
+    is_sheet: bool = False  # Whether we wrote the text, so that its encoding and dialect say nothing.
+
+    def options(self) -> dict[str, Any]:
+        ours = ("encoding", "delimiter", "quote", "escape") if self.is_sheet else ()
+        return self.layout.options() | dict.fromkeys(ours)
+
+
+@dataclass
+class Records:
+    """`names` and `hollow` are complete when the rows run out. Earlier rows may be shorter than later ones."""
+
+    names: list[str]
+    rows: Iterator[Sequence[str | None]]
+    encoding: str | None = None
+    hollow: set[int] = field(default_factory=set)  # Columns that turned out to be only the parents of others.
+    warnings: list[Notice] = field(default_factory=list)
+    declared_types: list[str] = field(default_factory=list)
+    keys: dict[str, Any] = field(default_factory=dict)
+
+    def options(self) -> dict[str, Any]:
+        return {"encoding": self.encoding, "delimiter": None}
+
+    def kept(self) -> list[int]:
+        if not self.names:
+            raise no_rows()
+        return [index for index in range(len(self.names)) if index not in self.hollow]
+
+
+@dataclass
+class Opened:
+    format: str
+    table: Text | Records
+    sheet: str | None = None
+
+
+class ChoiceNeeded(TabuliteError):
+    """A file holds several tables. An import fails with this, and a preview lists them."""
+
+    def __init__(self, noun: str, choices: Sequence[dict[str, Any]]) -> None:
+        names = [choice["name"] for choice in choices]
+        super().__init__(
+            "invalid_argument",
+            f"The file has several {noun}s: {_listed(names)}. Name one with the sheet option; each becomes a table.",
+        )
+        self.noun, self.choices = noun, choices
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = " … (inspect_source lists all)" if len(names) > _NAMED_CHOICES else ""
+    return examples(names, _NAMED_CHOICES, 100) + more
+
+
+def choose(noun: str, names: Sequence[str], wanted: str) -> str:
+    """The one of `names` that is `wanted`, exactly or else but for case and outer spaces."""
+    exact = [name for name in names if name == wanted]
+    found = exact or [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    if len(found) == 1:
+        return found[0]
+    problem = f"more than one {noun}" if found else f"no {noun}"
+    raise TabuliteError(
+        "invalid_argument",
+        f"The file has {problem} '{shorten(wanted)}'. It has: {_listed(names) or 'none'}. "
+        + (did_you_mean(wanted, () if found else names) or "Pass one of these as sheet."),
+    )
+
+
+def damaged(what: str, reason: object) -> TabuliteError:
+    return TabuliteError(
+        "source_unreadable",
+        f"The file is damaged, cut short or not {what}: {shorten(str(reason).strip(), 200)}. Nothing was imported. "
+        "Download or export it again, or give it the extension of its real format.",
+    )
+
+
+def no_rows() -> TabuliteError:
+    return TabuliteError("empty_source", "The file has no rows. Export it again.")
+
+
+def require_width(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise TabuliteError(
+            "limit_exceeded",
+            f"The table has more than the limit of {MAX_COLUMNS} columns. Export fewer, or split the file.",
+        )

@@ -1,0 +1,80 @@
+"""The files of a glob as one table: their columns matched by name, and what is odd about any of them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.reading.names import column_names
+from tabulite_mcp.reading.tables import require_width
+from tabulite_mcp.security import Source
+
+FILE_COLUMN = "source_file"
+_TOLD_FILES = 3
+
+
+class Union:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._names: list[str] = []
+        self._positions: dict[str, int] = {}
+        self._columns_of: dict[str, set[int]] = {}
+        self._empty: list[str] = []
+
+    @contextmanager
+    def reading(self, path: str) -> Iterator[None]:
+        """An error names its file, and an empty file is passed over."""
+        try:
+            yield
+        except TabuliteError as error:
+            if error.code != "empty_source":
+                raise TabuliteError(error.code, f"In '{path}': {error.message}") from None
+            self._empty.append(path)
+
+    def add(self, path: str, names: list[str]) -> list[int]:
+        """Where each of a file's columns stands in the whole. Names match in any case."""
+        for name in names:
+            if self._positions.setdefault(name.casefold(), len(self._names)) == len(self._names):
+                self._names.append(name)
+        require_width(len(self._names) + 1)
+        positions = [self._positions[name.casefold()] for name in names]
+        self._columns_of[path] = set(positions)
+        return positions
+
+    def names(self) -> list[str]:
+        """Those of every file, then that of the column for the file."""
+        if not self._names:
+            message = f"No file that matches '{self._source.path}' has any rows. Export them again."
+            raise TabuliteError("empty_source", message)
+        return column_names([*self._names, FILE_COLUMN], len(self._names) + 1)[0]
+
+    def warnings(self) -> list[Notice]:
+        told = []
+        short = {path: own for path, own in self._columns_of.items() if len(own) < len(self._names)}
+        if short:
+            lacks = "; ".join(
+                f"'{path}' lacks {examples(name for at, name in enumerate(self._names) if at not in own)}"
+                for path, own in list(short.items())[:_TOLD_FILES]
+            )
+            told.append(
+                f"The columns differ in {counted(len(short), 'file')}, whose rows hold NULL in the rest: {lacks}. "
+                "If a column was only renamed, read both with COALESCE."
+            )
+        for paths, reason in ((self._empty, "with no rows"), (self._source.ignored, "in no readable format")):
+            if paths:
+                told.append(f"Left out {counted(len(paths), 'file')} {reason}: {examples(paths)}.")
+        return [Notice(code="uneven_files", message=" ".join(told))] if told else []
+
+
+def by_file(found: Iterable[tuple[str, Notice]]) -> list[Notice]:
+    """The files' own warnings, each naming its file. After the first few of a code, the rest are counted."""
+    by_code: dict[str, list[tuple[str, Notice]]] = {}
+    for path, notice in found:
+        by_code.setdefault(notice["code"], []).append((path, notice))
+    told = []
+    for same in by_code.values():
+        for path, notice in same[:_TOLD_FILES]:
+            told.append(Notice(code=notice["code"], message=f"In '{path}': {notice['message']}"))
+        if rest := dict.fromkeys(path for path, _ in same[_TOLD_FILES:]):
+            told[-1]["message"] += f" Likewise in {counted(len(rest), 'more file')}, such as {examples(rest)}."
+    return told
