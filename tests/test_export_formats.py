@@ -127,7 +127,7 @@ def test_what_is_computed_from_a_cast_has_its_own_type(each_way):
         ("TRY_DATE('2025-01-31')", "'never'", "VARCHAR", ["2025-01-31", "never"]),
         ("TRY_BOOLEAN('yes')", "2", "BIGINT", [1, 2]),
         ("x'00ff'", "x''", "BLOB", [b"\0\xff", b""]),
-        ("''", "'a' || char(0) || 'b'", "VARCHAR", ["", "a\0b"]),
+        ("''", "'é+%41,\"' || char(0, 13, 10)", "VARCHAR", ["", 'é+%41,"\0\r\n']),
     ],
 )
 def test_a_type_first_seen_in_the_last_row_loses_nothing(shared, usual, last, kind, ends):
@@ -167,7 +167,10 @@ def test_parquet_says_so_when_it_renames_a_repeated_column(shared):
 
 
 def test_a_transform_writes_types_too(shared):
-    steps = [{"op": "add", "column": "flag", "expression": "TRY_BOOLEAN(b)"}, {"op": "select", "columns": ["code", "flag"]}]
+    steps = [
+        {"op": "add", "column": "flag", "expression": "TRY_BOOLEAN(b)"},
+        {"op": "select", "columns": ["code", "flag"]},
+    ]
     result = shared.api.transform_table("things", steps, "steps.parquet", True)
     assert parquet(shared.workspace / result["relative_path"]) == (
         ["VARCHAR", "BOOLEAN"],

@@ -70,6 +70,7 @@ class Tabulite:
     sample_table = _method(tables.sample_table)
     query_sql = _method(queries.query_sql)
     export_query = _method(queries.export_query)
+    query_file = _method(queries.query_file)
     transform_table = _method(operations.transform_table)
     validate_table = _method(operations.validate_table)
     diff_tables = _method(operations.diff_tables)

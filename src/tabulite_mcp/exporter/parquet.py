@@ -1,6 +1,5 @@
 """Parquet. A column has one type, known only after the last row, so rows are spooled as text and then converted."""
 
-import json
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -26,6 +25,9 @@ _NESTED = re.compile(r".*\]|(?:STRUCT|MAP)\(.*", re.DOTALL)
 _FRAGILE = re.compile(
     r"\b(?:BLOB|U?HUGEINT|INTERVAL|UNION|VARIANT|JSON|BIT|BIGNUM|GEOMETRY|ENUM|TUPLE|NULL|TIME WITH|TIME_NS)\b"
 )
+# With a row on each line DuckDB can read the spool in parts. Otherwise it keeps all of it in memory.
+_ENCODED = '%"\r\n\0'
+_ENCODING = {ord(char): f"%{ord(char):02X}" for char in _ENCODED}
 _OF_CLASS = {bool: "BOOLEAN", float: "DOUBLE", bytes: "BLOB"}
 
 
@@ -36,9 +38,11 @@ class _Column:
         self.declared = declared
         self.classes: set[type] = set()
         self._least = self._most = 0
+        self._is_encoded = False
         self._has_moments = declared in ("DATE", "TIMESTAMP")
 
-    def spool(self, cells: Sequence[Any]) -> Sequence[str | None]:
+    def spool(self, cells: Sequence[Any]) -> list[str]:
+        """Take note of some values, and give them as CSV cells, of which only NULL is empty."""
         classes = set(map(type, cells)) - {type(None)}
         self.classes |= classes
         if int in classes:
@@ -47,10 +51,14 @@ class _Column:
         if self._has_moments:
             with_time = self.declared == "TIMESTAMP"
             self._has_moments = all(as_moment(cell, with_time) for cell in set(cells) if cell is not None)
-        if classes <= {str}:
-            return cells
-        spell = str if classes <= {int, float} else as_text
-        return [None if cell is None else spell(cell) for cell in cells]
+        if classes <= {int, float}:
+            return ["" if cell is None else str(cell) for cell in cells]
+        texts = cells if classes == {str} else [None if cell is None else as_text(cell) for cell in cells]
+        joined = "".join(filter(None, texts))
+        if any(char in joined for char in _ENCODED):
+            self._is_encoded = True
+            texts = [text and text.translate(_ENCODING) for text in texts]
+        return ["" if text is None else f'"{text}"' for text in texts]
 
     def type(self) -> str:
         declared, classes, size = self.declared or "", self.classes, max(-self._least, self._most)
@@ -80,27 +88,25 @@ class _Column:
         return self.type() == "VARCHAR" and not was_text
 
     def value(self, text: str) -> str:
-        kind = self.type()
+        kind, text = self.type(), f"url_decode({text})" if self._is_encoded else text
         if kind == "BLOB":
             return f"unhex({text})"
         return f"CAST(CAST({text} AS JSON) AS {kind})" if _NESTED.fullmatch(kind) else f"CAST({text} AS {kind})"
 
 
 class ParquetSink(Sink):
-    """Each line of the spool is one batch: an object with a list of texts for each column."""
-
     def __init__(self, target: Target, cleanup: ExitStack) -> None:
         super().__init__(target)
         self._columns = [_Column(declared) for declared in target.types]
         self._fields = [f"c{index}" for index in range(len(target.columns))]
         self._spool = target.file.with_name("spool")
         self._stream = cleanup.enter_context(self._spool.open("wb"))
-        self._longest, self._widest_row = 0, 1
+        self._longest = self._widest_row = 1
 
     def write(self, batch: Sequence[Row]) -> int:
-        texts = map(_Column.spool, self._columns, zip(*batch, strict=True))
-        line = json.dumps(dict(zip(self._fields, texts, strict=True)), ensure_ascii=False, separators=(",", ":"))
-        data = line.encode() + b"\n"
+        cells = map(_Column.spool, self._columns, zip(*batch, strict=True))
+        # Each line ends in a cell of no meaning, so that a lone NULL is no blank line.
+        data = (",0\n".join(map(",".join, zip(*cells, strict=True))) + ",0\n").encode()
         require_space(self._spool.parent, len(data))
         self._longest = max(self._longest, len(data))
         self._widest_row = max(self._widest_row, len(data) // len(batch) + 16 * len(self._fields))
@@ -115,18 +121,19 @@ class ParquetSink(Sink):
             f"{column.value(field)} AS {identifier(name)}"
             for column, field, name in zip(self._columns, self._fields, names, strict=True)
         )
-        lists = ", ".join(f"{field}: 'VARCHAR[]'" for field in self._fields)
-        unglobbed = re.sub(r"[*?\[]", r"[\g<0>]", str(self._spool))
-        batches = (
-            f"read_json({literal(unglobbed)}, format='newline_delimited', records=true, columns={{{lists}}}, "
-            f"compression='uncompressed', hive_partitioning=false, maximum_object_size={self._longest + (1 << 20)})"
+        fields = ", ".join(f"{field}: 'VARCHAR'" for field in [*self._fields, "ending"])
+        unglobbed, line = re.sub(r"[*?\[]", r"[\g<0>]", str(self._spool)), self._longest + (1 << 20)
+        rows = (
+            f"read_csv({literal(unglobbed)}, columns={{{fields}}}, auto_detect=false, header=false, delim=',', "
+            "quote='\"', escape='\"', comment='', new_line='\\n', allow_quoted_nulls=false, strict_mode=true, "
+            f"compression='none', hive_partitioning=false, max_line_size={line}, buffer_size={2 * line})"
         )
-        rows = f"SELECT {', '.join(f'unnest({field}) AS {field}' for field in self._fields)} FROM {batches}"
         group_rows = max(1, min(_GROUP_ROWS, _GROUP_BYTES // self._widest_row))
         with session.columnar.afresh(), session.columnar.using([], session.deadline) as duck:
-            duck.execute("SET threads = 1")  # More would hold finished rows in memory, to keep their order.
+            # More threads would hold finished rows in memory, to keep their order.
+            duck.execute("SET threads = 1; SET enable_external_file_cache = false")
             duck.execute(
-                f"COPY (SELECT {values} FROM ({rows})) TO {literal(str(self.target.file))} "
+                f"COPY (SELECT {values} FROM {rows}) TO {literal(str(self.target.file))} "
                 f"(FORMAT parquet, ROW_GROUP_SIZE {group_rows}, USE_TMP_FILE false)"
             )
         self._spool.unlink()

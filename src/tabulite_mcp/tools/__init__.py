@@ -23,6 +23,7 @@ _ALL: list[Tool[Any]] = [
     tables.sample_table,
     queries.query_sql,
     queries.export_query,
+    queries.query_file,
     operations.transform_table,
     operations.validate_table,
     operations.diff_tables,

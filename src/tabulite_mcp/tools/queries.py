@@ -41,3 +41,15 @@ def export_query(
     SQL is as for query_sql. Only the file's name and size come back, and nothing is overwritten. If status
     is "running", repeat the same call."""
     return call.export("export_query", sql=sql, file_name=file_name, dialect=dialect, escape_formulas=escape_formulas)
+
+
+@tool("Query a file in place", "file")
+def query_file(
+    call: Call,
+    path: Annotated[str, Field(description="File or glob in the source folder.")],
+    sql: p.Sql,
+    limit: Annotated[int | None, Field(ge=1, description="Most rows.")] = None,
+) -> Document:
+    """Run DuckDB SQL on files, as the view data, with no import. Parquet keeps its types; CSV and JSON are
+    text (use TRY_ casts). Unchecked: unlike query_sql, it does not warn of wrong SQL."""
+    return call.read("query_file", path=path, sql=sql, limit=limit)

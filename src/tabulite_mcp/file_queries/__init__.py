@@ -1,0 +1,77 @@
+"""query_file: DuckDB SQL on source files, which leaves nothing in the workspace."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from tabulite_mcp.catalog.store import source_stamp
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.file_queries.parquet import parquet_view
+from tabulite_mcp.file_queries.text import text_view
+from tabulite_mcp.formats import BY_NAME, by_extension
+from tabulite_mcp.notices import Notice
+from tabulite_mcp.queries.answers import query_sql
+from tabulite_mcp.results import Document
+from tabulite_mcp.security import Source, find_source
+
+VIEW = "data"
+
+
+class SourceFiles:
+    """The file that `path` names, or those that it matches, as one view."""
+
+    def __init__(self, root: Path, path: str) -> None:
+        self.names: tuple[str, ...] = (VIEW,)
+        self.warnings: list[Notice] = []
+        self._source = _find(root, path)
+        is_parquet = {by_extension(name) is BY_NAME["parquet"]: name for name, _ in self._source.files}
+        if len(is_parquet) > 1:
+            raise TabuliteError(
+                "unsupported_format",
+                f"'{path}' matches both Parquet ('{is_parquet[True]}') and other files ('{is_parquet[False]}'). "
+                "End the glob in one extension, as in '*.parquet'.",
+            )
+        self.is_parquet = True in is_parquet
+
+    @contextmanager
+    def opened(self, session: Session) -> Iterator[dict[str, str]]:
+        before = self._stamp()
+        view = parquet_view if self.is_parquet else text_view
+        try:
+            with session.columnar.afresh(), view(session, self._source) as (select, self.warnings):
+                yield {VIEW: select}
+        finally:  # A file that is being written explains most other failures too.
+            if self._stamp() != before:
+                raise TabuliteError(
+                    "source_changed",
+                    f"'{self._source.path}' changed or vanished while it was being read. Wait until it is completely "
+                    "written, then ask again.",
+                )
+
+    def _stamp(self) -> str | None:
+        try:
+            return source_stamp(self._source)
+        except FileNotFoundError:
+            return None
+
+
+def _find(root: Path, path: str) -> Source:
+    try:
+        return find_source(root, path)
+    except TabuliteError as error:
+        if error.code == "source_not_found" and os.path.isdir(root / path):  # noqa: PTH112 (it never raises)
+            glob = PurePosixPath(path, "**/*.parquet")
+            raise TabuliteError(
+                error.code, f"'{path}' is a folder. Name its files with a glob, as in '{glob}'."
+            ) from None
+        raise
+
+
+def query_file(session: Session, path: str, sql: str, limit: int | None) -> Document:
+    files = SourceFiles(session.config.source_dir, path)
+    note = "Unchecked: there is no profile, so nothing warns of text compared as text or of values that a cast skips."
+    if not files.is_parquet:
+        note += " import_source gives those checks, and takes read options."
+    return query_sql(session, sql, "duckdb", limit, note=note, outside=files)

@@ -1,0 +1,102 @@
+"""Parquet files as a view, read where they lie and with their own types."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import unquote
+
+import duckdb
+
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.file_queries.filesystem import PREFIX, mount
+from tabulite_mcp.notices import Notice, counted, examples, shorten
+from tabulite_mcp.reading.union import Union
+from tabulite_mcp.security import Source
+from tabulite_mcp.sqltext import duckdb_list, fold_name, identifier, literal
+
+_DAMAGE = re.compile(
+    f"(?:Invalid Input|IO|Not implemented) Error: .*(?:{PREFIX}|parquet|thrift|compress|corrupt)", re.I
+)
+_CLASH = re.compile(f'Error while reading file "{PREFIX}(.*?)": failed to cast column (".*?" from type .*? to .*?):')
+_WHOLE = re.compile('U?(?:TINY|SMALL|BIG)INT|U?INTEGER|"NULL"')
+
+_Schema = dict[str, str]  # By column name, its type.
+
+
+@contextmanager
+def parquet_view(session: Session, source: Source) -> Iterator[tuple[str, list[Notice]]]:
+    """The SELECT that reads the files on the session's connection, and warnings about their columns."""
+    files, union = dict(source.files), Union(source)
+    with session.columnar.using([], session.deadline) as duck:
+        addresses = mount(duck, files)
+        schemas = {}
+        for (name, file), address in zip(files.items(), addresses, strict=True):
+            session.deadline.check()
+            file.open("rb").close()  # Gives the usual error for a file that may not be read.
+            schemas[name] = _schema(duck, _reader([address]), name)
+            if source.is_glob:
+                union.add(name, list(schemas[name]))
+        reader = _reader(addresses)
+        whole = _schema(duck, reader, next(iter(files)))
+    select = f"FROM {reader}"
+    if source.is_glob:
+        column = union.names()[-1]
+        name = f"url_decode(substr({identifier(column)}, {len(PREFIX) + 1}))"
+        select = f"SELECT * REPLACE ({name} AS {identifier(column)}) FROM {_reader(addresses, column)}"
+    try:
+        yield select, union.warnings() + _mixed_types(schemas, whole)
+    except (duckdb.Error, TabuliteError) as error:
+        if clash := _CLASH.search(str(error)):
+            message = (
+                f"The files disagree on a type: in '{unquote(clash[1])}' the column cannot be read as the others are, "
+                f"{clash[2]}. Query those files apart, or import them, which reads every value as text."
+            )
+            raise TabuliteError("source_unreadable", message) from None
+        if type(error) is duckdb.Error or _DAMAGE.search(str(error)):  # The decoder's own errors have no class.
+            raise _unreadable(examples(files), error) from None
+        raise
+
+
+def _reader(addresses: list[str], file_column: str | None = None) -> str:
+    # With partitioning on, a folder named a=2024 would overwrite the column a.
+    options = f"union_by_name={len(addresses) > 1}, hive_partitioning=false"
+    options += f", filename={literal(file_column)}" if file_column else ""
+    return f"read_parquet([{duckdb_list(addresses)}], {options})"
+
+
+def _schema(duck: duckdb.DuckDBPyConnection, reader: str, name: str) -> _Schema:
+    try:
+        bound = duck.sql(f"FROM {reader}")
+    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+        raise
+    except duckdb.Error as error:
+        raise _unreadable(f"'{name}'", error) from None
+    return dict(zip(bound.columns, map(str, bound.types), strict=True))
+
+
+def _unreadable(what: str, error: Exception) -> TabuliteError:
+    lines = str(error).strip().split("\n")
+    line = lines[-1] if "Traceback" in lines[0] else lines[0]  # The file system's errors come as tracebacks.
+    cause = unquote(line.replace(PREFIX, "")).removesuffix(" Mend the SQL.")
+    return TabuliteError(
+        "source_unreadable",
+        f"Cannot read {what} as Parquet: {shorten(cause, 300).rstrip('.')}. If it is damaged or unfinished, get it "
+        "again or leave it out.",
+    )
+
+
+def _mixed_types(schemas: dict[str, _Schema], whole: _Schema) -> list[Notice]:
+    folded = {name: {fold_name(key): kind for key, kind in schema.items()} for name, schema in schemas.items()}
+    mixed = []
+    for column, common in whole.items():
+        key = fold_name(column)
+        kinds = {schema[key]: name for name, schema in folded.items() if key in schema}
+        if len(kinds) > 1 and not all(map(_WHOLE.fullmatch, kinds)):
+            found = ", ".join(f"{shorten(kind)} in '{shorten(name)}'" for kind, name in list(kinds.items())[:3])
+            mixed.append(f"'{shorten(column)}' ({found}) is read as {shorten(common)}")
+    message = (
+        f"The files give {counted(len(mixed), 'column')} different types: {'; '.join(mixed[:5])}. That may round "
+        "values or compare them as text. Query those files apart, or import them to keep every digit."
+    )
+    return [Notice(code="uneven_files", message=message)] if mixed else []
