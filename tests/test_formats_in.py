@@ -49,9 +49,10 @@ def test_a_file_cut_short_is_refused(project, extension):
     file = project.source / f"cut.{extension}"
     write_table(file, ["n", "text"], [[str(n), f"row {n * n}"] for n in range(300)])
     content = file.read_bytes()
-    file.write_bytes(content[: len(content) // 2 + 1])
-    with fails("source_unreadable", "damaged, cut short"):
-        project.api.import_source(file.name)
+    for length in (len(content) // 2 + 1, len(content) - 3):
+        file.write_bytes(content[:length])
+        with fails("source_unreadable", "damaged, cut short"):
+            project.api.import_source(file.name)
     assert "cut" not in [table["name"] for table in project.api.list_tables()["tables"]]
 
 
@@ -67,6 +68,14 @@ def test_empty_text_stays_apart_from_null_only_without_markers(project, extensio
     assert (found["rows"], codes(found)) == ([[1]], set())
     shutil.rmtree(project.workspace / "columnar")
     assert everything(project, exact, dialect="duckdb") == rows
+
+
+@pytest.mark.parametrize("ending", COMPRESS)
+def test_every_stream_of_a_compressed_file_is_read_or_refused(project, ending):
+    first, second = COMPRESS[ending](b"name,n\na,1\n"), COMPRESS[ending](b"b,2\n" * 300_000)
+    assert project.load(f"two.csv.{ending}", first + bytes(4) + second)["row_count"] == 300_001
+    with fails("source_unreadable", "damaged"):
+        project.load(f"two.csv.{ending}", first + b"?" + second[1:])
 
 
 def test_an_option_that_does_not_apply_is_refused(project):

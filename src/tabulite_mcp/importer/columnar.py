@@ -103,7 +103,7 @@ class Builder:
         self.width = len(fields)
 
     def text_bytes(self) -> int:
-        return sum(self.one(f"SELECT coalesce(sum(strlen({name})), 0) FROM {TABLE}")[0] for name in self.fields)
+        return sum(size or 0 for size in self.one(f"SELECT sum(strlen(COLUMNS(*))) FROM {TABLE}"))
 
     def drop_last_column(self) -> None:
         self.width -= 1

@@ -84,7 +84,8 @@ class _Import:
                         return "reused", table
             if not any(other.sha256 == entry.sha256 for other in listing.entries.values()):
                 self._choose_name(listing, entry.request)  # Refuses a taken name before the long work.
-            require_space(folder, 3 * size)
+            if self._options.sheet is None:  # One table may be a small part of its file.
+                require_space(folder, 3 * size)
             with columnar.building(folder) as builder:
                 loaded = plan.load(builder, folder, stage_of(self._report, 5, 45))
                 self.require_unchanged()

@@ -21,7 +21,7 @@ from tabulite_mcp.reading.union import Union, by_file
 from tabulite_mcp.results import Document, paged, with_warnings
 from tabulite_mcp.security import Source, find_source
 
-_SCANNED_BYTES = 128 << 20
+_SCANNED_BYTES = 256 << 20
 _READ_ROWS = 200
 _SHOWN_ROWS = 5
 _READ_FILES = 10

@@ -14,6 +14,7 @@ from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.reading.scan import scan
 from tabulite_mcp.reading.tables import ChoiceNeeded, Opened, Text
 
+_PREVIEWED_BYTES = 64 << 20
 _LAYOUT = ("header", "skip_rows", "skip_footer")
 # The read options that each format takes, besides `null_markers` and `sheet`.
 _OPTIONS = {
@@ -46,7 +47,7 @@ def require_fitting(options: ReadOptions, kind: formats.Format) -> None:
 def open_table(
     path: str, file: Path, options: ReadOptions, scratch: Path | None, limit: int | None = None
 ) -> Iterator[Opened]:
-    """With a `limit`, text that is read line by line is unpacked and scanned only about that far."""
+    """With a `limit`, text is scanned only about that far, and only the start of a file of lines is unpacked."""
     with (
         TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder,
         _Opener(Path(folder), file.stat().st_size, limit).open(path, file, options) as opened,
@@ -78,7 +79,7 @@ class _Opener:
         return self._folder / (stem + (PurePosixPath(name).suffix if formats.by_extension(name) else ""))
 
     def _limit_for(self, kind: formats.Format | None) -> int | None:
-        return self._limit if kind and kind.name in ("csv", "jsonl") else None
+        return _PREVIEWED_BYTES if self._limit and kind and kind.name in ("csv", "jsonl") else None
 
     @contextmanager
     def _member(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:

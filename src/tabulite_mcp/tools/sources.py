@@ -76,6 +76,13 @@ def import_source(
     options = asdict(
         ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
     )
-    state = source_stamp(find_source(call.config.source_dir, path))
     outdates = ["delete_table", *(["import_source", "export_query"] if replace else [])]
-    return call.write("import_source", state, outdates, path=path, table=table, replace=replace, options=options)
+    return call.write(
+        "import_source", source_state(call, path), outdates, path=path, table=table, replace=replace, options=options
+    )
+
+
+def source_state(call: Call, path: str) -> str:
+    """Text that differs whenever the file, or the set of files, that `path` names has changed."""
+    root = call.config.source_dir
+    return source_stamp(find_source(root, split_member(root, path, None)[0]))

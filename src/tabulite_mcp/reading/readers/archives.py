@@ -1,6 +1,7 @@
 """Unpacking compressed files and zip members into a scratch folder, within the limits of expansion."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import sys
@@ -8,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -23,7 +25,12 @@ else:
     from backports import zstd
 
 _BLOCK = 1 << 20
-_OPENERS: dict[str, Callable[..., Any]] = {"gzip": gzip.open, "zstd": zstd.open, "bzip2": bz2.open, "xz": lzma.open}
+_PACKED_BLOCK = 1 << 16
+_DECODERS: dict[str, Callable[[], Any]] = {
+    "zstd": zstd.ZstdDecompressor,
+    "bzip2": bz2.BZ2Decompressor,
+    "xz": lzma.LZMADecompressor,
+}
 _FAULTS = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, UnicodeError)
 
 
@@ -44,27 +51,52 @@ def _unpacking(what: str) -> Iterator[None]:
     except _FAULTS as error:
         raise damaged(what, error) from None
     except OSError as error:
-        if error.errno not in (None, 22):  # Decoders give no number; a bad offset gives EINVAL.
+        if error.errno not in (None, errno.EINVAL):  # Decoders give no number, and a bad offset gives this one.
             raise
         raise damaged(what, error) from None
 
 
-def _copy(stream: IO[bytes], target: Path, limit: int | None, check: Callable[[int], None]) -> None:
+def _copy(blocks: Iterator[bytes], target: Path, limit: int | None, check: Callable[[int], None]) -> None:
     """With a `limit`, only about that many bytes are copied, up to the end of a line."""
     with target.open("wb") as out:
-        while block := stream.read(_BLOCK):
+        for block in blocks:
             check(out.tell() + len(block))
             require_space(target.parent)
-            out.write(block)
             if limit is not None and out.tell() >= limit:
-                out.write(stream.readline(_BLOCK))
+                out.write(block[: block.find(b"\n") + 1])
                 return
+            out.write(block)
+
+
+def _blocks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    return iter(partial(stream.read, _BLOCK), b"")
+
+
+def _decoded(packed: IO[bytes], method: str) -> Iterator[bytes]:
+    """Every stream in the file. `bz2.open` and `lzma.open` would take a damaged later one for the file's end."""
+    if method == "gzip":
+        with gzip.open(packed) as stream:
+            yield from _blocks(stream)
+        return
+    data = b""
+    while data or (data := packed.read(_PACKED_BLOCK)):
+        if not (data := data.lstrip(b"\0")):  # Padding between streams.
+            continue
+        decoder = _DECODERS[method]()
+        while not decoder.eof:
+            if decoder.needs_input and not (data := data or packed.read(_PACKED_BLOCK)):
+                raise EOFError("it ends before its data does")
+            yield decoder.decompress(data, _BLOCK)
+            data = b""
+        data = decoder.unused_data
 
 
 def decompress(file: Path, method: str, target: Path, stored_size: int, limit: int | None) -> None:
     """`stored_size` is that of the user's file, which may be an archive around this one."""
-    with file.open("rb") as packed, _unpacking(f"compressed with {method}"), _OPENERS[method](packed) as stream:
-        _copy(stream, target, limit, lambda size: require_modest(min(packed.tell(), stored_size), size))
+    with file.open("rb") as packed, _unpacking(f"compressed with {method}"):
+        _copy(
+            _decoded(packed, method), target, limit, lambda size: require_modest(min(packed.tell(), stored_size), size)
+        )
 
 
 @contextmanager
@@ -112,4 +144,4 @@ def extract(archive: zipfile.ZipFile, info: zipfile.ZipInfo, target: Path, store
     # `zipfile` stops at the declared size, so a member cannot give more than is checked here.
     require_modest(min(info.compress_size, stored_size), info.file_size)
     with archive.open(info) as stream:
-        _copy(stream, target, limit, lambda size: None)
+        _copy(_blocks(stream), target, limit, lambda size: None)

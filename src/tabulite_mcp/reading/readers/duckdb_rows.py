@@ -16,12 +16,13 @@ from tabulite_mcp.reading.tables import Opened, Records, damaged, require_width
 from tabulite_mcp.security import printable
 from tabulite_mcp.sqltext import identifier, literal
 
+_PARQUET, _DATABASE = "a Parquet file", "a DuckDB database"
 _BATCH_ROWS = 256
 _MAX_DECIMAL_DIGITS = 38  # DuckDB rounds longer ones to a DOUBLE.
 
 
 @contextmanager
-def _connected(folder: Path, what: str) -> Iterator[duckdb.DuckDBPyConnection]:
+def _connected(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     settings: dict[str, Any] = {
         "temp_directory": str(folder / "spill"),
         "threads": 1,
@@ -33,8 +34,7 @@ def _connected(folder: Path, what: str) -> Iterator[duckdb.DuckDBPyConnection]:
     }
     with duckdb.connect(config=settings) as duck:
         duck.execute("SET TimeZone = 'UTC'")
-        with _blaming_the_file(what):
-            yield duck
+        yield duck
 
 
 @contextmanager
@@ -60,25 +60,28 @@ def _nameable(file: Path, folder: Path) -> str:
 @contextmanager
 def open_parquet(file: Path, folder: Path) -> Iterator[Opened]:
     path = literal(re.sub(r"[*?\[]", r"[\g<0>]", _nameable(file, folder)))
-    with _connected(folder, "a Parquet file") as duck:
-        too_long = f"SELECT name FROM parquet_schema({path}) WHERE precision > {_MAX_DECIMAL_DIGITS}"
-        for (name,) in duck.execute(too_long).fetchall():
-            raise TabuliteError(
-                "unsupported_format",
-                f"The column '{name}' is a decimal of more than {_MAX_DECIMAL_DIGITS} digits, which cannot be read "
-                "exactly. Export it as text, or with a lower precision.",
-            )
-        yield Opened("parquet", _records(duck, f"read_parquet({path}, hive_partitioning=false)"))
+    with _connected(folder) as duck:
+        with _blaming_the_file(_PARQUET):
+            too_long = f"SELECT name FROM parquet_schema({path}) WHERE precision > {_MAX_DECIMAL_DIGITS}"
+            for (name,) in duck.execute(too_long).fetchall():
+                raise TabuliteError(
+                    "unsupported_format",
+                    f"The column '{name}' is a decimal of more than {_MAX_DECIMAL_DIGITS} digits, which cannot be "
+                    "read exactly. Export it as text, or with a lower precision.",
+                )
+            records = _records(duck, f"read_parquet({path}, hive_partitioning=false)", _PARQUET)
+        yield Opened("parquet", records)
 
 
 @contextmanager
 def open_duckdb(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]:
-    with _connected(folder, "a DuckDB database") as duck:
-        duck.execute(f"ATTACH {literal(_nameable(file, folder))} AS source (READ_ONLY, TYPE duckdb)")
-        duck.execute("SET enable_external_access = false")
-        schemas, relations = _schemas(duck)
-        schema = choose_table(schemas, sheet)
-        records = _records(duck, relations[schema.name])
+    with _connected(folder) as duck:
+        with _blaming_the_file(_DATABASE):
+            duck.execute(f"ATTACH {literal(_nameable(file, folder))} AS source (READ_ONLY, TYPE duckdb)")
+            duck.execute("SET enable_external_access = false")
+            schemas, relations = _schemas(duck)
+            schema = choose_table(schemas, sheet)
+            records = _records(duck, relations[schema.name], _DATABASE)
         records.keys = schema.keys()
         yield Opened("duckdb", records, schema.name)
 
@@ -104,7 +107,7 @@ def _schemas(duck: duckdb.DuckDBPyConnection) -> tuple[list[Schema], dict[str, s
     return list(schemas.values()), relations
 
 
-def _records(duck: duckdb.DuckDBPyConnection, relation: str) -> Records:
+def _records(duck: duckdb.DuckDBPyConnection, relation: str, what: str) -> Records:
     described = duck.sql(f"FROM {relation}")
     columns = [
         column
@@ -115,9 +118,10 @@ def _records(duck: duckdb.DuckDBPyConnection, relation: str) -> Records:
     names, expressions, types = map(list, zip(*columns, strict=True))
 
     def rows() -> Iterator[tuple[str | None, ...]]:
-        duck.execute(f"SELECT {', '.join(expressions)} FROM {relation}")
-        while batch := duck.fetchmany(_BATCH_ROWS):
-            yield from batch
+        with _blaming_the_file(what):
+            duck.execute(f"SELECT {', '.join(expressions)} FROM {relation}")
+            while batch := duck.fetchmany(_BATCH_ROWS):
+                yield from batch
 
     return Records(names, rows(), declared_types=types)
 

@@ -97,7 +97,10 @@ class JsonStream:
         return self._lines_before + self._text.count("\n", 0, self._at if position is None else position) + 1
 
     def fault(self, reason: str, position: int | None = None) -> TabuliteError:
-        return damaged("valid JSON", f"{reason} at line {self.line(position)}")
+        position = self._at if position is None else position
+        found = self._text[position : position + 30].strip().partition("\n")[0]
+        where = f"where it has '{found}'" if found else "where it ends"
+        return damaged("valid JSON", f"{reason} at line {self.line(position)}, {where}")
 
     def _take(self, allowed: str) -> str:
         if not (char := self.peek()) or char not in allowed:

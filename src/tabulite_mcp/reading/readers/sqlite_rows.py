@@ -21,6 +21,8 @@ def open_sqlite(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]
         with closing(sqlite3.connect(_address(file, folder), uri=True)) as db:
             db.text_factory = lambda raw: raw.decode("utf-8", "backslashreplace")
             db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
+            if file.stat().st_size % db.execute("PRAGMA page_size").fetchone()[0]:  # SQLite would pad it with zeros.
+                raise sqlite3.DatabaseError("it ends within a page")
             names = db.execute(
                 r"SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' "
                 "ORDER BY name"
