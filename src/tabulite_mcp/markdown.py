@@ -3,14 +3,25 @@
 import re
 from collections.abc import Iterable
 
-# An underscore within a word is not markup, and names are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+# Inline markup, what starts a bare link or an emoji, and the white space that a table would swallow.
+_MARKUP = re.compile(
+    r"[\\`*\[\]|~$<>&@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[a-z_+-][\w+-]*:)|(?<=[wW]{3})\."
+    r"|\r\n|[\x00-\x1f\x7f-\x9f\u2028\u2029]|\A\s|\s\Z"
+)
+_SPELLED = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _UNSAFE_SPACE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s\Z")
 
 
-def escape(text: str) -> str:
-    """`text` for use within a line or a table's cell. Line breaks and outer spaces become character references."""
-    return _UNSAFE_SPACE.sub(lambda match: f"&#{ord(match[0])};", _MARKUP.sub(r"\\\g<0>", text))
+def escape(text: str, line_break: str | None = None) -> str:
+    """`text` for use within a line or a table's cell. Line breaks become `line_break`, or character references."""
+
+    def spell(match: re.Match[str]) -> str:
+        found = match[0]
+        if line_break and found[0] in "\r\n":
+            return line_break
+        return _SPELLED.get(found) or (f"\\{found}" if "!" <= found <= "~" else "".join(f"&#{ord(c)};" for c in found))
+
+    return _MARKUP.sub(spell, text)
 
 
 def code(text: str) -> str:

@@ -10,6 +10,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Any, Protocol
 
+from tabulite_mcp import markdown
 from tabulite_mcp.casting import Cast, numbers
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.exporter.sink import Sink, Target, as_text
@@ -20,12 +21,6 @@ from tabulite_mcp.workspace import require_space
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER_CASTS = [Cast("REAL"), *(Cast("REAL", form) for form in numbers.FORMATS)]
 _PLAIN_TYPES = {int, float, type(None)}
-# Inline markup, what starts a bare link or an emoji, and the white space that a table would swallow.
-_MARKUP = re.compile(
-    r"[\\`*\[\]|~$<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[a-z_+-][\w+-]*:)|(?<=[wW]{3})\."
-    r"|\r\n|[\x00-\x1f\u2028\u2029]|\A\s|\s\Z"
-)
-_SPELLED = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "\n": "<br>", "\r": "<br>", "\r\n": "<br>"}
 
 
 class Writer(Protocol):
@@ -115,18 +110,13 @@ class Markdown:
         return self.rows([self._columns, ["---"] * len(self._columns)])
 
     def rows(self, batch: Sequence[Row]) -> str:
-        return "".join(f"| {' | '.join(map(self._cell, row))} |\n" for row in batch)
+        return "".join(
+            markdown.row("" if cell is None else markdown.escape(as_text(cell), "<br>") for cell in row) + "\n"
+            for row in batch
+        )
 
     def end(self) -> str:
         return ""
-
-    def _cell(self, cell: Any) -> str:
-        return "" if cell is None else _MARKUP.sub(self._escape, as_text(cell))
-
-    @staticmethod
-    def _escape(match: re.Match[str]) -> str:
-        found = match[0]
-        return _SPELLED.get(found) or (f"\\{found}" if "!" <= found <= "~" else f"&#{ord(found)};")
 
 
 WRITERS: dict[str, Callable[[list[str], bool], Writer]] = {
