@@ -12,6 +12,8 @@ services:
       # SQLite's write-ahead log is not safe on Docker Desktop's bind mounts.
       - workspace:/workspace
       - ./workspace/exports:/workspace/exports
+      # For saved queries: set TABULITE_QUERIES=/queries/sales.toml.
+      - ./queries:/queries:ro
     # Only the entry point runs as root. It makes the mounts writable for the owner of this checkout,
     # and becomes that user (or, if that is root, the image's own) before the server starts.
     user: "0:0"
@@ -26,6 +28,7 @@ services:
       - TABULITE_MAX_ROWS
       - TABULITE_MEMORY_LIMIT
       - TABULITE_NULL_MARKERS
+      - TABULITE_QUERIES
       - TABULITE_QUERY_TIMEOUT
     restart: unless-stopped
 

@@ -1,6 +1,5 @@
 """The Python API: a method per tool."""
 
-import json
 import os
 import weakref
 from collections.abc import Callable, Mapping
@@ -10,10 +9,9 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, get_type_hi
 
 from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
 from tabulite_mcp.config import load_config
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call, Runtime
+from tabulite_mcp.saved import load_offering
 from tabulite_mcp.tools import operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
@@ -58,8 +56,8 @@ class Tabulite:
         workspace_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         self._runtime = Runtime(load_config(source_dir, workspace_dir))
-        self._offering = BUILT_IN
         weakref.finalize(self, self._runtime.close)
+        self._offering = load_offering(self._runtime)
 
     list_sources = _method(sources.list_sources)
     inspect_source = _method(sources.inspect_source)
@@ -79,13 +77,7 @@ class Tabulite:
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Document:
         """Run the tool `name`. `arguments` is a mapping or its JSON text, as a model's API hands them over."""
         tool = self._offering.tool(name)
-        try:
-            given = json.loads(arguments.strip() or "null") if isinstance(arguments, str) else arguments
-        except (ValueError, RecursionError) as error:
-            raise TabuliteError("invalid_argument", f"Send the arguments as valid JSON: {error}.") from None
-        if not isinstance(given, Mapping | None):
-            raise TabuliteError("invalid_argument", f"Send the arguments as an object with: {', '.join(tool.usage)}.")
-        return tool.run(Call(self._runtime), given or {})
+        return tool.run(Call(self._runtime), tool.read_arguments(arguments))
 
     def tool_schemas(self, format: SchemaFormat = "mcp") -> list[dict[str, Any]]:
         """The tools' definitions, ready for the `tools` parameter of a model's API. `call` runs what it asks for."""

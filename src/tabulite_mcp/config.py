@@ -22,13 +22,14 @@ class Config:
     null_markers: tuple[str, ...] = ("NULL", "null", "N/A", "NA")
     memory_limit: int = 1 << 30
     accelerate: str = "auto"
+    queries: Path | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"source_dir": str(self.source_dir), "workspace_dir": str(self.workspace_dir)}
+        return {name: str(value) if isinstance(value, Path) else value for name, value in asdict(self).items()}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Config":
-        folders = {name: Path(values[name]) for name in ("source_dir", "workspace_dir")}
+        folders = {name: Path(values[name]) for name in ("source_dir", "workspace_dir", "queries") if values[name]}
         values = values | folders | {"null_markers": tuple(values["null_markers"])}
         return cls(**values)
 
@@ -47,7 +48,7 @@ def _whole(least: int) -> Callable[[str], int]:
     return lambda text: int(_amount(str(int(text)), {"": 1}, least))
 
 
-def _seconds(text: str) -> float:
+def parse_seconds(text: str) -> float:
     return _amount(text, {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}, 0.001)
 
 
@@ -72,8 +73,8 @@ def _acceleration(text: str) -> str:
 _SETTINGS: dict[str, tuple[Callable[[str], object], str]] = {
     "max_rows": (_whole(1), "a whole number from 1 up"),
     "max_result_chars": (_whole(500), "a whole number from 500 up"),
-    "query_timeout": (_seconds, "a time such as 30, 30s or 2m"),
-    "export_timeout": (_seconds, "a time such as 3600, 20m or 1h"),
+    "query_timeout": (parse_seconds, "a time such as 30, 30s or 2m"),
+    "export_timeout": (parse_seconds, "a time such as 3600, 20m or 1h"),
     "null_markers": (_markers, "a comma-separated list"),
     "memory_limit": (_size, "a size from 64MB up, such as 512MB or 2GB"),
     "accelerate": (_acceleration, "auto, always or off"),
@@ -84,6 +85,7 @@ def load_config(
     source_dir: str | os.PathLike[str] | None = None,
     workspace_dir: str | os.PathLike[str] | None = None,
     environ: Mapping[str, str] = os.environ,
+    queries: str | None = None,
 ) -> Config:
     """Arguments win over `TABULITE_*` variables, and those over the defaults."""
     values: dict[str, Any] = {}
@@ -105,6 +107,8 @@ def load_config(
         base = Path.cwd() if Path("source").is_dir() else Path.home() / "Tabulite"
         return (base / name).resolve()
 
+    if file := queries or environ.get("TABULITE_QUERIES"):
+        values["queries"] = Path(file).expanduser().resolve()
     workspace = folder(workspace_dir, "workspace")
     if "?" in str(workspace).removeprefix(workspace.drive):  # DuckDB reads it as the start of a URL's query.
         raise TabuliteError("invalid_setting", f"The workspace's path, {workspace}, holds a '?'. Choose another.")

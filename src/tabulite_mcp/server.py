@@ -18,16 +18,20 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--port", type=int, default=8000, help="port to listen on (default: %(default)s)")
     parser.add_argument("--source", metavar="DIR", help="folder of data files; never written")
     parser.add_argument("--workspace", metavar="DIR", help="folder for the databases and exports")
+    parser.add_argument("--queries", metavar="FILE", help="TOML file of saved queries")
     parser.add_argument("--version", action="version", version=VERSION)
     return parser
 
 
 def main() -> None:
-    flags = _parser().parse_args()
     try:
-        config = load_config(flags.source, flags.workspace)
+        _serve(_parser().parse_args())
     except TabuliteError as error:
         sys.exit(f"tabulite-mcp: {error}")
+
+
+def _serve(flags: argparse.Namespace) -> None:
+    config = load_config(flags.source, flags.workspace, queries=flags.queries)
     print(f"Tabulite reads {config.source_dir} and writes to {config.workspace_dir}", file=sys.stderr)
     with closing(Runtime(config)) as runtime, suppress(KeyboardInterrupt):
         # They start while the SDK, which takes a second, is imported.
@@ -35,15 +39,17 @@ def main() -> None:
         runtime.writers.warm()
         import anyio
 
+        from tabulite_mcp.saved import load_offering
         from tabulite_mcp.serving.protocol import build_server, serve_stdio
 
+        server = build_server(runtime, load_offering(runtime), has_one_client=flags.stdio)
         if flags.stdio:
-            anyio.run(serve_stdio, build_server(runtime))
+            anyio.run(serve_stdio, server)
         else:
             from tabulite_mcp.serving.http import serve_http
 
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn passes it on when it has stopped.
-            serve_http(build_server(runtime), flags.host, flags.port)
+            serve_http(server, flags.host, flags.port)
 
 
 if __name__ == "__main__":

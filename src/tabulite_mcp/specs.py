@@ -36,9 +36,9 @@ def read_spec(kind: type[S], given: Mapping[str, Any], where: str) -> S:
         return kind.model_validate({key: value for key, value in given.items() if value is not None})
     except ValidationError as error:
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        key = shorten(str(next(iter(problem["loc"]), "")))
+        key = shorten(".".join(map(str, problem["loc"])))
         faults = {
-            "extra_forbidden": f"unknown key '{key}'. {did_you_mean(key, kind.model_fields)}",
+            "extra_forbidden": f"unknown key '{key}'. {did_you_mean(key, kind.model_fields) if '.' not in key else ''}",
             "missing": f"'{key}' is missing.",
         }
         fault = faults.get(problem["type"], f"{key and key + ': '}{problem['msg'].removeprefix('Value error, ')}.")

@@ -13,7 +13,11 @@ SchemaFormat = Literal["mcp", "openai", "anthropic"]
 
 def _mcp(tool: Tool[Any]) -> Document:
     effects = tool.effects
-    hints = {"readOnlyHint": effects.read_only, "destructiveHint": effects.destructive, "openWorldHint": False}
+    hints = {
+        "readOnlyHint": effects.read_only,
+        "destructiveHint": effects.destructive,
+        "openWorldHint": effects.open_world,
+    }
     if effects.idempotent and not effects.read_only:  # False is the default, and a read-only tool's is ignored.
         hints["idempotentHint"] = True
     return {

@@ -6,8 +6,18 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from tabulite_mcp.analysis.syntax import Node, is_aggregate, number_value, own_nodes, parse, unwrap, window_of
+from tabulite_mcp.analysis.syntax import (
+    Node,
+    is_aggregate,
+    number_value,
+    own_nodes,
+    parse,
+    unwrap,
+    window_of,
+    with_values,
+)
 from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters
 from tabulite_mcp.sqltext import fold_name
 
 ROWID = -1
@@ -100,9 +110,12 @@ class _Cte:
 class Analysis:
     """A parsed query. Raises `Unparsable`."""
 
-    def __init__(self, sql: str, dialect: str, find_table: Callable[[str], Table | None]) -> None:
+    def __init__(
+        self, sql: str, dialect: str, find_table: Callable[[str], Table | None], parameters: Parameters = NO_PARAMETERS
+    ) -> None:
+        self.parameters = parameters
         self.sql, self.dialect, self._find_table = sql, dialect, find_table
-        self.tree = parse(sql, dialect)
+        self.tree = with_values(parse(sql, dialect), parameters)
         self.selects: list[Select] = []
         # By the identity of nodes, since sqlglot compares them by value.
         self._targets: dict[int, Ref | Node] = {}

@@ -1,7 +1,7 @@
 """Parsing with sqlglot, and small questions about its trees."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -41,6 +41,18 @@ def parse(sql: str, dialect: str) -> Node:
     if len(trees) != 1 or isinstance(trees[0], exp.Command):
         raise Unparsable
     tree: Node = trees[0]
+    return tree
+
+
+def with_values(tree: Node, parameters: Mapping[str, Any]) -> Node:
+    """The tree with a literal node for each bound value, so that the checks and the offload can see it."""
+    for node in list(tree.find_all(exp.Placeholder)) if parameters else ():
+        value, holder = parameters.get(node.name, ...), node.parent
+        while isinstance(holder, exp.Paren | exp.Neg):
+            holder = holder.parent
+        # In ORDER BY or GROUP BY a bound 2 is a constant, where a literal would be a column's position.
+        if isinstance(value, str | int | float | None) and not isinstance(holder, exp.Ordered | exp.Group):
+            node.replace(exp.convert(int(value) if isinstance(value, bool) else value))
     return tree
 
 

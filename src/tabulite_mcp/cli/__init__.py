@@ -4,8 +4,8 @@ import inspect
 import io
 import json
 import sys
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -16,8 +16,9 @@ from tabulite_mcp.cli import display, reports
 from tabulite_mcp.config import load_config
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.offering import BUILT_IN
-from tabulite_mcp.results import dumps
+from tabulite_mcp.results import Document, dumps
 from tabulite_mcp.runtime.calls import Call, Runtime
+from tabulite_mcp.saved import load_offering
 from tabulite_mcp.tools.definition import Tool
 from tabulite_mcp.version import VERSION
 
@@ -25,6 +26,7 @@ _TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array
 AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's JSON result.")]
 Source = Annotated[str | None, typer.Option(metavar="DIR", help="Folder of data files.")]
 Workspace = Annotated[str | None, typer.Option(metavar="DIR", help="Folder for the databases and exports.")]
+Queries = Annotated[str | None, typer.Option(metavar="FILE", help="TOML file of saved queries.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -44,26 +46,36 @@ def _root(
     context.obj = as_json, source, workspace
 
 
+@contextmanager
+def _calling(as_json: bool, source: str | None, workspace: str | None, queries: str | None = None) -> Iterator[Call]:
+    try:
+        with (
+            closing(Runtime(load_config(source, workspace, queries=queries))) as runtime,
+            display.progress_bar() as report,
+        ):
+            yield Call(runtime, report)
+    except TabuliteError as error:
+        if as_json:
+            print(dumps(error.document()))
+        else:
+            display.show_error(error)
+        raise typer.Exit(1) from None
+
+
+def _print(as_json: bool, document: Document, tool: str = "") -> None:
+    if as_json:
+        print(dumps(document))
+    else:
+        display.show(reports.flatten(tool, document))
+
+
 def _command(tool: Tool[Any]) -> Callable[..., None]:
     def run(context: typer.Context, as_json: bool, source: str | None, workspace: str | None, **arguments: Any) -> None:
         # The shared options may stand before the subcommand or after it.
         as_json, source, workspace = as_json or context.obj[0], source or context.obj[1], workspace or context.obj[2]
-        try:
-            with (
-                closing(Runtime(load_config(source, workspace))) as runtime,
-                display.progress_bar() as report,
-            ):
-                document = tool.run(Call(runtime, report), _with_objects(tool, arguments))
-        except TabuliteError as error:
-            if as_json:
-                print(dumps(error.document()))
-            else:
-                display.show_error(error)
-            raise typer.Exit(1) from None
-        if as_json:
-            print(dumps(document))
-        else:
-            display.show(reports.flatten(tool.name, document))
+        with _calling(as_json, source, workspace) as call:
+            document = tool.run(call, _with_objects(tool, arguments))
+        _print(as_json, document, tool.name)
 
     shared = list(inspect.signature(_root).parameters.values())[:-1]
     parameters = [*(_parameter(tool, name) for name in tool.signature.parameters), *shared]
@@ -115,6 +127,43 @@ def _tools(
     display.show({"columns": ["tool", "command", "purpose", "parameters"], "rows": rows})
 
 
+def _check(
+    context: typer.Context,
+    file: Annotated[str | None, typer.Argument(help="The same as --queries.")] = None,
+    queries: Queries = None,
+    as_json: AsJson = False,
+    source: Source = None,
+    workspace: Workspace = None,
+) -> None:
+    """Check a saved-queries file as the server does at its start, and list what it adds."""
+    as_json = as_json or context.obj[0]
+    with _calling(as_json, source or context.obj[1], workspace or context.obj[2], file or queries) as call:
+        if call.config.queries is None:
+            raise TabuliteError("invalid_argument", "Name the file with --queries or TABULITE_QUERIES.")
+        offering = load_offering(call.runtime)
+    added = {
+        "tools": [tool.name for tool in offering.tools if tool not in BUILT_IN.tools],
+        "resources": [resource.uri for resource in offering.resources if resource not in BUILT_IN.resources],
+        "prompts": [prompt.name for prompt in offering.prompts if prompt not in BUILT_IN.prompts],
+    }
+    _print(as_json, {"status": "ok", **added})
+
+
+def _call(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="The tool's name.")],
+    arguments: Annotated[str, typer.Argument(help="Its arguments, as a JSON object.")] = "{}",
+    queries: Queries = None,
+    as_json: AsJson = False,
+) -> None:
+    """Call any tool by name, a saved query too."""
+    as_json = as_json or context.obj[0]
+    with _calling(as_json, context.obj[1], context.obj[2], queries) as call:
+        tool = load_offering(call.runtime).tool(name)
+        document = tool.run(call, tool.read_arguments(arguments))
+    _print(as_json, document, name)
+
+
 def _steps() -> None:
     """List the steps that `tabulite transform --steps` takes."""
     display.show({"steps": [dict(zip(("op", "keys", "meaning"), step, strict=True)) for step in transform.manual()]})
@@ -128,8 +177,10 @@ def main() -> None:
     for tool in BUILT_IN.tools:
         command = _command(tool)
         app.command(tool.command, help=tool.description, short_help=tool.title)(command)
-        for alias in (tool.name, tool.name.replace("_", "-")):
+        for alias in {tool.name, tool.name.replace("_", "-")} - {tool.command}:
             app.command(alias, help=tool.description, hidden=True)(command)
     app.command("tools", short_help="List the tools")(_tools)
     app.command("steps", short_help="List the steps of transform")(_steps)
+    app.command("check", short_help="Check a saved-queries file")(_check)
+    app.command("call", short_help="Call a tool or saved query by name")(_call)
     app()

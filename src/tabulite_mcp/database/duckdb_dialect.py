@@ -15,7 +15,7 @@ from tabulite_mcp.database.columnar import relation, stream
 from tabulite_mcp.database.functions import duckdb_fold
 from tabulite_mcp.database.guard import read_only_error
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.notices import Notice, examples, shorten
 from tabulite_mcp.sqltext import duckdb_datetime_text, identifier, literal
@@ -29,7 +29,7 @@ _MACROS = {"fold": f"(x) AS {duckdb_fold('x')}", "percentile": "(x, p) AS quanti
 class Outside(Protocol):
     """Data that a query reads in place of the workspace's tables."""
 
-    names: tuple[str, ...]  # Of its views, folded.
+    names: tuple[str, ...] | None  # Of its views, folded. None lets the query name any table that it has.
     warnings: list[Notice]  # Complete once it is opened.
 
     def opened(self, session: Session) -> AbstractContextManager[dict[str, str]]:
@@ -43,7 +43,7 @@ def prepare(session: Session, sql: str, outside: Outside | None = None) -> gate.
     for name in needs.tables:
         if outside is None:
             session.table(name)
-        elif name not in outside.names:
+        elif outside.names is not None and name not in outside.names:
             raise TabuliteError(
                 "unknown_table",
                 f"No table '{shorten(name)}' here. Select FROM {' or '.join(outside.names)}; for imported tables "
@@ -54,7 +54,11 @@ def prepare(session: Session, sql: str, outside: Outside | None = None) -> gate.
 
 @contextmanager
 def run(
-    session: Session, sql: str, needs: gate.Needs, outside: Outside | None = None
+    session: Session,
+    sql: str,
+    needs: gate.Needs,
+    outside: Outside | None = None,
+    parameters: Parameters = NO_PARAMETERS,
 ) -> Iterator[tuple[list[str], list[str], Iterator[Row]]]:
     """The names of the columns, their types, and the rows as they come."""
     tables = [] if outside else [session.table(name) for name in needs.tables]
@@ -73,10 +77,10 @@ def run(
                     duck.execute("; ".join(["BEGIN", *definitions]))
                     if outside:
                         known += [column for name in views for column in duck.table(identifier(name)).columns]
-                    columns, types = _describe(duck, sql)
+                    columns, types = _describe(duck, sql, parameters)
                     items = [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)]
                     is_plain = all(item.startswith("#") for item in items)
-                    duck.execute(sql if is_plain else f"SELECT {', '.join(items)} FROM ({sql}\n)")
+                    duck.execute(sql if is_plain else f"SELECT {', '.join(items)} FROM ({sql}\n)", dict(parameters))
                     yield columns, list(map(str, types)), stream(duck)
                 finally:
                     session.columnar.roll_back()
@@ -84,7 +88,12 @@ def run(
             raise _explain(error, unknown_column) from None
 
 
-def _describe(duck: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[DuckDBPyType]]:
+def _describe(
+    duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters
+) -> tuple[list[str], list[DuckDBPyType]]:
+    if parameters:  # With those, `sql()` would run the query.
+        described = duck.execute(f"SELECT * FROM ({sql}\n) LIMIT 0", dict(parameters)).description
+        return [column[0] for column in described], [column[1] for column in described]
     bound = duck.sql(sql)
     return bound.columns, bound.types
 

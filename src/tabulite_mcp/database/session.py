@@ -1,7 +1,8 @@
 """A reader process's view of a workspace: both engines, the catalog, and the current call's deadline."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,17 @@ class Session:
                 self.columnar.release_all_but(live)
                 self._records = {key: record for key, record in self._records.items() if key in live}
             yield
+
+    @contextmanager
+    def on_database(self, file: Path, ready: Callable[[sqlite3.Connection], None]) -> Iterator[None]:
+        """Run SQLite's queries on another database, which is closed again afterwards."""
+        engine, own = SqliteEngine(file, int(self.config.memory_limit * ENGINE_SHARE), self._spill, ready), self._opened
+        self._opened = None, engine
+        try:
+            with closing(engine.db), engine.snapshot():
+                yield
+        finally:
+            self._opened = own
 
     @property
     def sqlite(self) -> SqliteEngine:

@@ -3,9 +3,10 @@
 import re
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from tabulite_mcp.catalog import manifest
@@ -19,6 +20,8 @@ from tabulite_mcp.limits import MAX_ROW_BYTES
 from tabulite_mcp.sqltext import fold_name, identifier, tokens, unquoted, with_backticks
 from tabulite_mcp.workspace import require_space
 
+Parameters = Mapping[str, Any]
+NO_PARAMETERS: Parameters = MappingProxyType({})
 Row = Sequence[Any]
 Rows = tuple[list[str], Iterator[Row]]  # Column names, and the rows as they come.
 
@@ -26,18 +29,28 @@ _STEPS_PER_CHECK = 10_000
 
 
 class SqliteEngine:
-    def __init__(self, file: Path, heap_limit: int, spill: Path | None) -> None:
+    def __init__(
+        self, file: Path, heap_limit: int, spill: Path | None, ready: Callable[[sqlite3.Connection], None] | None = None
+    ) -> None:
+        """`ready` is for a database that is not the workspace's, and may attach others before that is barred."""
         self.db = open_read_only(file)
         self._spill = spill
         self._failure: TabuliteError | None = None
         self._version: int | None = None
         self.listing = manifest.Listing()
-        self.db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        self._is_foreign = ready is not None
         self.db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 8 * MAX_ROW_BYTES)
         self.db.setlimit(sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1000)
         self.db.execute(f"PRAGMA hard_heap_limit = {heap_limit}")
         self.db.execute(f"PRAGMA cache_size = -{min(heap_limit // 8, 32 << 20) >> 10}")
         functions.register(self.db, self._blame)
+        try:
+            if ready:
+                ready(self.db)
+        except BaseException:
+            self.db.close()
+            raise
+        self.db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
 
     def _blame(self, error: TabuliteError) -> None:
         self._failure = error
@@ -50,6 +63,8 @@ class SqliteEngine:
             version = self.db.execute("PRAGMA data_version").fetchone()[0]
             if version != self._version:
                 self.listing, self._version = manifest.read(self.db), version
+                if self._is_foreign:  # Even another workspace's tables have no profile or copy here.
+                    self.listing = manifest.Listing(self.listing.names)
             yield
         finally:
             self.db.rollback()
@@ -57,20 +72,20 @@ class SqliteEngine:
     def column_names(self, table: str) -> list[str]:
         return [row[1] for row in self.db.execute(f"PRAGMA table_info({identifier(table)})")]
 
-    def prepare(self, sql: str, deadline: Deadline) -> list[str]:
+    def prepare(self, sql: str, deadline: Deadline, parameters: Parameters = NO_PARAMETERS) -> list[str]:
         """Judge a statement without running it. Returns the folded names of the tables that it reads."""
         check_text(sql)
         strict = with_backticks(sql)
         explained = strict if fold_name(tokens(sql)[0]) == "explain" else f"EXPLAIN {strict}"
         with self._guarded(sql, deadline) as authorizer:
-            self.db.execute(explained).close()
+            self.db.execute(explained, dict(parameters)).close()
         return [name for name in authorizer.tables if name in self.listing.names]
 
     @contextmanager
-    def run(self, sql: str, deadline: Deadline) -> Iterator[Rows]:
+    def run(self, sql: str, deadline: Deadline, parameters: Parameters = NO_PARAMETERS) -> Iterator[Rows]:
         with self._guarded(sql, deadline):
             respelled = Respelled(sql)
-            cursor = self.db.execute(respelled.sql)
+            cursor = self.db.execute(respelled.sql, dict(parameters))
             try:
                 yield [respelled.column_name(column[0]) for column in cursor.description or ()], cursor
             finally:

@@ -23,7 +23,7 @@ class SourceFiles:
     """The file that `path` names, or those that it matches, as one view."""
 
     def __init__(self, root: Path, path: str) -> None:
-        self.names: tuple[str, ...] = (VIEW,)
+        self.names: tuple[str, ...] | None = (VIEW,)
         self.warnings: list[Notice] = []
         self._source = _find(root, path)
         is_parquet = {by_extension(name) is BY_NAME["parquet"]: name for name, _ in self._source.files}

@@ -35,6 +35,14 @@ class Argument:
 
 
 @dataclass(frozen=True)
+class Tracker:
+    """A cheap question, asked every so many seconds, whose answer moves when a resource does."""
+
+    interval: float
+    poll: Callable[[Call], object]
+
+
+@dataclass(frozen=True)
 class Resource:
     """`uri` may be a template: `{name}` stands for one segment, and `{+name}` for any number."""
 
@@ -45,6 +53,7 @@ class Resource:
     mime_type: str = "application/json"
     options: tuple[str, ...] = ()  # What may follow a `?`.
     completers: Mapping[str, Completer] = field(default_factory=dict)
+    tracker: Tracker | None = None
 
     @property
     def variables(self) -> list[str]:

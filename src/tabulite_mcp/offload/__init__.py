@@ -54,7 +54,7 @@ def plan(analysis: Analysis, tables: list[Table], most: int | None) -> Plan:
     limit = "" if most is None else f"LIMIT {most}"
     select = f"SELECT {', '.join(items)} FROM {relation.sql} r {order_by(relation.order_as('r'))} {limit}"
     read = {table.name: table for table in tables} | translator.tables
-    columns = oracle.column_names(analysis.sql, list(read.values()))
+    columns = oracle.column_names(analysis.sql, analysis.parameters, list(read.values()))
     if len(columns) != len(templates):
         raise Unsupported("this use of *")
     return Plan(translator.statement(select), columns, list(translator.tables.values()), values, templates)

@@ -1,7 +1,7 @@
 """Questions put to this machine's SQLite, on a scratch database, where only it knows the answer."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import cache
 from typing import Any
@@ -30,7 +30,7 @@ def evaluate(expression: str, values: Sequence[object] = ()) -> Any:
     return evaluate_row(expression, values)[0]
 
 
-def column_names(sql: str, tables: list[Table]) -> list[str]:
+def column_names(sql: str, parameters: Mapping[str, Any], tables: list[Table]) -> list[str]:
     """The names that SQLite gives a query's columns, learned by running it on empty twins of its tables.
 
     Only for SQL that was judged and translated, and so is a plain SELECT that ends at once without rows.
@@ -41,7 +41,7 @@ def column_names(sql: str, tables: list[Table]) -> list[str]:
         for table in tables:
             columns = ", ".join(f"{identifier(column.name)} TEXT" for column in table.columns)
             db.execute(f"CREATE TABLE {identifier(table.name)} ({columns})")
-        with closing(db.execute(sql)) as cursor:
+        with closing(db.execute(sql, dict(parameters))) as cursor:
             return [column[0] for column in cursor.description]
     except sqlite3.Error as error:
         raise Unsupported(str(error)) from error

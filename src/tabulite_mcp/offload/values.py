@@ -63,6 +63,8 @@ _DUCKDB_TYPES = {
 
 def constant(value: str | int | float | None) -> Value:
     if isinstance(value, str):
+        if "\0" in value:
+            raise Unsupported("text with a NUL character")
         return Value(literal(value), "text", ascii=value.isascii(), constant=value)
     if isinstance(value, int):
         return Value(f"CAST({value} AS BIGINT)", "int", abs(value), constant=value)

@@ -8,7 +8,7 @@ from typing import Any
 
 from tabulite_mcp.database.duckdb_dialect import Outside
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.notices import Notice, counted, shorten
 from tabulite_mcp.queries.execute import Answer, execute
@@ -33,11 +33,20 @@ def query_sql(
     warnings: Sequence[Notice] = (),
     note: str | None = None,
     outside: Outside | None = None,
+    parameters: Parameters = NO_PARAMETERS,
 ) -> Document:
     """`warnings` and `note` are from whatever led to the query."""
     config = session.config
     most = min(limit or config.max_rows, config.max_rows)
-    answer = execute(session, sql, dialect, partial(_fetch, most, config.max_result_chars), most + 1, outside=outside)
+    answer = execute(
+        session,
+        sql,
+        dialect,
+        partial(_fetch, most, config.max_result_chars),
+        most + 1,
+        outside=outside,
+        parameters=parameters,
+    )
     answer.warnings[:0] = [*warnings, *(outside.warnings if outside else ())]
     answer.note = answer.note or note
     return _document(answer, {}, config.max_result_chars)

@@ -19,7 +19,7 @@ from tabulite_mcp.database import duckdb_dialect
 from tabulite_mcp.database.columnar import stream
 from tabulite_mcp.database.guard import require_sql_text
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.declared import Types, declared_types
@@ -50,6 +50,7 @@ def execute(
     most: int | None = None,
     declare: Callable[[Types], None] | None = None,
     outside: duckdb_dialect.Outside | None = None,
+    parameters: Parameters = NO_PARAMETERS,
 ) -> Answer[T]:
     """`consume` gets the column names and the rows, of which it wants at `most` so many.
 
@@ -64,11 +65,11 @@ def execute(
         read = [] if outside else list(needs.tables)
     else:
         sql = without_terminator(sql)
-        read = session.sqlite.prepare(sql, session.deadline)
+        read = session.sqlite.prepare(sql, session.deadline, parameters)
     tables = [table for name in read if (table := session.find(name))]
     if session.may_rebuild:
         session.columnar.require_copies(tables)
-    analysis = _analyse(sql, dialect, (lambda _: None) if outside else session.find)
+    analysis = _analyse(sql, dialect, (lambda _: None) if outside else session.find, parameters)
 
     def hand_over(columns: list[str], rows: Iterator[Row], bound: list[str] | None = None) -> T:
         if declare:
@@ -76,18 +77,20 @@ def execute(
         return consume(columns, rows)
 
     if dialect == "duckdb":
-        with duckdb_dialect.run(session, sql, needs, outside) as (columns, types, rows):
+        with duckdb_dialect.run(session, sql, needs, outside, parameters) as (columns, types, rows):
             answer = Answer(hand_over(columns, rows, types), "duckdb", tables)
     else:
-        answer = _in_default_dialect(session, sql, analysis, tables, hand_over, most)
+        answer = _in_default_dialect(session, sql, parameters, analysis, tables, hand_over, most)
     if outside is None:
         answer.warnings = checks.check(session, analysis, read)
     return answer
 
 
-def _analyse(sql: str, dialect: str, find_table: Callable[[str], Table | None]) -> Analysis | None:
+def _analyse(
+    sql: str, dialect: str, find_table: Callable[[str], Table | None], parameters: Parameters
+) -> Analysis | None:
     try:
-        analysis = Analysis(sql, dialect, find_table)
+        analysis = Analysis(sql, dialect, find_table, parameters)
     except Exception as error:  # The engines decide what is valid. What we cannot follow still runs.
         if not isinstance(error, Unparsable | RecursionError):
             _log.exception("A query could not be analysed")
@@ -98,7 +101,13 @@ def _analyse(sql: str, dialect: str, find_table: Callable[[str], Table | None]) 
 
 
 def _in_default_dialect(
-    session: Session, sql: str, analysis: Analysis | None, tables: list[Table], consume: Consumer[T], most: int | None
+    session: Session,
+    sql: str,
+    parameters: Parameters,
+    analysis: Analysis | None,
+    tables: list[Table],
+    consume: Consumer[T],
+    most: int | None,
 ) -> Answer[T]:
     mode, obstacle = session.config.accelerate, None
     if mode == "always" or (mode == "auto" and sum(table.entry.row_count for table in tables) > _FEW_ROWS):
@@ -108,7 +117,7 @@ def _in_default_dialect(
             obstacle = f"It ran on SQLite, not the much faster columnar engine, because of: {error}."
     started = time.monotonic()
     try:
-        with session.sqlite.run(sql, session.deadline) as rows:
+        with session.sqlite.run(sql, session.deadline, parameters) as rows:
             value = consume(*rows)
     except TabuliteError as error:
         if error.code == "timeout" and obstacle:

@@ -13,6 +13,7 @@ from typing import Any
 from tabulite_mcp.config import Config
 from tabulite_mcp.deadline import Deadline
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.notices import Notice
 from tabulite_mcp.progress import Report, silent
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.jobs import Jobs, Key
@@ -43,6 +44,9 @@ class Call:
     report: Report = silent
     patience: Deadline = field(default_factory=lambda: Deadline(math.inf))  # How long the caller will wait.
     cancelled: threading.Event = field(default_factory=threading.Event)
+    # For a step of a pipeline: the time that all its steps share, and the warnings of those before it.
+    budget: Deadline = field(default_factory=lambda: Deadline(math.inf))
+    inherited: list[Notice] = field(default_factory=list)
 
     @property
     def config(self) -> Config:
@@ -51,6 +55,12 @@ class Call:
     def read(self, operation: str, **arguments: Any) -> Document:
         """A quick read. It ends with the call."""
         return self._read(self.runtime.readers, self.config.query_timeout, operation, arguments)
+
+    def read_within(self, seconds: float, operation: str, **arguments: Any) -> Document:
+        """A read with a time limit of its own, which takes the call's `inherited` warnings."""
+        self.budget.check()
+        arguments["warnings"] = self.inherited
+        return self._read(self.runtime.readers, min(seconds, self.budget.remaining), operation, arguments)
 
     def export(self, operation: str, **arguments: Any) -> Document:
         """A long read, which goes on if the caller stops waiting."""

@@ -18,13 +18,16 @@ from tabulite_mcp.offering.definition import Matches, Offering
 from tabulite_mcp.results import dumps
 from tabulite_mcp.runtime.calls import Call, Runtime
 from tabulite_mcp.serving.requests import Context, Requests
+from tabulite_mcp.serving.tracking import Tracking
 from tabulite_mcp.version import VERSION
 
 PATIENCE = 42.0  # Clients give up at 60 s, and we promise an answer within 45.
 _MAX_COMPLETIONS = 100  # The protocol's limit.
 
 
-def build_server(runtime: Runtime, offering: Offering = BUILT_IN, patience: float = PATIENCE) -> Server[Any]:
+def build_server(
+    runtime: Runtime, offering: Offering = BUILT_IN, patience: float = PATIENCE, has_one_client: bool = False
+) -> Server[Any]:
     handlers = _Handlers(offering, Requests(runtime, patience))
     return Server(
         "tabulite",
@@ -40,6 +43,7 @@ def build_server(runtime: Runtime, offering: Offering = BUILT_IN, patience: floa
         on_list_prompts=handlers.list_prompts,
         on_get_prompt=handlers.get_prompt,
         on_completion=handlers.complete,
+        **Tracking(runtime, offering).handlers(has_one_client),
     )
 
 

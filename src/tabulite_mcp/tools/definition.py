@@ -25,6 +25,7 @@ class Effects:
     read_only: bool = True
     destructive: bool = False
     idempotent: bool = True
+    open_world: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Tool(Generic[P]):
     title: str
     command: str  # Its name in the `tabulite` command.
     effects: Effects
+    is_terse: bool = True  # Whether its schema leaves out what goes without saying.
 
     @property
     def name(self) -> str:
@@ -76,11 +78,21 @@ class Tool(Generic[P]):
             del field["title"]
             field.update(field.pop("anyOf", [{}])[0])
             field.get("items", {}).pop("additionalProperties", None)
-            for bound in _BOUNDS:
+            for bound in _BOUNDS if self.is_terse else ():
                 field.pop(bound, None)
-            if not field.get("default", True):
+            if field.get("default", True) is None or (self.is_terse and not field.get("default", True)):
                 del field["default"]
         return schema
+
+    def read_arguments(self, arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any]:
+        """A mapping, or its JSON text."""
+        try:
+            given = json.loads(arguments.strip() or "null") if isinstance(arguments, str) else arguments
+        except (ValueError, RecursionError) as error:
+            raise TabuliteError("invalid_argument", f"Send the arguments as valid JSON: {error}.") from None
+        if not isinstance(given, Mapping | None):
+            raise TabuliteError("invalid_argument", f"Send the arguments as an object with: {', '.join(self.usage)}.")
+        return given or {}
 
     def run(self, call: Call, arguments: Mapping[str, Any]) -> Document:
         known = self.signature.parameters

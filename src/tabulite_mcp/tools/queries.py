@@ -43,7 +43,7 @@ def export_query(
     return call.export("export_query", sql=sql, file_name=file_name, dialect=dialect, escape_formulas=escape_formulas)
 
 
-@tool("Query a file in place", "file")
+@tool("Query a file in place", "query-file")
 def query_file(
     call: Call,
     path: Annotated[str, Field(description="File or glob in the source folder.")],

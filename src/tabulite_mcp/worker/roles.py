@@ -24,6 +24,7 @@ _LATE = {
     "export_transform": "exporter.transforms",
     "validate_table": "validation",
     "query_file": "file_queries",
+    **dict.fromkeys(("run_saved", "check_saved", "describe_connection"), "connections"),
 }
 
 

@@ -1,0 +1,157 @@
+"""Opening a named connection, read-only and for one call, so that its owner can still write to it."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import duckdb
+
+from tabulite_mcp.connections import remote
+from tabulite_mcp.database.duckdb_dialect import Outside
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.declarations import Connection, expanded
+from tabulite_mcp.errors import ErrorCode, TabuliteError
+from tabulite_mcp.file_queries import VIEW, SourceFiles
+from tabulite_mcp.notices import Notice, shorten
+from tabulite_mcp.sqltext import identifier, literal
+from tabulite_mcp.workspace import scratch
+
+_MAIN = "connection"
+
+
+class Link:
+    def __init__(self, name: str, folder: str, declared: dict[str, Any]) -> None:
+        self.name, self._folder, self.declared = name, Path(folder), Connection(**declared)
+
+    def check(self, session: Session) -> None:
+        """What can be known without the network, or a lock that the owner may hold."""
+        with self._discreetly():
+            path = expanded(self.declared.path)
+            storage = self._storage()
+            if self._is_remote():
+                remote.require_support(path, storage)
+            elif self.declared.kind == "files":
+                SourceFiles(*self._split(path))
+            elif self.declared.kind == "sqlite":
+                with self.opened(session):
+                    pass
+            else:
+                self._databases()
+
+    @contextmanager
+    def opened(self, session: Session) -> Iterator[Outside | None]:
+        """For SQLite the session's own engine is swapped; otherwise this gives what a DuckDB query is to read."""
+        with self._discreetly():
+            path = expanded(self.declared.path)
+            if self._is_remote():
+                with scratch(session.workspace.temporary) as folder:
+                    yield SourceFiles(folder, remote.fetch(path, self._storage(), folder, session.deadline))
+            elif self.declared.kind == "files":
+                yield SourceFiles(*self._split(path))
+            elif self.declared.kind == "duckdb":
+                yield _DuckdbFiles(self._databases(), self.declared.setup or [])
+            else:
+                files = self._databases()
+                with session.on_database(files.pop(_MAIN), lambda db: self._ready(db, files)):
+                    yield None
+
+    @property
+    def columns_sql(self) -> str:
+        """Lists each column of each table, as the table's name, its own, and its type."""
+        if self.declared.kind == "files":
+            return f"SELECT '{VIEW}', column_name, column_type FROM (DESCRIBE {VIEW})"
+        if self.declared.kind == "duckdb":
+            return (
+                f"SELECT concat_ws('.', nullif(nullif(table_catalog, '{_MAIN}'), 'temp'), "
+                "nullif(table_schema, 'main'), table_name), column_name, data_type FROM information_schema.columns "
+                "ORDER BY 1, ordinal_position"
+            )
+        prefixes = {"main": "", "temp": ""} | {name: f"{name}." for name in self.declared.attach}
+        return " UNION ALL ".join(
+            f"SELECT {literal(prefix)} || m.name, c.name, c.type FROM {identifier(schema)}.sqlite_master m, "
+            f"pragma_table_info(m.name, {literal(schema)}) c WHERE m.type IN ('table', 'view') "
+            "AND m.name NOT GLOB 'sqlite_*'"
+            for schema, prefix in prefixes.items()
+        )
+
+    def _is_remote(self) -> bool:
+        if "://" not in expanded(self.declared.path):
+            return False
+        if not self.declared.external_access or self.declared.kind != "files":
+            message = "A remote path needs external_access = true on its connection, and must name data files."
+            raise TabuliteError("path_not_allowed", message)
+        return True
+
+    def _storage(self) -> dict[str, Any]:
+        return {
+            key: expanded(value) if isinstance(value, str) else value for key, value in self.declared.storage.items()
+        }
+
+    def _local(self, path: str) -> Path:
+        return self._folder / Path(path).expanduser()
+
+    def _split(self, path: str) -> tuple[Path, str]:
+        """The fixed folder that a path starts with, and the name or glob within it."""
+        whole = self._local(path)
+        root = next(folder for folder in whole.parents if not re.search("[*?]", str(folder)))
+        return root.resolve(), whole.relative_to(root).as_posix()
+
+    def _databases(self) -> dict[str, Path]:
+        files = {
+            name: self._local(expanded(path))
+            for name, path in ({_MAIN: self.declared.path} | self.declared.attach).items()
+        }
+        for file in files.values():
+            if not file.is_file():
+                raise TabuliteError("connection_failed", f"The file '{file.name}' of {self.name} is not there.")
+        return {name: file.resolve() for name, file in files.items()}
+
+    def _ready(self, db: sqlite3.Connection, attached: dict[str, Path]) -> None:
+        db.execute("PRAGMA query_only = OFF")  # For temporary objects. The files themselves are opened read-only.
+        for name, file in attached.items():
+            db.execute(f"ATTACH ? AS {identifier(name)}", [f"{file.as_uri()}?mode=ro"])
+        for statement in self.declared.setup or ():
+            db.execute(statement)
+        db.execute("PRAGMA query_only = ON")
+
+    @contextmanager
+    def _discreetly(self) -> Iterator[None]:
+        """Every failure leaves here as our own error, without the secrets, so that nothing logs them."""
+        try:
+            yield
+        except (MemoryError, duckdb.OutOfMemoryException):
+            raise
+        except Exception as error:
+            code: ErrorCode = "connection_failed"
+            text = f"The connection {self.name} failed: {type(error).__name__}: {error}"
+            if isinstance(error, TabuliteError):
+                code, text = error.code, error.message
+            for secret in sorted(filter(None, map(os.environ.get, self.declared.variables)), key=len, reverse=True):
+                text = text.replace(secret, "***").replace(quote(secret, safe=""), "***").replace(quote(secret), "***")
+            raise TabuliteError(code, shorten(text, 600)) from None
+
+
+class _DuckdbFiles:
+    """DuckDB databases, whose tables a query may name as it likes: the SQL is their owner's."""
+
+    def __init__(self, files: dict[str, Path], setup: list[str]) -> None:
+        self.names: tuple[str, ...] | None = None
+        self.warnings: list[Notice] = []
+        self._files, self._setup = files, setup
+
+    @contextmanager
+    def opened(self, session: Session) -> Iterator[dict[str, str]]:
+        with session.columnar.afresh():
+            with session.columnar.using([], session.deadline) as duck:
+                for name, file in self._files.items():
+                    duck.execute(f"ATTACH {literal(str(file))} AS {identifier(name)} (READ_ONLY, TYPE duckdb)")
+                duck.execute(f"USE {identifier(_MAIN)}")
+            with session.columnar.using([], session.deadline, sealed=True) as duck:
+                for statement in self._setup:
+                    duck.execute(statement)
+            yield {}

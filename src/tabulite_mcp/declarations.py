@@ -1,0 +1,188 @@
+"""The entries of a saved-queries file, as its owner writes them."""
+
+import datetime
+import keyword
+import os
+import re
+from types import GenericAlias
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
+
+from tabulite_mcp.config import parse_seconds
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.specs import Names, Spec
+
+MAX_LIST_ITEMS = 1000
+_ENVIRONMENT = re.compile(r"\$\{env\.(\w+)\}")
+_BY_EXTENSION = {"sqlite": "sqlite", "sqlite3": "sqlite", "db": "sqlite", "duckdb": "duckdb", "ddb": "duckdb"}
+_TYPES: dict[str, Any] = {"string": str, "integer": int, "number": float, "boolean": bool, "date": datetime.date}
+
+
+def _seconds(value: object) -> float:
+    try:
+        return parse_seconds(str(value))
+    except ValueError:
+        raise ValueError("give a time such as 30, '30s' or '5m'") from None
+
+
+def _parameter_name(name: str) -> str:
+    if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name) or keyword.iskeyword(name) or hasattr(BaseModel, name):
+        raise ValueError(f"'{name}' cannot name a parameter: use letters, digits and _, and no reserved word")
+    return name
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("text cannot hold a NUL character")
+    return text
+
+
+def _in_64_bits(number: int) -> int:
+    if not -(2**63) <= number < 2**63:
+        raise ValueError("the number must fit in 64 bits")
+    return number
+
+
+_RULES: dict[str, list[Any]] = {
+    "integer": [AfterValidator(_in_64_bits)],
+    "string": [AfterValidator(_without_nul)],
+    "number": [Field(allow_inf_nan=False)],
+}
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+Limit = int | float | datetime.date
+
+
+class Parameter(Spec):
+    type: Literal["string", "integer", "number", "boolean", "date"] = "string"
+    description: str = ""
+    required: bool | None = None  # By default, unless it has a default.
+    default: Any = None
+    enum: tuple[Any, ...] | None = None
+    min: Limit | None = None
+    max: Limit | None = None
+    list: bool = False
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is None if self.required is None else self.required
+
+    @property
+    def annotation(self) -> Any:
+        is_ranged = self.min is not None or self.max is not None
+        rules = [*([Field(ge=self.min, le=self.max)] if is_ranged else []), *_RULES.get(self.type, [])]
+        item: Any = Annotated[_TYPES[self.type], *rules] if rules else _TYPES[self.type]
+        if self.enum:
+            item = Literal[self.enum]
+        listed: Any = GenericAlias(list, item)
+        return Annotated[listed, Field(min_length=1, max_length=MAX_LIST_ITEMS)] if self.list else item
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        limits = [limit for limit in (self.min, self.max) if limit is not None]
+        if limits and self.type in ("string", "boolean"):
+            raise ValueError("min and max are for numbers and dates")
+        if self.required and self.default is not None:
+            raise ValueError("a required parameter has no default")
+        try:
+            for value in [*limits, *(self.enum or ())]:
+                TypeAdapter(_TYPES[self.type]).validate_python(value, strict=True)
+            if self.default is not None:
+                TypeAdapter(self.annotation).validate_python(self.default)
+        except ValidationError as error:
+            raise ValueError(f"its default, enum or range does not fit it: {error.errors()[0]['msg']}") from None
+        return self
+
+
+Parameters = dict[Annotated[str, AfterValidator(_parameter_name)], Parameter]
+
+
+class Tracking(Spec):
+    sql: str
+    interval: Seconds
+
+
+class Query(Spec):
+    description: Annotated[str, Field(min_length=1)]
+    sql: str
+    params: Parameters = Field(default_factory=dict)
+    kind: Literal["tool", "resource", "prompt", "step"] = "tool"
+    uri: Annotated[str, Field(pattern=r"^[a-z][a-z0-9+.-]*://[^\s?]+$")] | None = None
+    track: Tracking | None = None
+    text: str | None = None
+    max_rows: Annotated[int, Field(ge=1)] | None = None
+    timeout: Seconds | None = None
+    dialect: Literal["sqlite", "duckdb"] | None = None
+    source: str | None = None
+    table: str | None = None
+    connection: str | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        faults = {
+            "a resource needs a uri": self.kind == "resource" and not self.uri,
+            'uri and track go with kind = "resource"': self.kind != "resource" and (self.uri or self.track),
+            'text goes with kind = "prompt"': self.kind != "prompt" and self.text,
+            "text must hold {result}": self.text and "{result}" not in self.text,
+            "give a source or a connection, not both": self.source and self.connection,
+            "table names the table of a source": self.table and not self.source,
+            "a source with wildcards needs a table name": re.search("[*?]", self.source or "") and not self.table,
+        }
+        for words, is_at_fault in faults.items():
+            if is_at_fault:
+                raise ValueError(words)
+        return self
+
+
+class PipelineStep(Spec):
+    query: str
+    name: str | None = None
+    bind: dict[str, str] = Field(default_factory=dict)  # From `params.NAME` or `STEP.COLUMN`.
+    values: dict[str, Any] = Field(default_factory=dict)
+
+
+class Pipeline(Spec):
+    description: Annotated[str, Field(min_length=1)]
+    steps: Annotated[list[PipelineStep], Field(min_length=1)]
+    params: Parameters = Field(default_factory=dict)
+    timeout: Seconds | None = None
+
+
+class Connection(Spec):
+    path: str
+    type: Literal["sqlite", "duckdb", "files"] | None = None
+    attach: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], str] = Field(default_factory=dict)
+    setup: Names | None = None
+    expose_tables: bool = False
+    external_access: bool = False
+    storage: dict[str, str | bool] = Field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        return self.type or _BY_EXTENSION.get(self.path.rpartition(".")[2].lower(), "files")
+
+    @property
+    def dialect(self) -> str:
+        return "sqlite" if self.kind == "sqlite" else "duckdb"
+
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables that it uses. Their values are secrets."""
+        return _ENVIRONMENT.findall(" ".join(map(str, [self.path, *self.attach.values(), *self.storage.values()])))
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.kind == "files" and (self.attach or self.setup):
+            raise ValueError('attach and setup are for databases; if this is one, give type = "sqlite" or "duckdb"')
+        for statement in self.setup or ():
+            if not re.match(r"(?i)\s*CREATE\s+(OR\s+REPLACE\s+)?TEMP(ORARY)?\s+(VIEW|TABLE|MACRO)\b", statement):
+                raise ValueError("each setup statement must be a CREATE TEMP VIEW, TABLE or MACRO")
+        return self
+
+
+def expanded(text: str) -> str:
+    """`text` with each `${env.NAME}` replaced by that variable's value."""
+    for name in _ENVIRONMENT.findall(text):
+        if not os.environ.get(name):
+            raise TabuliteError("invalid_setting", f"The environment variable {name} is not set.")
+    return _ENVIRONMENT.sub(lambda match: os.environ[match[1]], text)
