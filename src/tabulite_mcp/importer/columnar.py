@@ -6,7 +6,7 @@ text is first loaded and cleaned in an uncompressed draft, so that it is compres
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -113,16 +113,22 @@ class Builder:
         """End the changes to the draft. Until they are on disk, they crowd the memory that its readers need."""
         self.duck.execute("CHECKPOINT draft; RESET force_compression")
 
-    def write_copy(self, duck: duckdb.DuckDBPyConnection, casts: dict[int, Cast]) -> None:
-        """Stream the settled draft into COPY, with the values of `casts`, which are keyed by column."""
-        typed = [
-            f"CAST({cast.duckdb(f'c{index}')} AS {DUCKDB_TYPES[cast.type]}) AS t{index}"
-            for index, cast in casts.items()
+    def write_copy(self, duck: duckdb.DuckDBPyConnection, casts: dict[int, Cast], varied: Container[int] = ()) -> None:
+        """Stream the settled draft into COPY, with the values of `casts`, which are keyed by column.
+
+        The text of a `varied` column that is cast too stays uncompressed: it packs slowly, and is seldom read.
+        """
+        loose = [
+            " USING COMPRESSION uncompressed" * (index in casts and index in varied) for index in range(self.width)
         ]
+        columns = [f"{name} VARCHAR{how}" for name, how in zip(self.fields, loose, strict=True)]
+        columns += [f"t{index} {DUCKDB_TYPES[cast.type]}" for index, cast in casts.items()]
+        values = [*self.fields, *(cast.duckdb(f"c{index}") for index, cast in casts.items())]
         duck.execute("DETACH DATABASE IF EXISTS built")
         self._copy.unlink(missing_ok=True)
-        self._attach(duck, self._copy, "built", self.width + len(typed))
-        duck.execute(f"CREATE TABLE {COPY} AS SELECT {', '.join(self.fields + typed)} FROM {TABLE}; CHECKPOINT built")
+        self._attach(duck, self._copy, "built", len(columns))
+        duck.execute(f"CREATE TABLE {COPY} ({', '.join(columns)})")
+        duck.execute(f"INSERT INTO {COPY} SELECT {', '.join(values)} FROM {TABLE}; CHECKPOINT built")
 
     def close_copy(self, duck: duckdb.DuckDBPyConnection) -> Path:
         """The copy's file, which from now on never changes."""
@@ -148,6 +154,7 @@ def building(folder: Path, width: int = 1) -> Iterator[Builder]:
         "enable_external_file_cache": False,
         "python_enable_replacements": False,
         "checkpoint_threshold": "1TB",
+        "allocator_flush_threshold": "1GB",  # The memory limit binds first; giving pages back only costs time.
         "fsync_mode": "NONE",  # A copy that a power cut damages fails its checksums, and is rebuilt.
         # Trying these on every block costs more time than the space that they save is worth.
         "disabled_compression_methods": "zstd,alp,alprd,rle,roaring,fsst,dictionary",

@@ -19,12 +19,12 @@ def copy_and_profile(
 ) -> tuple[list[Column], Path]:
     profiler = Profiler(duck, TABLE, [(name, sql_name(name)) for name in names])
     guessed = dict(islice(profiler.guesses().items(), _MAX_PRECOMPUTED))
-    builder.write_copy(duck, guessed)
+    builder.write_copy(duck, guessed, profiler.varied())
     columns = profiler.profile(COPY, guessed, delimiter, builder.may_have_nul)
     for column in islice((column for column in columns if column.recommended), _MAX_PRECOMPUTED):
         column.precomputed = True
     if not (wanted := precomputed_casts(columns)).items() <= guessed.items():  # Rows outside the sample decided.
-        builder.write_copy(duck, wanted)
+        builder.write_copy(duck, wanted, profiler.varied())
     return columns, builder.close_copy(duck)
 
 

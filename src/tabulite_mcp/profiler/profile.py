@@ -55,6 +55,10 @@ class Profiler:
         """By column, the cast that is likely to be recommended."""
         return {index: cast for index, profiler in enumerate(self._profilers) if (cast := profiler.guess())}
 
+    def varied(self) -> set[int]:
+        """The columns whose sample hardly repeats a value."""
+        return {index for index, profiler in enumerate(self._profilers) if profiler.is_varied}
+
     def profile(self, table: str, stored: dict[int, Cast], delimiter: str | None, may_have_nul: bool) -> list[Column]:
         """`table` has the same text, and the values of the `stored` casts in its typed columns."""
         for index, profiler in enumerate(self._profilers):
@@ -69,6 +73,7 @@ class _ColumnProfiler:
     def __init__(self, duck: DuckDBPyConnection, column: Column, sample: list[str]) -> None:
         self._duck, self._column, self._sample = duck, column, sample
         self._shapes = set(map(number_shape, sample))
+        self.is_varied = len(set(sample)) > 0.9 * len(sample)
         self._candidates = candidates(column.name, sample)
         self._values = ""
         self._stored: Cast | None = None
