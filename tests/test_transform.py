@@ -11,6 +11,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import duckdb
 import pytest
 from support import codes, fails
 
@@ -184,3 +185,23 @@ def test_checks_and_import_warnings_come_along(data):
 def test_mistakes_are_named(data, step, code, phrase):
     with fails(code, phrase):
         data.api.transform_table("t", [step])
+
+
+@pytest.mark.parametrize("cell", ["plain", "-1.5", "=SUM(A1)", " @x", "-x", "#1", 'a "b", c', "two\nlines", "é\t"])
+@pytest.mark.parametrize("extension", ["csv", "tsv", "parquet"])
+def test_a_written_transform_has_the_cells_of_an_export(data, cell, extension):
+    table = data.load("cells.csv", as_csv(["n", "v"], [["1", cell], ["2", None]]), replace=True, skip_footer=0)["table"]
+    results = [
+        data.api.transform_table(table, [{"op": "add", "column": "e", "expression": "''"}], f"t.{extension}", True),
+        data.api.export_query(f"SELECT *, '' AS e FROM {table}", f"e.{extension}"),
+    ]
+
+    def cells(result):
+        file = data.workspace / result["relative_path"]
+        if extension == "parquet":
+            return duckdb.execute("FROM read_parquet(?)", [str(file)]).fetchall()
+        with file.open(encoding="utf-8", newline="") as stream:
+            return list(csv.reader(stream, delimiter="," if extension == "csv" else "\t"))
+
+    assert cells(results[0]) == cells(results[1])
+    assert results[0].get("escaped_formulas") == results[1].get("escaped_formulas")

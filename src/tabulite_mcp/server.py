@@ -34,15 +34,14 @@ def _serve(flags: argparse.Namespace) -> None:
     config = load_config(flags.source, flags.workspace, queries=flags.queries)
     print(f"Tabulite reads {config.source_dir} and writes to {config.workspace_dir}", file=sys.stderr)
     with closing(Runtime(config)) as runtime, suppress(KeyboardInterrupt):
-        # They start while the SDK, which takes a second, is imported.
-        runtime.readers.warm()
-        runtime.writers.warm()
+        runtime.readers.warm()  # It starts while the SDK, which takes a second, is imported.
         import anyio
 
         from tabulite_mcp.saved import load_offering
         from tabulite_mcp.serving.protocol import build_server, serve_stdio
 
         server = build_server(runtime, load_offering(runtime), has_one_client=flags.stdio)
+        runtime.writers.warm()
         if flags.stdio:
             anyio.run(serve_stdio, server)
         else:

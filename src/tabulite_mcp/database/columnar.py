@@ -137,7 +137,7 @@ class ColumnarEngine:
         settings: dict[str, Any] = {
             "memory_limit": f"{self._memory_limit}B",
             "threads": threads_for(self._memory_limit),
-            "temp_directory": str(self._spill / "duckdb") if self._spill else "",
+            "temp_directory": str(spill_folder(self._spill)) if self._spill else "",
             "max_temp_directory_size": f"{room}B",
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -148,6 +148,10 @@ class ColumnarEngine:
         duck = duckdb.connect(config=settings)
         duck.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         return duck
+
+
+def spill_folder(scratch: Path) -> Path:
+    return scratch / "duckdb"
 
 
 def threads_for(memory_limit: int) -> int:

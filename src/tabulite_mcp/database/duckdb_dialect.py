@@ -36,6 +36,27 @@ class Outside(Protocol):
         """Ready the session's DuckDB connection, which is then sealed. Gives each view's SELECT by its name."""
 
 
+class Result:
+    """The rows of a statement, which runs when the first is asked for."""
+
+    def __init__(
+        self, duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters, types: list[DuckDBPyType]
+    ) -> None:
+        self.duck, self.sql, self.types = duck, sql, list(map(str, types))
+        self._rows = self._run(parameters, [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)])
+
+    def _run(self, parameters: Parameters, items: list[str]) -> Iterator[Row]:
+        is_plain = all(item.startswith("#") for item in items)
+        self.duck.execute(self.sql if is_plain else f"SELECT {', '.join(items)} FROM ({self.sql}\n)", dict(parameters))
+        yield from stream(self.duck)
+
+    def __iter__(self) -> Iterator[Row]:
+        return self._rows
+
+    def __next__(self) -> Row:
+        return next(self._rows)
+
+
 def prepare(session: Session, sql: str, outside: Outside | None = None) -> gate.Needs:
     """Judge a statement without running it."""
     with session.columnar.using([], session.deadline) as duck:
@@ -78,10 +99,7 @@ def run(
                     if outside:
                         known += [column for name in views for column in duck.table(identifier(name)).columns]
                     columns, types = _describe(duck, sql, parameters)
-                    items = [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)]
-                    is_plain = all(item.startswith("#") for item in items)
-                    duck.execute(sql if is_plain else f"SELECT {', '.join(items)} FROM ({sql}\n)", dict(parameters))
-                    yield columns, list(map(str, types)), stream(duck)
+                    yield columns, list(map(str, types)), Result(duck, sql, parameters, types)
                 finally:
                     session.columnar.roll_back()
         except _FAULTS_OF_SQL as error:

@@ -11,7 +11,7 @@ from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.records import Column, Record, Table
 from tabulite_mcp.catalog.store import Catalog, stamp
 from tabulite_mcp.config import Config
-from tabulite_mcp.database.columnar import ColumnarEngine
+from tabulite_mcp.database.columnar import ColumnarEngine, spill_folder
 from tabulite_mcp.database.sqlite import SqliteEngine
 from tabulite_mcp.deadline import Deadline
 from tabulite_mcp.errors import TabuliteError
@@ -19,7 +19,7 @@ from tabulite_mcp.progress import Report, silent
 from tabulite_mcp.sqltext import fold_name
 from tabulite_mcp.workspace import Workspace
 
-ENGINE_SHARE = 0.7  # Of the memory limit. The rest is for Python and for what the engines do not count.
+ENGINE_SHARE = 0.6  # Of the memory limit. The rest is for Python and for what the engines do not count.
 _MAX_REMEMBERED = 2000
 
 
@@ -34,6 +34,7 @@ class Session:
         # False once a rebuild of columnar copies was tried for this call, which must then do without.
         self.may_rebuild = True
         self._spill = spill
+        self.spill = spill and spill_folder(spill)  # DuckDB's.
         self._opened: tuple[object, SqliteEngine] | None = None
         self._records: dict[str, Record] = {}
         self._hashes: dict[str, tuple[str, str]] = {}

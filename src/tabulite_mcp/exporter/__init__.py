@@ -3,14 +3,17 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
+from tabulite_mcp.database.duckdb_dialect import Result
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.export_formats import WRITABLE
 from tabulite_mcp.exporter.formats import TextSink
+from tabulite_mcp.exporter.native import NotNative, write_natively
 from tabulite_mcp.exporter.parquet import ParquetSink
 from tabulite_mcp.exporter.sink import Sink, Target
 from tabulite_mcp.notices import Notice
@@ -33,7 +36,9 @@ def export_query(
     escape_formulas: bool,
     warnings: Sequence[Notice] = (),
     logged_sql: str | None = None,
+    try_native: bool = False,
 ) -> Document:
+    """`try_native` is for our own DuckDB SQL, whose columns have distinct names and whose memory need not be flat."""
     stem, extension = safe_export_name(file_name or "export")
     extension = extension or "csv"
     if f".{extension}" not in _EXTENSIONS:
@@ -51,14 +56,23 @@ def export_query(
         def declare(declared: Types) -> None:
             types[:] = declared
 
-        def write(columns: list[str], rows: Iterator[Row]) -> tuple[int, Sink]:
+        def write(columns: list[str], rows: Iterator[Row]) -> tuple[int, Sink | None]:
+            target = Target(staged, columns, types, escape_formulas)
+            if try_native and isinstance(rows, Result) and "BOOLEAN" not in types:
+                return write_natively(session, rows, target, extension), None
             with ExitStack() as cleanup:
-                sink = _open_sink(Target(staged, columns, types, escape_formulas), extension, cleanup)
+                sink = _open_sink(target, extension, cleanup)
                 return _pour(session, rows, sink), sink
 
-        answer = execute(session, sql, dialect, write, declare=declare if extension in _TYPED else None)
+        run = partial(execute, session, sql, dialect, write, declare=declare if extension in _TYPED else None)
+        try:
+            answer = run()
+        except NotNative:
+            try_native = False
+            answer = run()
         row_count, sink = answer.value
-        sink.finish(session)
+        if sink:
+            sink.finish(session)
         with staged.open("rb+") as stream:
             os.fsync(stream.fileno())
         size = staged.stat().st_size
@@ -74,14 +88,14 @@ def export_query(
         "engine": answer.engine,
     }
     notes = [answer.note] if answer.note else []
-    notes += sink.notes
-    if sink.escaped:
+    notes += sink.notes if sink else []
+    if sink and sink.escaped:
         body["escaped_formulas"] = sink.escaped
         notes.append(
             "Cells that a spreadsheet would run as formulas got a leading '. escape_formulas=false writes exact text."
         )
     return with_warnings(
-        [*warnings, *answer.warnings, *sink.warnings],
+        [*warnings, *answer.warnings, *(sink.warnings if sink else ())],
         body | ({"note": " ".join(notes)} if notes else {}),
         session.config.max_result_chars,
     )

@@ -20,4 +20,6 @@ def export_transform(
     warnings: list[Notice],
 ) -> Document:
     sql = compile_steps(session, table, steps)
-    return export_query(session, sql, file_name, "duckdb", escape_formulas, warnings, logged_sql=without_keys(sql))
+    return export_query(
+        session, sql, file_name, "duckdb", escape_formulas, warnings, without_keys(sql), try_native=True
+    )

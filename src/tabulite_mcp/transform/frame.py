@@ -48,9 +48,11 @@ class Frame:
     def open(self, table_name: str) -> "Frame":
         table = self.world.table(table_name)
         fields = [Field(column.name, () if column.is_code else tuple(column.casts)) for column in table.columns]
-        return self.then(f"SELECT *, row_number() OVER () AS {PLACE} FROM main.{identifier(table.name)}", fields)
+        return self.then(
+            f"SELECT *, row_number() OVER () AS {PLACE} FROM main.{identifier(table.name)}", fields, "NOT MATERIALIZED"
+        )
 
-    def then(self, select: str, fields: Iterable[Field] | None = None) -> "Frame":
+    def then(self, select: str, fields: Iterable[Field] | None = None, hint: str = "") -> "Frame":
         """The frame that `select` gives: its fields, by default the same ones, and PLACE."""
         following = replace(
             self, name=f'" step {len(self.chain)}"', fields=self.fields if fields is None else tuple(fields)
@@ -60,7 +62,7 @@ class Frame:
             raise TabuliteError("limit_exceeded", f"That makes {len(names)} columns; the limit is {MAX_COLUMNS}.")
         if len(set(names)) < len(names) or any(not name or name != name.strip() for name in names):
             raise TabuliteError("invalid_argument", "Column names must be distinct, and neither blank nor padded.")
-        self.chain.append(f"{following.name} AS ({select})")
+        self.chain.append(f"{following.name} AS {hint} ({select})")
         return following
 
     def project(self, columns: list[tuple[Field, str]], rest: str = "", place: str = PLACE) -> "Frame":

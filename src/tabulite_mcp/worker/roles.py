@@ -96,9 +96,9 @@ def _cap_memory(limit: int, threads: int) -> None:
     if sys.platform == "linux":
         import resource
 
-        # The limit counts address space, so allow for what is reserved but not in use, such as stacks.
+        # The limit counts address space, so allow for what is reserved but not in use: stacks, and freed blocks.
         status = Path("/proc/self/status").read_text(encoding="utf-8", errors="replace")
         reserved, used = (int(re.findall(rf"{name}:\s*([0-9]+)", status)[0]) << 10 for name in ("VmData", "RssAnon"))
-        cap = limit + max(reserved - used, 0) + (32 << 20) * (threads + 3)
+        cap = limit * 9 // 8 + max(reserved - used, 0) + (32 << 20) * (threads + 3)
         with suppress(ValueError, OSError):  # A lower limit is already in force.
             resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))

@@ -1,0 +1,101 @@
+"""Letting DuckDB write a transform's file itself, which is several times faster than passing rows through Python.
+
+It applies only where the file is sure to hold the cells that the sinks would write. Otherwise it raises
+`NotNative`, and the export starts again the usual way.
+"""
+
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from tabulite_mcp.database.duckdb_dialect import Result
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.exporter.formats import Delimited
+from tabulite_mcp.exporter.sink import Target
+from tabulite_mcp.sqltext import identifier, literal
+from tabulite_mcp.workspace import disk_full, require_space, spare_bytes
+
+_DELIMITERS = {"csv": ",", "tsv": "\t"}
+_TYPES = {"VARCHAR", "BIGINT"}
+_MARK = "a cell that only the sinks write right"
+_WATCH_SECONDS = 0.05
+
+
+class NotNative(Exception):
+    pass
+
+
+def write_natively(session: Session, result: Result, target: Target, extension: str) -> int:
+    """Returns the number of rows."""
+    if not session.spill or extension not in (*_DELIMITERS, "parquet") or not set(result.types) <= _TYPES:
+        raise NotNative
+    cells, options = [f"#{number}" for number in range(1, len(target.columns) + 1)], "FORMAT parquet"
+    if delimiter := _DELIMITERS.get(extension):
+        header = Delimited(delimiter, target.columns, target.escape_formulas)
+        if (
+            header.start() != delimiter.join(target.columns) + "\r\n"
+            or len(cells) == 1
+            or "#" in "".join(target.columns)
+        ):
+            raise NotNative
+        cells = [
+            _as_is(cell, target) if kind == "VARCHAR" else cell for cell, kind in zip(cells, result.types, strict=True)
+        ]
+        options = f"FORMAT csv, DELIMITER {literal(delimiter)}, HEADER true, NEW_LINE '\\r\\n'"
+    items = ", ".join(f"{cell} AS {identifier(name)}" for cell, name in zip(cells, target.columns, strict=True))
+    # The sealed connection can write only to its spill folder.
+    session.spill.mkdir(exist_ok=True)
+    file = session.spill / "export"
+    try:
+        with _watching_disk(session.spill, result.duck):
+            copy = (
+                f"COPY (SELECT {items} FROM ({result.sql}\n)) TO {literal(str(file))} ({options}, USE_TMP_FILE false)"
+            )
+            rows = int(result.duck.execute(copy).fetchall()[0][0])
+        require_space(target.file.parent, file.stat().st_size)
+        shutil.move(file, target.file)
+    except (duckdb.ConversionException, duckdb.OutOfMemoryException) as error:
+        if isinstance(error, duckdb.ConversionException) and _MARK not in str(error).partition("\n")[0]:
+            raise
+        raise NotNative from None
+    finally:
+        file.unlink(missing_ok=True)
+    return rows
+
+
+def _as_is(cell: str, target: Target) -> str:
+    """The cell, or a failure if it may be a formula. Most cells start with a letter or a digit."""
+    if target.escape_formulas:
+        is_odd = f"({cell} < '0' OR {cell} >= '{{' OR ({cell} >= '=' AND {cell} < 'A'))"
+        is_formula = rf"regexp_matches({cell}, '^(?:[\t\r]|[\pZ\pC]*[=+\-@＝＋－＠])')"
+        is_number = rf"regexp_full_match({cell}, '-[0-9]{{1,30}}(?:\.[0-9]+)?')"
+        verdict = f"CASE WHEN {is_odd} AND {is_formula} AND NOT {is_number} THEN {literal(_MARK)} ELSE 'true' END"
+        cell = f"CASE WHEN CAST({verdict} AS BOOLEAN) THEN {cell} END"
+    return f"nullif({cell}, '')"
+
+
+@contextmanager
+def _watching_disk(folder: Path, duck: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    done, is_full = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_WATCH_SECONDS):
+            if spare_bytes(folder) < 0:
+                is_full.set()
+                duck.interrupt()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    except duckdb.InterruptException:
+        if is_full.is_set():
+            raise disk_full() from None
+        raise
+    finally:
+        done.set()
+        watcher.join()
