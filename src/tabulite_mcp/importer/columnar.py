@@ -116,11 +116,9 @@ class Builder:
     def write_copy(self, duck: duckdb.DuckDBPyConnection, casts: dict[int, Cast], varied: Container[int] = ()) -> None:
         """Stream the settled draft into COPY, with the values of `casts`, which are keyed by column.
 
-        The text of a `varied` column that is cast too stays uncompressed: it packs slowly, and is seldom read.
+        The text of `varied` columns stays uncompressed: their dictionaries are slow both to build and to read.
         """
-        loose = [
-            " USING COMPRESSION uncompressed" * (index in casts and index in varied) for index in range(self.width)
-        ]
+        loose = [" USING COMPRESSION uncompressed" * (index in varied) for index in range(self.width)]
         columns = [f"{name} VARCHAR{how}" for name, how in zip(self.fields, loose, strict=True)]
         columns += [f"t{index} {DUCKDB_TYPES[cast.type]}" for index, cast in casts.items()]
         values = [*self.fields, *(cast.duckdb(f"c{index}") for index, cast in casts.items())]

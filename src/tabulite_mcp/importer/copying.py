@@ -30,3 +30,7 @@ def copy_and_profile(
 
 def precomputed_casts(columns: list[Column]) -> dict[int, Cast]:
     return {column.index: column.recommended for column in columns if column.precomputed and column.recommended}
+
+
+def varied_columns(builder: Builder, columns: list[Column]) -> set[int]:
+    return Profiler(builder.duck, TABLE, [(column.name, column.sql_name) for column in columns]).varied()

@@ -9,7 +9,7 @@ from tabulite_mcp.config import Config
 from tabulite_mcp.database.connect import open_read_only
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer import columnar, database
-from tabulite_mcp.importer.copying import precomputed_casts
+from tabulite_mcp.importer.copying import precomputed_casts, varied_columns
 from tabulite_mcp.progress import Report
 from tabulite_mcp.results import Document
 from tabulite_mcp.sqltext import fold_name, identifier
@@ -61,6 +61,6 @@ def rebuild_copy(config: Config, report: Report, table: str) -> Document:
             builder.load_rows(db.execute(f"SELECT * FROM {identifier(entry.name)} NOT INDEXED"), exact=True)
             builder.settle()
             workspace.columnar.mkdir(exist_ok=True)
-            builder.write_copy(builder.duck, precomputed_casts(columns))
+            builder.write_copy(builder.duck, precomputed_casts(columns), varied_columns(builder, columns))
             builder.close_copy(builder.duck).replace(workspace.columnar_file(entry.id))
     return {}

@@ -83,11 +83,8 @@ def _count(session: Session, table: Table, compiled: dict[int, RuleTests]) -> di
 def _examples(session: Session, table: Table, rule: RuleTests) -> list[Document]:
     columns = list({column.index: column for column in [*rule.columns, *table.columns]}.values())
     columns = columns[: max(_SHOWN_COLUMNS, len(rule.columns))]
-    numbered = f"(SELECT *, row_number() OVER () AS place FROM {relation(table)})"
-    fields = ", ".join(column.text_field for column in columns)
-    sql = (
-        f"SELECT place, {fields} FROM {numbered} WHERE {' OR '.join(rule.faults.values())} ORDER BY 1 LIMIT {_EXAMPLES}"
-    )
+    fields, faults = ", ".join(column.text_field for column in columns), " OR ".join(rule.faults.values())
+    sql = f"SELECT rowid + 1, {fields} FROM {relation(table)} WHERE {faults} ORDER BY rowid LIMIT {_EXAMPLES}"
     rows = session.columnar.fetch([table, *rule.other_tables], sql, session.deadline)
     return [_example([column.name for column in columns], row) for row in rows]
 

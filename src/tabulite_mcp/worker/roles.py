@@ -54,6 +54,8 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         spill = cleanup.enter_context(scratch(workspace.temporary))
         os.environ["SQLITE_TMPDIR"] = str(spill)  # Read when the library starts, so before its import.
 
+    # Freed blocks that DuckDB's allocator kept mapped would count against the memory cap.
+    os.environ["DUCKDB_JE_MALLOC_CONF"] = "retain:false"
     from tabulite_mcp import exporter
     from tabulite_mcp.comparison import diff_tables
     from tabulite_mcp.database.columnar import threads_for
@@ -96,9 +98,9 @@ def _cap_memory(limit: int, threads: int) -> None:
     if sys.platform == "linux":
         import resource
 
-        # The limit counts address space, so allow for what is reserved but not in use: stacks, and freed blocks.
+        # The limit counts address space, so allow for what is reserved but not in use, such as stacks.
         status = Path("/proc/self/status").read_text(encoding="utf-8", errors="replace")
         reserved, used = (int(re.findall(rf"{name}:\s*([0-9]+)", status)[0]) << 10 for name in ("VmData", "RssAnon"))
-        cap = limit * 9 // 8 + max(reserved - used, 0) + (32 << 20) * (threads + 3)
+        cap = limit + max(reserved - used, 0) + (32 << 20) * (threads + 3)
         with suppress(ValueError, OSError):  # A lower limit is already in force.
             resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
