@@ -50,6 +50,17 @@ class ColumnarEngine:
         finally:
             self.close()
 
+    @contextmanager
+    def frugally(self, width: int) -> Iterator[None]:
+        """For one pass over `width` columns. DuckDB would otherwise keep every block that it has read."""
+        usual = self._memory_limit
+        self._memory_limit = min(usual, (24 + 2 * width) << 20)
+        try:
+            with self.afresh():
+                yield
+        finally:
+            self._memory_limit = usual
+
     def release_all_but(self, table_ids: set[str]) -> None:
         """An attached file keeps its disk space even after it is deleted."""
         if not table_ids.issuperset(self._attached):

@@ -30,6 +30,7 @@ class Plan:
     tables: list[Table]
     values: list[Value]
     templates: list[str]
+    is_bare_scan: bool  # Whether it only filters and projects one table, and so holds no rows.
 
     def finish(self, rows: Iterator[Row]) -> Iterator[Row]:
         """DuckDB's rows as SQLite would give them."""
@@ -57,7 +58,10 @@ def plan(analysis: Analysis, tables: list[Table], most: int | None) -> Plan:
     columns = oracle.column_names(analysis.sql, analysis.parameters, list(read.values()))
     if len(columns) != len(templates):
         raise Unsupported("this use of *")
-    return Plan(translator.statement(select), columns, list(translator.tables.values()), values, templates)
+    is_bare_scan = isinstance(root, Select) and translator.is_bare_scan(root)
+    return Plan(
+        translator.statement(select), columns, list(translator.tables.values()), values, templates, is_bare_scan
+    )
 
 
 def _require_plain_spelling(sql: str) -> None:

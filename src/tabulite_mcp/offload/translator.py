@@ -102,7 +102,7 @@ class Translator:
             raise Unsupported("HAVING without an aggregate")
         values = [v.plain(scope.value(output)) for output in outputs]
         order = [Sort.of(term, v.plain(scope.value(target))) for term, target in select.orders]
-        natural = [] if self._keeps_file_order(select) else [*(scope.window_order or []), *scope.order]
+        natural = [] if self.is_bare_scan(select) else [*(scope.window_order or []), *scope.order]
         if grouping := scope.grouping:
             columns = ", ".join(f"{sql} AS {name}" for sql, name in (grouping.keys | grouping.calls).items())
             keys = f"GROUP BY {', '.join(str(number + 1) for number in range(len(grouping.keys)))}"
@@ -112,7 +112,7 @@ class Translator:
             return self._distinct(values, order, natural, rest, limit_clause(node))
         return Relation.select(values, [*order, *natural], rest, limit_clause(node))
 
-    def _keeps_file_order(self, select: Select) -> bool:
+    def is_bare_scan(self, select: Select) -> bool:
         """DuckDB streams a bare scan in order, in flat memory. A long IN list becomes a join, which does not."""
         node = select.node
         if self.analysis.selects != [select] or len(select.sources) != 1 or select.orders or select.is_grouped:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -140,8 +141,12 @@ def _offloaded(
         if not isinstance(error, RecursionError):
             _log.exception("A query could not be translated")
         raise offload.Unsupported("a query too intricate to translate") from error
+    is_streamed = most is None and plan.is_bare_scan
     try:
-        with session.columnar.using(plan.tables, session.deadline) as duck:
+        with (
+            session.columnar.frugally(len(plan.values)) if is_streamed else nullcontext(),
+            session.columnar.using(plan.tables, session.deadline) as duck,
+        ):
             duck.execute(plan.sql)
             return consume(plan.columns, plan.finish(stream(duck)))
     except CopyUnusable as error:

@@ -1,0 +1,72 @@
+"""The manual names everything that the product has, and the README's examples work."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from tabulite_mcp.casting import FUNCTIONS
+from tabulite_mcp.config import Config
+from tabulite_mcp.database.statistics import AGGREGATES
+from tabulite_mcp.errors import ErrorCode
+from tabulite_mcp.notices import WarningCode
+from tabulite_mcp.tools import TOOLS
+
+ROOT = Path(__file__).parent.parent
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("tools", [name for tool in TOOLS.values() for name in (tool.name, tool.command, *tool.signature.parameters)]),
+        ("tools", get_args(ErrorCode)),
+        ("warnings", get_args(WarningCode)),
+        ("settings", [f"TABULITE_{field.name.upper()}" for field in fields(Config)]),
+        ("sql", [*map(str.upper, FUNCTIONS), *AGGREGATES]),
+    ],
+)
+def test_every_name_is_documented(page, names):
+    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    assert [name for name in names if not re.search(f"`{name}[`?(]", text)] == []
+
+
+def test_links_lead_to_pages():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\(([\w/]+\.md)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).is_file(), (page.name, target)
+
+
+def blocks(language):
+    return re.findall(f"```{language}\n(.*?)```", README, re.DOTALL)
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "source").mkdir()
+    shutil.copy(ROOT / "source" / "sales.csv", tmp_path / "source")
+    return lambda *command: (
+        subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True).stdout
+    )
+
+
+def test_the_readmes_commands_print_what_it_shows(run):
+    for step in blocks("console")[0].split("$ ")[1:]:
+        command, *shown = step.strip().splitlines()
+        program, *arguments = shlex.split(command)
+        printed = " ".join(run(Path(sys.executable).with_name(program), *arguments).split())
+        for line in shown:
+            assert " ".join(line.removesuffix("…").split()) in printed
+
+
+def test_the_readmes_python_and_json(run):
+    (program,) = blocks("python")
+    assert run(sys.executable, "-c", program).strip() == program.rpartition("# ")[2].strip()
+    assert all("tabulite" in json.loads(block)["mcpServers"] for block in blocks("json"))
