@@ -31,7 +31,7 @@ params.id = {{ type = "string", description = "Its id." }}
 description = "Orders."
 source = "orders.csv"
 max_rows = 2
-sql = '''SELECT id FROM orders WHERE region IN (:regions) AND TRY_REAL(amount) >= :least
+sql = '''SELECT id FROM orders WHERE region IN ('none', :regions) AND TRY_REAL(amount) >= :least
          AND (:since IS NULL OR day >= :since) AND ':x' <> '' '''
 params.regions = {{ list = true, enum = ["North", "South", "O'Hare"], default = ["South", "O'Hare"] }}
 params.least = {{ type = "number", min = 0, max = 100, default = 0 }}
@@ -41,14 +41,14 @@ params.since = {{ type = "date", required = false }}
 description = "Totals."
 source = "orders.csv"
 dialect = "duckdb"
-sql = "SELECT sum(amount::DOUBLE) * :factor, {{a:1}}.a FROM orders WHERE id IN (:ids)"
+sql = "SELECT sum(amount::DOUBLE) * :factor, {{a:1}}.a FROM orders WHERE id IN ('0', :ids); -- end"
 params.factor = {{ type = "integer" }}
 params.ids = {{ list = true }}
 
 [queries.constant_order]
 description = "A bound number is no column position."
 source = "orders.csv"
-sql = "SELECT id, region FROM orders ORDER BY :n DESC"
+sql = "SELECT id, region FROM orders ORDER BY (:n) DESC"
 params.n = {{ type = "integer" }}
 
 [queries.slow]
@@ -179,6 +179,8 @@ def test_a_source_is_followed_whatever_happens_to_its_table(tmp_path):
         file.write_text(ORDERS.replace("North", "East"), encoding="utf-8")
         result = client.call("by_id", id="42")
         assert (result["rows"], codes(result)) == ([["East"]], set())
+        client.call("import_source", path="orders.csv", replace=True, header=False)
+        assert client.call("by_id", id="42")["rows"] == [["East"]]
         client.call("delete_table", table="copy", confirm=True)
         client.call("import_source", path="copy.csv", table="orders", replace=True)
         assert client.call("by_id", id="42")["rows"] == [["East"]]
@@ -203,6 +205,10 @@ FAULTS = [
     (ENTRY + 'sql = "SELEC 1"', "syntax"),
     (ENTRY + 'dialect = "duckdb"\nsql = "WITH d AS (COPY t TO \'f\') SELECT 1"', "COPY"),
     (ENTRY + 'sql = "SELECT :x"', "'x' is not declared"),
+    (ENTRY + 'sql = "SELECT 1 ORDER BY :x DESC"\nparams.x = {}', "names no column"),
+    (ENTRY + 'sql = "SELECT 1 NOT IN (:x)"\nparams.x = { list = true, required = false }', "IS NULL"),
+    (ENTRY + 'sql = "SELECT :x, :X"\nparams.x = {}\nparams.X = {}', "case"),
+    (ENTRY + 'sql = "SELECT :x"\nparams.x = { type = "integer", min = 5, max = 1 }', "above max"),
     (ENTRY + 'sql = "SELECT ?"', ":name"),
     (ENTRY + 'sql = "SELECT 1"\nparams.x = {}', "has no :x"),
     (ENTRY + 'sql = "SELECT 1"\nmax_row = 1', "'max_rows'"),

@@ -127,6 +127,20 @@ def test_steps_apply_in_order(data):
     assert result["rows"] == [[1, "9"], [2, "10"], [3, "100"]]
 
 
+def test_computed_columns_follow_the_order_and_keep_their_type(data):
+    def last(*steps):
+        return [row[-1] for row in data.api.transform_table("t", list(steps))["rows"]]
+
+    assert last({"op": "reverse"}, {"op": "add", "column": "z", "expression": "lag(id) OVER ()"})[:2] == [None, "40"]
+    whole = {"op": "add", "column": "z", "expression": "TRY_INTEGER(score)"}
+    assert set(last(whole, {"op": "fill", "columns": "z", "value": 7})) == {7, 9, 10, 100}
+    assert "0.5" in last({"op": "add", "column": "z", "expression": "upper(city)"}, {"op": "fill", "value": 0.5})
+    with fails("sql_error", "does not fit"):
+        last(whole, {"op": "fill", "columns": "z", "value": 0.5})
+    with fails("invalid_argument", "explode"):
+        last({"op": "add", "column": "z", "expression": "unnest([1, 2])"})
+
+
 def test_samples_are_seeded_exact_and_in_order(data):
     def ids(**options):
         return [int(row[0]) for row in data.api.transform_table("t", [{"op": "sample", **options}])["rows"]]

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, TypeAdap
 from tabulite_mcp.config import parse_seconds
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.specs import Names, Spec
+from tabulite_mcp.sqltext import tokens
 
 MAX_LIST_ITEMS = 1000
 _ENVIRONMENT = re.compile(r"\$\{env\.(\w+)\}")
@@ -58,7 +59,7 @@ class Parameter(Spec):
     description: str = ""
     required: bool | None = None  # By default, unless it has a default.
     default: Any = None
-    enum: tuple[Any, ...] | None = None
+    enum: Annotated[tuple[Any, ...], Field(min_length=1)] | None = None
     min: Limit | None = None
     max: Limit | None = None
     list: bool = False
@@ -66,6 +67,12 @@ class Parameter(Spec):
     @property
     def is_required(self) -> bool:
         return self.default is None if self.required is None else self.required
+
+    @property
+    def words(self) -> str:
+        """Its description. JSON Schema has no range for dates, so that is said here."""
+        limits = (("From", self.min), ("Until", self.max)) if self.type == "date" else ()
+        return " ".join([self.description, *(f"{word} {limit}." for word, limit in limits if limit)]).strip()
 
     @property
     def annotation(self) -> Any:
@@ -82,6 +89,8 @@ class Parameter(Spec):
         limits = [limit for limit in (self.min, self.max) if limit is not None]
         if limits and self.type in ("string", "boolean"):
             raise ValueError("min and max are for numbers and dates")
+        if len(limits) == 2 and type(limits[0]) is type(limits[1]) and limits != sorted(limits):
+            raise ValueError("min is above max")
         if self.required and self.default is not None:
             raise ValueError("a required parameter has no default")
         try:
@@ -175,7 +184,7 @@ class Connection(Spec):
         if self.kind == "files" and (self.attach or self.setup):
             raise ValueError('attach and setup are for databases; if this is one, give type = "sqlite" or "duckdb"')
         for statement in self.setup or ():
-            if not re.match(r"(?i)\s*CREATE\s+(OR\s+REPLACE\s+)?TEMP(ORARY)?\s+(VIEW|TABLE|MACRO)\b", statement):
+            if not re.match("(?i)CREATE (OR REPLACE )?TEMP(ORARY)? (VIEW|TABLE|MACRO) ", " ".join(tokens(statement))):
                 raise ValueError("each setup statement must be a CREATE TEMP VIEW, TABLE or MACRO")
         return self
 

@@ -3,25 +3,41 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from tabulite_mcp.sqltext import fold_name, token_matches
 
+_PLACEHOLDER = re.compile(r"(?<![\w:'\"`)\]]):([A-Za-z_]\w*)")  # Not DuckDB's x::INT, {key:value} or lambda x:x.
+_AFTER_SORT_KEY = ("", ",", ")", ";", "asc", "desc", "limit", "having", "order")
 
-def _find(sql: str) -> list[tuple[int, int, str, str]]:
-    """Each placeholder's start, end and name, and the two tokens before it."""
+
+class Placeholder(NamedTuple):
+    start: int
+    end: int
+    name: str
+    listed_in: str | None  # `in` or `not in`, if it is an item of such a list.
+    is_sort_key: bool  # Whether it stands where a column's name or position would, in ORDER BY or GROUP BY.
+
+
+def find(sql: str) -> list[Placeholder]:
     matches, found = token_matches(sql), []
-    for index, match in enumerate(matches):
-        # Not DuckDB's x::INT, {key:value} or lambda x:x.
-        name = re.compile(r"(?<![\w:'\"`)\]]):([A-Za-z_]\w*)").match(sql, match.start())
-        if name:
-            before = "".join(fold_name(other[0]) for other in matches[max(index - 2, 0) : index])
-            found.append((name.start(), name.end(), name[1], before))
+    words = ["", "", *(fold_name(match[0]) for match in matches), "", "", ""]
+    opened: list[str | None] = [None]
+    for index, match in enumerate(matches, 2):
+        if words[index] == "(":
+            is_list = words[index - 1] == "in" and words[index + 1] not in ("select", "with", "from", "values")
+            opened.append(("not in" if words[index - 2] == "not" else "in") if is_list else None)
+        elif words[index] == ")" and len(opened) > 1:
+            opened.pop()
+        elif name := _PLACEHOLDER.match(sql, match.start()):
+            is_item = words[index - 1] in ("(", ",") and words[index + 2] in (",", ")")
+            is_key = words[index - 1] == "by" and words[index + 2] in _AFTER_SORT_KEY
+            found.append(Placeholder(name.start(), name.end(), name[1], opened[-1] if is_item else None, is_key))
     return found
 
 
 def names_in(sql: str) -> list[str]:
-    return list(dict.fromkeys(name for _, _, name, _ in _find(sql)))
+    return list(dict.fromkeys(item.name for item in find(sql)))
 
 
 def has_other_placeholders(sql: str) -> bool:
@@ -32,9 +48,9 @@ def bound(sql: str, dialect: str, values: Mapping[str, Any]) -> tuple[str, dict[
     """The SQL with its engine's placeholders, and their values. A list in `IN (:name)` gets one for each item."""
     mark, pieces, position = ":" if dialect == "sqlite" else "$", [], 0
     parameters: dict[str, Any] = {}
-    for start, end, name, before in _find(sql):
+    for start, end, name, listed_in, _ in find(sql):
         value = values.get(name)
-        if isinstance(value, list) and before == "in(":
+        if isinstance(value, list) and listed_in:
             these = {f"_{name}_{number}": item for number, item in enumerate(value)}
         else:
             these = {name: json.dumps(value) if isinstance(value, list) and dialect == "sqlite" else value}

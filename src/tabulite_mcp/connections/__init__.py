@@ -56,13 +56,14 @@ def _opened(session: Session, connection: Document | None) -> Iterator[Outside |
 
 def _reading(session: Session, sql: str, source: Document) -> str:
     """The SQL, reading the table that holds its source. Content that was imported before keeps its own name."""
-    entry = session.listing.entries.get(fold_name(source["table"]))
-    if entry is None or entry.sha256 != source["sha256"]:
+    table = session.find(source["table"])
+    held = table and (table.entry.sha256, [table.entry.row_count, table.columns[0].name])
+    if table is None or held != (source["sha256"], source["shape"]):
         raise TabuliteError("unknown_table", f"The table of '{source['path']}' has just been deleted or replaced.")
     wanted = table_name(source["wanted"]) if source["wanted"] else table_for(source["path"])
-    if wanted == entry.name:
+    if wanted == table.name:
         return sql
-    alias = f"{identifier(wanted)} AS NOT MATERIALIZED (SELECT * FROM {identifier(entry.name)})"
+    alias = f"{identifier(wanted)} AS NOT MATERIALIZED (SELECT * FROM {identifier(table.name)})"
     opening = [match for match in token_matches(sql)[:2] if fold_name(match[0]) in ("with", "recursive")]
     return f"{sql[: opening[-1].end()]} {alias},{sql[opening[-1].end() :]}" if opening else f"WITH {alias} {sql}"
 

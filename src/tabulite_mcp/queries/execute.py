@@ -24,7 +24,7 @@ from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.declared import Types, declared_types
-from tabulite_mcp.sqltext import without_terminator
+from tabulite_mcp.sqltext import tokens, without_terminator
 
 T = TypeVar("T")
 Consumer = Callable[[list[str], Iterator[Row]], T]
@@ -61,7 +61,8 @@ def execute(
     """
     require_sql_text(sql)
     if dialect == "duckdb":
-        sql = sql.rstrip("; \t\r\n")
+        statement = without_terminator(sql)  # By SQLite's lexer, so it is trusted only where it finds a semicolon.
+        sql = statement if ";" in tokens(sql[len(statement) :]) else sql
         needs = duckdb_dialect.prepare(session, sql, outside)
         read = [] if outside else list(needs.tables)
     else:

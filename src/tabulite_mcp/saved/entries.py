@@ -49,7 +49,7 @@ def _tool(
     for key, parameter in parameters.items():
         is_nullable = not parameter.is_required and parameter.default is None
         kind = parameter.annotation | None if is_nullable else parameter.annotation
-        annotation = Annotated[kind, Field(description=parameter.description or None)]  # type: ignore[valid-type]
+        annotation = Annotated[kind, Field(description=parameter.words or None)]  # type: ignore[valid-type]
         default = inspect.Parameter.empty if parameter.is_required else parameter.default
         declared.append(inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
     function.__name__, function.__doc__ = name, description
@@ -113,9 +113,11 @@ def _answer(tool: Tool[...], query: Query, call: Call, texts: Mapping[str, str])
 def query_resource(runner: Runner, tool: Tool[...], query: Query) -> Resource:
     def poll(call: Call) -> object:
         assert query.track
-        result = runner.run(call, query, query.track.sql, {})
+        result = runner.run(call, query.model_copy(update={"max_rows": None}), query.track.sql, {})
         if "rows" not in result:
             raise TabuliteError("busy", "Its source is still being imported.")
+        if result["truncated"]:
+            raise TabuliteError("limit_exceeded", "Its tracking query gives too much to compare. Use COUNT or MAX.")
         return result["rows"]
 
     resource = Resource(

@@ -87,6 +87,17 @@ def _query_faults(file: QueriesFile, query: Query) -> Iterator[str]:
             yield f"the parameter '{name}' is declared, but the SQL has no :{name}."
         if query.uri and parameter.is_required and not re.search(rf"\{{\+?{name}\}}", query.uri):
             yield f"the required parameter '{name}' must be in the uri, as {{{name}}}."
+    if len({name.lower() for name in used}) < len(used):
+        yield "two parameters differ only in case. Rename one."
+    for item in placeholders.find(query.sql):
+        declared = query.params[item.name]
+        if item.is_sort_key:
+            yield f"a bound value names no column, so BY :{item.name} does nothing. Use CASE :{item.name} WHEN … END."
+        is_tested = re.search(rf"(?i):{item.name}\s+IS\s+NULL", query.sql)
+        if item.listed_in == "not in" and not (declared.is_required or declared.default is not None or is_tested):
+            yield f"without {item.name}, NOT IN matches no row. Put :{item.name} IS NULL OR before that test."
+    if re.search("[{}]", re.sub(r"\{\+?\w+\}", "", query.uri or "")):
+        yield "its uri has a brace that is not part of a {name}."
     if query.track and placeholders.names_in(query.track.sql):
         yield "its tracking SQL cannot have parameters."
     for other in file.queries.values() if query.source else ():

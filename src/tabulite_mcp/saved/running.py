@@ -76,5 +76,6 @@ class Runner:
             if result["status"] == "running":
                 return result
             source = {"path": query.source, "wanted": query.table, "table": result["table"], "sha256": result["sha256"]}
+            source["shape"] = [result["row_count"], result["columns"][0]["name"]]  # Other read options would alter it.
             self._imported[key] = state, source
         return source

@@ -5,9 +5,13 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
+from tabulite_mcp.casting import Cast
+from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.specs import Names
-from tabulite_mcp.sqltext import duckdb_literal, enclosed
+from tabulite_mcp.sqltext import duckdb_literal, enclosed, fold_name, tokens
 from tabulite_mcp.transform.frame import PLACE, Field, Frame, Step
+
+_UNFIT = "'The value of fill does not fit the type of the computed column. Use coalesce() in an add step.'"
 
 
 class Add(Step):
@@ -17,10 +21,17 @@ class Add(Step):
     expression: str
 
     def apply(self, frame: Frame) -> Frame:
-        value = enclosed(self.expression)
-        if existing := frame.find(self.column):
-            return frame.rewrite({existing: value})
-        return frame.project([*((item, item.sql) for item in frame.fields), (Field(self.column), value)])
+        value, words = enclosed(self.expression), {fold_name(token) for token in tokens(self.expression)}
+        if words & {"unnest", "unlist"} and not words & {"select", "from"}:
+            raise TabuliteError("invalid_argument", "An expression gives one value a row. For more rows use explode.")
+        if "over" in words:  # A window with no order of its own takes the rows as they come.
+            frame = frame.keep(f"ORDER BY {PLACE}")
+        columns, existing = [(item, item.sql) for item in frame.fields], frame.find(self.column)
+        position = frame.fields.index(existing) if existing else len(columns)
+        columns[position : position + 1] = [
+            (Field(existing.name if existing else self.column, is_computed=True), value)
+        ]
+        return frame.project(columns)
 
 
 class Select(Step):
@@ -78,7 +89,13 @@ class Fill(Step):
     def apply(self, frame: Frame) -> Frame:
         def filled(item: Field) -> str:
             if self.value is not None:
-                return f"coalesce({item.sql}, {duckdb_literal(self.value)})"
+                constant = duckdb_literal(self.value)
+                # A computed column keeps its type, to which DuckDB would round the value.
+                if item.is_computed and Cast("REAL").read(self.value) is not None:
+                    as_text = f"typeof({item.sql}) = 'VARCHAR'"
+                    fits = f"{as_text} OR TRY_CAST(cast_to_type({constant}, {item.sql}) AS DOUBLE) = {constant}::DOUBLE"
+                    constant = f"CASE WHEN {fits} THEN cast_to_type({constant}, {item.sql}) ELSE error({_UNFIT}) END"
+                return f"coalesce({item.sql}, {constant})"
             order = f"ORDER BY {PLACE} {'DESC' * (self.method == 'backward')}"
             return f"last_value({item.sql} IGNORE NULLS) OVER ({order} ROWS UNBOUNDED PRECEDING)"
 

@@ -1,5 +1,6 @@
 """A table part-way through a transform: a chain of CTEs in DuckDB's dialect, one or two per step."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
@@ -8,6 +9,7 @@ from tabulite_mcp.casting import Cast
 from tabulite_mcp.catalog.records import Table
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.limits import MAX_COLUMNS
+from tabulite_mcp.notices import examples
 from tabulite_mcp.specs import Spec
 from tabulite_mcp.sqltext import fold_name, identifier
 
@@ -27,6 +29,8 @@ class World(Protocol):
 class Field:
     name: str
     casts: tuple[Cast, ...] = ()  # How its profile reads it, while it still holds the profiled text.
+
+    is_computed: bool = False  # Whether it has a type of its own, from an expression.
 
     @property
     def sql(self) -> str:
@@ -60,8 +64,10 @@ class Frame:
         names = [fold_name(item.name) for item in following.fields]
         if len(names) > MAX_COLUMNS:
             raise TabuliteError("limit_exceeded", f"That makes {len(names)} columns; the limit is {MAX_COLUMNS}.")
-        if len(set(names)) < len(names) or any(not name or name != name.strip() for name in names):
-            raise TabuliteError("invalid_argument", "Column names must be distinct, and neither blank nor padded.")
+        if bad := [name for name, count in Counter(names).items() if count > 1 or not name or name != name.strip()]:
+            raise TabuliteError(
+                "invalid_argument", f"Column names must be distinct, and neither blank nor padded: {examples(bad)}."
+            )
         self.chain.append(f"{following.name} AS {hint} ({select})")
         return following
 
