@@ -78,14 +78,14 @@ class SqliteEngine:
         strict = with_backticks(sql)
         explained = strict if fold_name(tokens(sql)[0]) == "explain" else f"EXPLAIN {strict}"
         with self._guarded(sql, deadline) as authorizer:
-            self.db.execute(explained, dict(parameters)).close()
+            self.db.execute(explained, dict(parameters) or ()).close()
         return [name for name in authorizer.tables if name in self.listing.names]
 
     @contextmanager
     def run(self, sql: str, deadline: Deadline, parameters: Parameters = NO_PARAMETERS) -> Iterator[Rows]:
         with self._guarded(sql, deadline):
             respelled = Respelled(sql)
-            cursor = self.db.execute(respelled.sql, dict(parameters))
+            cursor = self.db.execute(respelled.sql, dict(parameters) or ())
             try:
                 yield [respelled.column_name(column[0]) for column in cursor.description or ()], cursor
             finally:
