@@ -139,7 +139,7 @@ RULES = {
 # leaves that to the join planner, the shape orders them.
 SHAPES = [
     ("a", "SELECT {value}, {value} AS x FROM {table} a {where} {limit}"),
-    ("a", "SELECT printf('%.2f %5s %,d', {aggregate}, kind, count(*)), round(avg({int}), 1) || '%' FROM t a GROUP BY kind"),
+    ("a", "SELECT printf('%.2f %5s %,d', {exact_sum}, kind, count(*)), round(avg({int}), 1) || '%' FROM t a GROUP BY kind"),
     ("a", "SELECT a.id, {huge} FROM {table} a {where}"),
     ("a", "SELECT {value}, {key} AS k FROM {table} a {where} ORDER BY k{direction}, ({key} || ''){direction} {limit}"),
     ("a", "SELECT DISTINCT {key}, {key} FROM {table} a {where} {limit}"),

@@ -124,7 +124,7 @@ class SqliteEngine:
         """None when the fault lies with the workspace and not with the SQL."""
         text, code = str(error), getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
         if code == sqlite3.SQLITE_TOOBIG or (
-            re.search("too many (columns|terms)|too (large|complex)|overflow$|at most 64", text)
+            re.search("too many (columns|terms)|Recursion limit|too (large|complex)|overflow$|at most 64", text)
             and "integer" not in text
         ):
             return TabuliteError("limit_exceeded", f"SQLite's limits were passed: {text}. Simplify the query.")
