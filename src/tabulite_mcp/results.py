@@ -14,13 +14,13 @@ from tabulite_mcp.notices import Notice, shorten
 Document = dict[str, Any]
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 _WARNING_SHARE = 0.45
 
 
 def dumps(value: object) -> str:
     # A lone surrogate cannot be sent as UTF-8, and would end a stdio session.
-    return _SURROGATE.sub("\ufffd", _ENCODER.encode(value))
+    return SURROGATE.sub("\ufffd", _ENCODER.encode(value))
 
 
 def json_value(value: Any) -> Any:

@@ -90,3 +90,8 @@ def enclosed(expression: str) -> str:
     if not depths or min(depths) < 0 or depths[-1]:
         raise TabuliteError("sql_error", f"This is not one SQL expression: {expression[:200]}. Check its parentheses.")
     return f"({expression}\n)"
+
+
+def duckdb_path(path: object) -> str:
+    """One file's path as a literal. DuckDB's readers take a path for a glob, so its wildcards are escaped."""
+    return literal(re.sub(r"[*?\[]", r"[\g<0>]", str(path)))

@@ -92,10 +92,6 @@ class Catalog:
             self._run("DELETE FROM imports WHERE id = ?", [table_id])
             self._run("DELETE FROM facts WHERE id = ? OR instr(question, ?)", [table_id, table_id])
 
-    def known_hashes(self) -> dict[str, tuple[str, str]]:
-        """By path, the stamp at which a file was last hashed, and the hash."""
-        return {path: (seen, sha256) for path, seen, sha256 in self._run("SELECT * FROM sources")}
-
     def save_hash(self, path: str, seen: str, sha256: str) -> None:
         self._run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", [path, seen, sha256])
 

@@ -10,7 +10,7 @@ from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.exporter.sink import Sink, Target, as_moment, as_text
 from tabulite_mcp.notices import examples
 from tabulite_mcp.reading.names import column_names
-from tabulite_mcp.sqltext import identifier, literal
+from tabulite_mcp.sqltext import duckdb_path, identifier, literal
 from tabulite_mcp.workspace import require_space
 
 _GROUP_BYTES = 16 << 20
@@ -122,9 +122,9 @@ class ParquetSink(Sink):
             for column, field, name in zip(self._columns, self._fields, names, strict=True)
         )
         fields = ", ".join(f"{field}: 'VARCHAR'" for field in [*self._fields, "ending"])
-        unglobbed, line = re.sub(r"[*?\[]", r"[\g<0>]", str(self._spool)), self._longest + (1 << 20)
+        line = self._longest + (1 << 20)
         rows = (
-            f"read_csv({literal(unglobbed)}, columns={{{fields}}}, auto_detect=false, header=false, delim=',', "
+            f"read_csv({duckdb_path(self._spool)}, columns={{{fields}}}, auto_detect=false, header=false, delim=',', "
             "quote='\"', escape='\"', comment='', new_line='\\n', allow_quoted_nulls=false, strict_mode=true, "
             f"compression='none', hive_partitioning=false, max_line_size={line}, buffer_size={2 * line})"
         )

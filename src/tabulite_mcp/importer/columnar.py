@@ -5,7 +5,6 @@ text is first loaded and cleaned in an uncompressed draft, so that it is compres
 """
 
 import os
-import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +17,7 @@ from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer.rewriting import NULL_CELL, rewrite
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.reading.plain import MAX_PLAIN_LINE
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.sqltext import duckdb_path, literal
 
 TABLE = "draft.data"
 COPY = "built.data"
@@ -88,9 +87,8 @@ class Builder:
             self._attach(self.duck, self._folder / "draft.duckdb", "draft", self.width)
             self._has_draft = True
         columns = ", ".join(f"{name}: 'VARCHAR'" for name in self.fields)
-        unglobbed = re.sub(r"[*?\[]", r"[\g<0>]", str(file))
         self.duck.execute(
-            f"CREATE OR REPLACE TABLE {TABLE} AS FROM read_csv({literal(unglobbed)}, columns={{{columns}}}, "
+            f"CREATE OR REPLACE TABLE {TABLE} AS FROM read_csv({duckdb_path(file)}, columns={{{columns}}}, "
             "auto_detect=false, strict_mode=true, quote='\"', escape='\"', comment='', compression='none', "
             f"hive_partitioning=false, max_line_size={longest_line}, buffer_size={longest_line + (7 << 20)}, "
             f"{options})"

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,12 +11,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.notices import shorten
-from tabulite_mcp.results import Document, within
+from tabulite_mcp.results import SURROGATE, Document, within
 from tabulite_mcp.runtime.calls import Call
 
 P = ParamSpec("P")
 _BOUNDS = ("minimum", "maximum", "minLength", "maxItems")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -102,7 +100,7 @@ class Tool(Generic[P]):
         except ValidationError as error:
             problems = " ".join(self._word(problem) for problem in error.errors()[:3])
             raise TabuliteError("invalid_argument", problems) from None
-        if _SURROGATE.search(json.dumps(values, ensure_ascii=False, default=str)):
+        if SURROGATE.search(json.dumps(values, ensure_ascii=False, default=str)):
             raise TabuliteError("invalid_argument", "An argument is not valid Unicode text. Send it as UTF-8.")
         function: Callable[..., Document] = self.function
         return within(function(call, **values), call.config.max_result_chars)

@@ -14,7 +14,7 @@ from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.reading.readers.schemas import Schema, choose_table
 from tabulite_mcp.reading.tables import Opened, Records, damaged, require_width
 from tabulite_mcp.security import printable
-from tabulite_mcp.sqltext import identifier, literal
+from tabulite_mcp.sqltext import duckdb_path, identifier, literal
 
 _PARQUET, _DATABASE = "a Parquet file", "a DuckDB database"
 _BATCH_ROWS = 256
@@ -59,7 +59,7 @@ def _nameable(file: Path, folder: Path) -> str:
 
 @contextmanager
 def open_parquet(file: Path, folder: Path) -> Iterator[Opened]:
-    path = literal(re.sub(r"[*?\[]", r"[\g<0>]", _nameable(file, folder)))
+    path = duckdb_path(_nameable(file, folder))
     with _connected(folder) as duck:
         with _blaming_the_file(_PARQUET):
             too_long = f"SELECT name FROM parquet_schema({path}) WHERE precision > {_MAX_DECIMAL_DIGITS}"
