@@ -1,0 +1,1 @@
+"""`tabulite ask`: an MCP client, apart from the server, that shows its work."""

@@ -1,0 +1,51 @@
+"""What a planner is given, and the two things that it is asked."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Step:
+    """A tool call to make."""
+
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A call that was made. `document` is its JSON result, or `{"error": {"code", "message"}}`."""
+
+    step: Step
+    document: dict[str, Any]
+    png: bytes | None = None
+
+    @property
+    def failed(self) -> bool:
+        return "error" in self.document
+
+
+@dataclass
+class Run:
+    """One question, what the server offers, and the calls so far."""
+
+    question: str
+    tools: list[dict[str, Any]]  # As MCP lists them: `name`, `description`, `inputSchema`.
+    instructions: str = ""
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Summary:
+    text: str
+    basis: list[Outcome] = field(default_factory=list)  # The queries that it rests on, for their SQL and warnings.
+    is_answer: bool = True  # False when `text` says why there is no answer.
+    suggestions: list[str] = field(default_factory=list)  # Questions that can be answered instead.
+
+
+class Planner(Protocol):
+    def next_step(self, run: Run) -> Step | None:
+        """The next call, or None when there is nothing more to learn."""
+
+    def summarise(self, run: Run) -> Summary:
+        """The plain answer, from the calls that were made."""
