@@ -10,6 +10,7 @@ class Step:
 
     tool: str
     arguments: dict[str, Any] = field(default_factory=dict)
+    refusal: str = ""  # Why it must not be sent. It is then shown as a call that failed.
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Run:
     """One question, what the server offers, and the calls so far."""
 
     question: str
-    tools: list[dict[str, Any]]  # As MCP lists them: `name`, `description`, `inputSchema`.
+    tools: list[dict[str, Any]]  # As MCP lists them: `name`, `description`, `inputSchema`, `annotations`.
     instructions: str = ""
     outcomes: list[Outcome] = field(default_factory=list)
 
@@ -49,3 +50,15 @@ class Planner(Protocol):
 
     def summarise(self, run: Run) -> Summary:
         """The plain answer, from the calls that were made."""
+
+
+class Watch:
+    """Is told of a run as it happens. This one shows nothing."""
+
+    def asked(self, question: str) -> None: ...
+
+    def calling(self, step: Step) -> None: ...
+
+    def returned(self, outcome: Outcome) -> None: ...
+
+    def answered(self, summary: Summary) -> None: ...

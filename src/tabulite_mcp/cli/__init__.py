@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tabulite_mcp import transform
+from tabulite_mcp import display, transform
 from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
-from tabulite_mcp.cli import display, reports
+from tabulite_mcp.cli import reports
 from tabulite_mcp.config import load_config
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.offering import BUILT_IN

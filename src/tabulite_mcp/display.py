@@ -18,7 +18,7 @@ from tabulite_mcp.results import Document, dumps
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-def _text(value: Any, style: str = "") -> Text:
+def text(value: Any, style: str = "") -> Text:
     """The user's text is never markup, and never a command to the terminal."""
     if value is None:
         return Text("NULL", "dim")
@@ -26,34 +26,44 @@ def _text(value: Any, style: str = "") -> Text:
     return Text(_CONTROL.sub(lambda match: repr(match[0])[1:-1], plain), style)
 
 
-def _table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
+def table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD)
     for index, name in enumerate(names):
         is_numeric = any(isinstance(row[index], int | float) for row in rows)
-        table.add_column(_text(name), justify="right" if is_numeric else "left", overflow="fold")
+        grid.add_column(text(name), justify="right" if is_numeric else "left", overflow="fold")
     for row in rows:
-        table.add_row(*map(_text, row))
-    return table
+        grid.add_row(*map(text, row))
+    return grid
 
 
-def show(document: Document) -> None:
+def warning_line(warning: Document) -> Text:
+    return text(f"Warning ({warning['code']}): {warning['message']}", "yellow")
+
+
+def output() -> Console:
+    """Standard output. Lines are wrapped only for a terminal."""
     console = Console()
     if not console.is_terminal:
         console.width = 10_000
+    return console
+
+
+def show(document: Document) -> None:
+    console = output()
     rest = dict(document)
     for warning in rest.pop("warnings", []):
-        console.print(_text(f"Warning ({warning['code']}): {warning['message']}", "yellow"))
+        console.print(warning_line(warning))
     if "rows" in rest:
-        console.print(_table(rest.pop("columns"), rest.pop("rows")))
+        console.print(table(rest.pop("columns"), rest.pop("rows")))
     for key, value in rest.items():
         if isinstance(value, dict) and list(value) == ["columns", "rows"] and isinstance(value["rows"], list):
-            console.print(_text(f"{key}:", "bold"))
-            console.print(_table(value["columns"], value["rows"]))
+            console.print(text(f"{key}:", "bold"))
+            console.print(table(value["columns"], value["rows"]))
         elif value and isinstance(value, list) and isinstance(value[0], dict):
             names = list(dict.fromkeys(name for item in value for name in item))
-            console.print(_table(names, [[_or_blank(item.get(name)) for name in names] for item in value]))
+            console.print(table(names, [[_or_blank(item.get(name)) for name in names] for item in value]))
         else:
-            console.print(Text(f"{key}: ", "bold") + _text(value))
+            console.print(Text(f"{key}: ", "bold") + text(value))
 
 
 def _or_blank(value: Any) -> Any:
@@ -61,7 +71,7 @@ def _or_blank(value: Any) -> Any:
 
 
 def show_error(error: TabuliteError) -> None:
-    Console(stderr=True).print(_text(f"Error ({error.code}): {error.message}", "red"), soft_wrap=True)
+    Console(stderr=True).print(text(f"Error ({error.code}): {error.message}", "red"), soft_wrap=True)
 
 
 @contextmanager
