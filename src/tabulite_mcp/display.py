@@ -26,11 +26,14 @@ def text(value: Any, style: str = "") -> Text:
     return Text(_CONTROL.sub(lambda match: repr(match[0])[1:-1], plain), style)
 
 
+def is_numeric(rows: Sequence[Sequence[Any]], index: int) -> bool:
+    return any(isinstance(row[index], int | float) for row in rows)
+
+
 def table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
     grid = Table(box=box.SIMPLE_HEAD)
     for index, name in enumerate(names):
-        is_numeric = any(isinstance(row[index], int | float) for row in rows)
-        grid.add_column(text(name), justify="right" if is_numeric else "left", overflow="fold")
+        grid.add_column(text(name), justify="right" if is_numeric(rows, index) else "left", overflow="fold")
     for row in rows:
         grid.add_row(*map(text, row))
     return grid

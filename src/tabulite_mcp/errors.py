@@ -18,6 +18,8 @@ ErrorCode = Literal[
     "invalid_setting",
     "limit_exceeded",
     "memory_limit",
+    "model_failed",
+    "no_answer",
     "no_rows",
     "not_imported",
     "path_not_allowed",

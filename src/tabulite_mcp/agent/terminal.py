@@ -1,5 +1,7 @@
 """A run for a person at a terminal: each call as it happens, then the answer."""
 
+from pathlib import Path
+
 from rich.console import RenderableType
 from rich.padding import Padding
 
@@ -43,6 +45,9 @@ class Terminal(Watch):
             self._line(text("\nTry asking:", "bold"))
         for question in summary.suggestions:
             self._line(text(f"  {question}"))
+
+    def saved(self, page: Path) -> None:
+        self._line(text(f"\nSaved {page}", "dim"))
 
     def _line(self, line: RenderableType) -> None:
         self._console.print(line, soft_wrap=True)  # So that SQL can be copied.

@@ -13,6 +13,8 @@ import typer
 from tabulite_mcp import display, transform
 from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
 from tabulite_mcp.cli import reports
+from tabulite_mcp.cli.ask import ask
+from tabulite_mcp.cli.options import AsJson, Queries, Source, Workspace, reporting
 from tabulite_mcp.config import load_config
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.offering import BUILT_IN
@@ -23,10 +25,6 @@ from tabulite_mcp.tools.definition import Tool
 from tabulite_mcp.version import VERSION
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
-AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's JSON result.")]
-Source = Annotated[str | None, typer.Option(metavar="DIR", help="Folder of data files.")]
-Workspace = Annotated[str | None, typer.Option(metavar="DIR", help="Folder for the databases and exports.")]
-Queries = Annotated[str | None, typer.Option(metavar="FILE", help="TOML file of saved queries.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -48,18 +46,12 @@ def _root(
 
 @contextmanager
 def _calling(as_json: bool, source: str | None, workspace: str | None, queries: str | None = None) -> Iterator[Call]:
-    try:
-        with (
-            closing(Runtime(load_config(source, workspace, queries=queries))) as runtime,
-            display.progress_bar() as report,
-        ):
-            yield Call(runtime, report)
-    except TabuliteError as error:
-        if as_json:
-            print(dumps(error.document()))
-        else:
-            display.show_error(error)
-        raise typer.Exit(1) from None
+    with (
+        reporting(as_json),
+        closing(Runtime(load_config(source, workspace, queries=queries))) as runtime,
+        display.progress_bar() as report,
+    ):
+        yield Call(runtime, report)
 
 
 def _print(as_json: bool, document: Document, tool: str = "") -> None:
@@ -179,6 +171,7 @@ def main() -> None:
         app.command(tool.command, help=tool.description, short_help=tool.title)(command)
         for alias in {tool.name, tool.name.replace("_", "-")} - {tool.command}:
             app.command(alias, help=tool.description, hidden=True)(command)
+    app.command("ask", short_help="Answer a question, and show the work")(ask)
     app.command("tools", short_help="List the tools")(_tools)
     app.command("steps", short_help="List the steps of transform")(_steps)
     app.command("check", short_help="Check a saved-queries file")(_check)
