@@ -1,18 +1,20 @@
 """The MCP client: a connection to a server, and the loop that puts a planner's steps to it."""
 
+import asyncio
 import base64
 import json
 import logging
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import AsyncIterator
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import anyio
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
@@ -114,12 +116,26 @@ def _lost(target: str | Folders, reason: str, log: str, had_started: bool) -> Ta
     return TabuliteError("connection_failed", message)
 
 
+async def _next_step(planner: Planner, run: Run) -> Step | None:
+    """A planner may wait minutes for a model. After Ctrl-C, the exit would wait for any thread but a daemon."""
+    future: Future[Step | None] = Future()
+    future.set_running_or_notify_cancel()
+
+    def plan() -> None:
+        try:
+            future.set_result(planner.next_step(run))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=plan, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
 async def ask(connection: Connection, question: str, planner: Planner, watch: Watch) -> tuple[Run, Summary]:
     """Make the planner's calls until it has no more, and tell `watch` of everything as it happens."""
     run = Run(question, connection.tools, connection.client.instructions or "")
     watch.asked(question)
-    # A planner may wait minutes for a model. In a thread, it holds up neither the connection nor Ctrl-C.
-    while step := await anyio.to_thread.run_sync(planner.next_step, run, abandon_on_cancel=True):
+    while step := await _next_step(planner, run):
         watch.calling(step)
         while (outcome := await connection.call(step)).document.get("status") == "running":
             watch.returned(outcome)

@@ -58,6 +58,9 @@ def reply(settings: ModelSettings, messages: list[Any], tools: list[Any]) -> Doc
     try:
         choice = json.loads(dumps(json.loads(body)))["choices"][0]  # Written again, to lose lone surrogates.
         message = dict(choice["message"])
+        message["tool_calls"] = [
+            call | {"function": dict(call["function"])} for call in message.get("tool_calls") or []
+        ]
     except (ValueError, LookupError, TypeError):
         raise _failed(settings, "did not send a chat completion", body, _CHECK_ADDRESS) from None
     if choice.get("finish_reason") == "length":

@@ -8,7 +8,7 @@ from typing import Any
 from tabulite_mcp.agent import endpoint
 from tabulite_mcp.agent.planner import Outcome, Run, Step, Summary
 from tabulite_mcp.agent.settings import ModelSettings
-from tabulite_mcp.agent.wording import has_rows
+from tabulite_mcp.agent.wording import cautions, has_rows, statement
 from tabulite_mcp.notices import counted, shorten
 from tabulite_mcp.results import Document, dumps
 
@@ -53,7 +53,7 @@ class ModelPlanner:
         steps = 0
         while True:
             message = endpoint.reply(self._settings, messages, functions)
-            if not (calls := message.get("tool_calls")):
+            if not (calls := message["tool_calls"]):
                 return _answer(message, run)
             echoed: list[Document] = []
             messages.append(message | {"role": "assistant", "tool_calls": echoed})
@@ -65,7 +65,7 @@ class ModelPlanner:
                         is_answer=False,
                     )
                 steps += 1
-                step = _step(call.get("function") or {}, offered)
+                step = _step(call["function"], offered)
                 yield step
                 # Some servers give no id, and some refuse a history that holds malformed arguments, even their own.
                 name = call.get("id") or f"call_{steps}"
@@ -115,8 +115,15 @@ def _answer(message: Document, run: Run) -> Summary:
         return Summary(reason, is_answer=False)
     if not any(map(_is_query, run.outcomes)):
         text += "\n\n(The model ran no query for this answer.)"
+    return Summary(text, _basis(run))
+
+
+def _basis(run: Run) -> list[Outcome]:
+    """Only the model knows what it used, so this is each distinct query, and any call with a warning of its own."""
     basis: list[Outcome] = []
     for outcome in run.outcomes:
-        if (_is_query(outcome) or outcome.document.get("warnings")) and outcome not in basis:
+        is_new_query = _is_query(outcome) and statement(outcome.step) not in [statement(kept.step) for kept in basis]
+        shown = [warning for kept in basis for warning in cautions(kept)]
+        if is_new_query or any(warning not in shown for warning in outcome.document.get("warnings", [])):
             basis.append(outcome)
-    return Summary(text, basis)
+    return basis

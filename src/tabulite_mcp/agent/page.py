@@ -84,10 +84,10 @@ def render(run: Run, summary: Summary) -> str:
         parts.append(_tag("p", summary.text, "answer"))
     else:
         parts.append(_tag("p", f"No answer: {summary.text}", "no-answer"))
-    parts += [_chart(outcome.png) for outcome in run.outcomes if outcome.png]
     if summary.suggestions:
         parts += ["<h2>Try asking</h2><ul>", *(_tag("li", question) for question in summary.suggestions), "</ul>"]
     if summary.basis:
         parts += ["<h2>What it rests on</h2>", *map(_evidence, summary.basis)]
+    parts += [_chart(outcome.png) for outcome in run.outcomes if outcome.png]
     parts += ["<h2>Every call</h2><ol>", *map(_call, run.outcomes), "</ol></html>\n"]
     return "\n".join(parts)

@@ -38,7 +38,7 @@ def gist(outcome: Outcome) -> str:
 def _contents(outcome: Outcome) -> str:
     document = outcome.document
     if outcome.png:
-        return "a chart"
+        return f"a chart, saved as {document['relative_path']}" if "relative_path" in document else "a chart"
     if has_rows(document):
         return counted(len(document["rows"]), "row") + (", truncated" if document.get("truncated") else "")
     if "status" in document and "row_count" in document:
