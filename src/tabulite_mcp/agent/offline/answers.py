@@ -32,7 +32,8 @@ def _has_variants(calls: Calls, column: Column) -> bool:
     if not column.is_text or column.is_unique:
         return False
     name = identifier(column.name)
-    sql = f"SELECT COUNT(DISTINCT {name}) - COUNT(DISTINCT FOLD({name})) FROM {identifier(column.table)}"
+    variants = f"COUNT(DISTINCT {name}) - COUNT(DISTINCT FOLD({name}))"
+    sql = f"SELECT {variants} AS variant_spellings FROM {identifier(column.table)}"
     return bool(calls.make("query_sql", sql=sql).document["rows"][0][0])
 
 
@@ -90,9 +91,9 @@ def _figure(query: Query, value: Any) -> str:
     is_stored = query.function in ("MIN", "MAX")
     if isinstance(value, str) or (is_stored and query.measure and query.measure.is_code):
         return str(value)
-    if isinstance(value, int) or is_stored:
+    if isinstance(value, int) or (is_stored and round(value, 2) != value):
         return f"{value:,}"
-    return f"{value:,.2f}" if abs(value) >= 1 else f"{value:.4g}"
+    return f"{value:,.2f}" if abs(value) >= 1 or round(value, 2) == value else f"{value:.4g}"
 
 
 def _limits(query: Query) -> Iterator[str]:

@@ -10,7 +10,6 @@ from tabulite_mcp.sqltext import identifier, literal, unquoted
 
 MAX_TABLES = 12
 MAX_IMPORT_MB = 200
-_COLUMNS_A_QUERY = 40
 
 
 def survey(calls: Calls, question: str) -> Schema:
@@ -46,9 +45,7 @@ def _import_sources(calls: Calls) -> list[str]:
         )
     failures = []
     for path in (source["path"] for source in page["sources"]):
-        while (outcome := calls.attempt("import_source", path=path)).document.get("status") == "running":
-            pass  # The same call, repeated, waits for the import.
-        if outcome.failed:
+        if (outcome := calls.attempt("import_source", path=path)).failed:
             failures.append(f"{path} was not imported: {outcome.document['error']['message']}")
     return failures
 
@@ -100,19 +97,20 @@ def find_values(calls: Calls, schema: Schema, question: str) -> list[Value]:
     """Every value of a text column that occurs in the question, however rare it is in the data."""
     spellings: dict[tuple[Column, str], list[str]] = defaultdict(list)
     for table in schema.tables.values():
-        columns = [column for column in table.columns if column.is_text]
-        for start in range(0, len(columns), _COLUMNS_A_QUERY):
-            selects = [
-                f"SELECT DISTINCT {index}, {name}, FOLD({name}) FROM {identifier(table.name)} "
-                f"WHERE instr({literal(english.folded(question))}, FOLD({name})) > 0"
-                for index, name in enumerate(identifier(column.name) for column in columns)
-            ]
-            found = calls.make("query_sql", sql=" UNION ALL ".join(selects[start : start + _COLUMNS_A_QUERY])).document
-            if found["truncated"]:
-                raise Declined(f"Too many values in {table.name} resemble words of the question to tell them apart.")
-            for index, spelling, folded in found["rows"]:
-                spellings[columns[index], folded].append(spelling)
+        if not (columns := {column.name: column for column in table.columns if column.is_text}):
+            continue
+        # DuckDB's UNPIVOT searches every column in one scan.
+        cells = f"(SELECT {', '.join(map(identifier, columns))} FROM {identifier(table.name)})"
+        sql = (
+            f"SELECT DISTINCT field, value FROM {cells} UNPIVOT (value FOR field IN (COLUMNS(*))) "
+            f"WHERE instr({literal(english.folded(question))}, FOLD(value)) > 0 ORDER BY ALL"
+        )
+        found = calls.make("query_sql", sql=sql, dialect="duckdb").document
+        if found["truncated"]:
+            raise Declined(f"Too many values in {table.name} resemble words of the question to tell them apart.")
+        for name, spelling in found["rows"]:
+            spellings[columns[name], english.folded(spelling)].append(spelling)
     return [
-        Value(column, min(found).strip(), tuple(map(literal, sorted(found))))
-        for (column, _), found in spellings.items()
+        Value(column, min(" ".join(text.split()) for text in texts), tuple(map(literal, texts)))
+        for (column, _), texts in spellings.items()
     ]

@@ -14,6 +14,7 @@ Facts = tuple[tuple[str, Mention | str], ...]
 _RULES = {
     "question": [
         "<opening>? <figure> <filters>? <breakdown>? <filters>?",
+        "how many <counted> does|did each|every <group> have",
         "<opening>? <end> NUMBER:top <adjective>? <group> <filters>? by <score> <filters>?",
         "which|what NUMBER:top? <adjective>? <group> <filters>? <wins> <filters>?",
         "<opening>? NUMBER:top? <adjective>? <group> <filters>? with <superlative> <filters>?",
@@ -43,7 +44,7 @@ _RULES = {
     "measure": ["<adjective>? COLUMN:measure <source>?"],
     "source": ["of|in|for|from|across all? <adjective>? TABLE:table table?"],
     "breakdown": ["by <group>", "for|in|of each|every <group>", "per <group> per=yes"],
-    "group": ["COLUMN:group", "TABLE:group", "<period>", "<period> of COLUMN:group"],
+    "group": ["COLUMN:group", "COLUMN:group in|of TABLE:owner", "TABLE:group", "<period>", "<period> of COLUMN:group"],
     "period": ["month|months period=month", "year|years period=year"],
     "end": ["top order=highest", "bottom order=lowest"],
     "most": ["most order=highest", "least|fewest order=lowest"],
@@ -56,7 +57,7 @@ _RULES = {
         "earns|earn|earned|makes|make|made <most> <measure> figure=bare",
     ],
     "adjective": ["VALUE:filter", "VALUE:filter VALUE:filter"],
-    "filters": ["<filter> <filters>?"],
+    "filters": ["<filter> <filter>?"],
     "filter": [
         "in|for|of|on|at|via|through|with|is|are|was|were VALUE:filter",
         "in|for|of|on|at|via|through|with|where|whose|and|has|have CONDITION:filter",

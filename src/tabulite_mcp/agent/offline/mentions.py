@@ -77,7 +77,7 @@ def _values(words: list[str], schema: Schema, values: list[Value]) -> Iterator[M
             if first == wanted[:-1] and wanted[-1] in english.singulars(last):
                 yield Mention("VALUE", start, start + len(wanted), value, is_loose=last != wanted[-1])
     for column in (column for column in schema.columns if column.cast and not column.is_text):
-        for at, number in _numbers(words) if column.is_number else ():
+        for at, number in _numbers(words) if column.type == "INTEGER" else ():
             yield Mention("VALUE", at, at + 1, Value(column, str(number), (str(number),)))
         for at, word in enumerate(words):
             if column.type == "BOOLEAN" and word in _TRUTHS:

@@ -58,20 +58,21 @@ class Query:
 
     def sql(self, folded: list[Column]) -> str:
         """In the `folded` columns, values that differ only in case or spacing are taken as one."""
-        figure, (source, conditions) = self._figure(folded), self._source()
+        figure = f"{self._figure(folded)} AS {_FIGURES.get(self.function, 'number').split()[0].lower()}"
+        source, conditions = self._source()
         if not self.group:
             return f"SELECT {figure} FROM {source}{_where(conditions)}"
         label = key = self._value(self.group)
         if self.period:
             label = f"strftime('{_PERIODS[self.period]}', {self._cast(self.group)})"
-        if self.order:
+        if self.order and (self.group.missing or self.period or not self.group.is_text):
             conditions.append(f"{label} IS NOT NULL")
         label, key = (f"MIN({key})", f"FOLD({key})") if self.group in folded else (label, "1")
         is_sequence = not self.order and (self.period or not self.group.is_text)
         order = "1" if is_sequence else "2 NULLS LAST, 1" if self.order == "lowest" else "2 DESC, 1"
         # The rows past the cut show whether there is a tie at it, or more to list.
         return (
-            f"SELECT {label}, {figure} FROM {source}{_where(conditions)} "
+            f"SELECT {label}{f' AS {self.period}' if self.period else ''}, {figure} FROM {source}{_where(conditions)} "
             f"GROUP BY {key} ORDER BY {order} LIMIT {MAX_ROWS + 1}"
         )
 

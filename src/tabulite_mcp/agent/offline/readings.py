@@ -11,7 +11,6 @@ from tabulite_mcp.agent.offline.query import MAX_ROWS, Query
 from tabulite_mcp.agent.offline.schema import Column, Link, Schema, Table, Value
 
 _MAX_WORDS = 24
-_MAX_FILTERS = 3
 Roles = dict[str, Any]
 
 
@@ -56,11 +55,8 @@ def _queries(facts: Facts, schema: Schema) -> list[Query]:
     things = [(role, it.thing if isinstance(it, Mention) else it) for role, it in facts]
     roles: Roles = dict(things)
     filters = tuple(it for _, it in things if isinstance(it, Value))
-    if len({value.column for value in filters}) < len(filters) or len(filters) > _MAX_FILTERS:
-        raise Declined(f"I filter on one value of a column, and on at most {_MAX_FILTERS} columns.")
-    for value in (it for role, it in things if role == "origin" and isinstance(it, Value)):
-        if not value.column.is_text or english.DESTINATIONS & set(value.column.words):
-            raise Declined(f'"From {value.text}" may not mean that {value.column.name} is {value.text}.')
+    if len({value.column for value in filters}) < len(filters):
+        raise Declined("I filter on only one value of a column.")
     if "per" in roles and roles["figure"] in ("AVG", "MEDIAN"):
         raise Declined(
             'An average "per" something may be of rows or of totals. Say "by" for that of each group\'s rows.'
@@ -76,6 +72,14 @@ def _queries(facts: Facts, schema: Schema) -> list[Query]:
     ]
     if not queries:
         raise Declined("That takes more than one join, or one that would count rows twice, or tables with no link.")
+    for value in (it for role, it in things if role == "origin" and isinstance(it, Value)):
+        ways = [
+            value.column,
+            *(it.link.column for it in queries if it.link and it.link.key.table == value.column.table),
+        ]
+        for column in ways:  # "From 2024" may start a range, and "from Oslo" is not where a journey ends.
+            if not value.column.is_text or english.DESTINATIONS & set(column.words):
+                raise Declined(f'"From {value.text}" may not mean that {column.name} is {value.text}.')
     return queries
 
 
@@ -101,6 +105,8 @@ def _groups(roles: Roles, table: Table, schema: Schema) -> list[Column | None]:
         if not group.label:
             raise Declined(f"No column tells the rows of {group.name} apart. Name the column to group by.")
         return [group.label]
+    if group and "owner" in roles and group.table != roles["owner"].name:
+        raise Declined(f"{group.name} is a column of {group.table}, not of {roles['owner'].name}.")
     if not period:
         return [group]
     if not group and any(column.words == [period] for column in table.columns):
@@ -141,12 +147,17 @@ def _joins(table: Table, columns: list[Column | None], schema: Schema) -> list[L
 
 def _only(readings: dict[Query, bool]) -> Query:
     def is_needless(query: Query, plain: Query) -> bool:
-        """Whether the join only fetches the key that it joins on, or a namesake of the named table's own column."""
-        if not query.link or plain.link or plain.table != query.table:
+        """Whether a reading with no join makes one with a join far-fetched."""
+        if not query.link or plain.link:
             return False
         fetched = {column for column in query.columns if column.table != query.table.name}
-        is_namesake = [column.words for column in query.columns] == [column.words for column in plain.columns]
-        return (fetched == {query.link.key} and query.link.column in plain.columns) or (readings[query] and is_namesake)
+        has_namesakes = [column.words for column in query.columns] == [column.words for column in plain.columns]
+        if plain.table != query.table:  # The joined table holds the ids to count, and all else, by itself.
+            return has_namesakes and query.function == "DISTINCT" and fetched == set(plain.columns[1:])
+        # The join fetches only its own key, or what the table that was named has itself.
+        return (fetched == {query.link.key} and query.link.column in plain.columns) or (
+            readings[query] and has_namesakes
+        )
 
     left = [query for query in readings if not any(is_needless(query, other) for other in readings)]
     if len(left) > 1:

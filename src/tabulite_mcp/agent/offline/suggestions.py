@@ -16,8 +16,8 @@ def suggest(schema: Schema, question: str) -> list[str]:
     """Those about the tables and columns that the question mentions come first."""
     said = {noun for word in english.words(question) for noun in english.singulars(word)}
 
-    def distance(table: Table) -> tuple[bool, int, int]:
-        return not table.nouns & said, -sum(set(column.words) <= said for column in table.columns), -table.rows
+    def distance(table: Table) -> tuple[bool, int]:
+        return not said & table.nouns.union(column.words[0] for column in table.columns), -table.rows
 
     def answerable() -> Iterator[str]:
         for table in sorted(schema.tables.values(), key=distance):
