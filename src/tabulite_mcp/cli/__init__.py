@@ -14,6 +14,7 @@ from tabulite_mcp import display, transform
 from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
 from tabulite_mcp.cli import reports
 from tabulite_mcp.cli.ask import ask
+from tabulite_mcp.cli.demo import demo
 from tabulite_mcp.cli.options import AsJson, Queries, Source, Workspace, reporting
 from tabulite_mcp.config import load_config
 from tabulite_mcp.errors import TabuliteError
@@ -172,6 +173,7 @@ def main() -> None:
         for alias in {tool.name, tool.name.replace("_", "-")} - {tool.command}:
             app.command(alias, help=tool.description, hidden=True)(command)
     app.command("ask", short_help="Answer a question, and show the work")(ask)
+    app.command("demo", short_help="Answer a few questions about made-up data")(demo)
     app.command("tools", short_help="List the tools")(_tools)
     app.command("steps", short_help="List the steps of transform")(_steps)
     app.command("check", short_help="Check a saved-queries file")(_check)
