@@ -7,7 +7,7 @@ NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
 
-.PHONY: run demo test lint image-check
+.PHONY: run demo test lint image-check view-check
 
 run: $(VENV)/.runtime
 	$(BIN)/tabulite-mcp $(ARGS)
@@ -27,13 +27,21 @@ lint: $(VENV)/.dev
 image-check: $(VENV)/.dev
 	$(BIN)/python -m scripts.check_image $(ARGS)
 
+# Needs Node.js 20 or later, and chromium on PATH or named by CHROMIUM=...
+view-check: $(VENV)/.runtime tests/views/node_modules
+	cd tests/views && SERVER="$(abspath $(BIN))/tabulite-mcp" node --test views.test.js
+
+%/node_modules: %/package.json
+	cd $* && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+	@touch $@
+
 $(BIN)/pip:
 	@"$(PYTHON)" -c '$(NEW_ENOUGH)' 2>/dev/null || \
 		{ echo "Tabulite needs Python 3.11 or later. Name one with PYTHON=/path/to/python."; exit 1; }
 	"$(PYTHON)" -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[charts]"
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip

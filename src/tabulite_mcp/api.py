@@ -12,7 +12,7 @@ from tabulite_mcp.config import load_config
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call, Runtime
 from tabulite_mcp.saved import load_offering
-from tabulite_mcp.tools import operations, queries, sources, tables
+from tabulite_mcp.tools import charts, operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
 if TYPE_CHECKING:
@@ -68,6 +68,7 @@ class Tabulite:
     sample_table = _method(tables.sample_table)
     query_sql = _method(queries.query_sql)
     export_query = _method(queries.export_query)
+    plot_query = _method(charts.plot_query)
     query_file = _method(queries.query_file)
     transform_table = _method(operations.transform_table)
     validate_table = _method(operations.validate_table)

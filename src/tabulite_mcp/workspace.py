@@ -1,12 +1,15 @@
 """The workspace's folders, its locks, and scratch space that outlives no process."""
 
+import os
 import secrets
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -83,6 +86,27 @@ def scratch(parent: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             lock.unlink()
+
+
+def publish(staged: Path, exports: Path, stem: str, extension: str) -> dict[str, Any]:
+    """Give the finished file the first name that is free, atomically. Returns what a result says of it."""
+    with staged.open("rb+") as stream:
+        os.fsync(stream.fileno())
+    size = staged.stat().st_size
+    for number in count(1):
+        target = exports / f"{stem}{f'_{number}' if number > 1 else ''}.{extension}"
+        try:
+            try:
+                os.link(staged, target)
+            except FileExistsError:
+                raise
+            except OSError:  # A file system without hard links: reserve the name, then move in.
+                target.touch(exist_ok=False)
+                staged.replace(target)
+        except FileExistsError:
+            continue
+        break
+    return {"file_name": target.name, "relative_path": f"{exports.name}/{target.name}", "file_size_bytes": size}
 
 
 def spare_bytes(folder: Path) -> int:

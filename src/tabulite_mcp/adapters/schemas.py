@@ -7,6 +7,7 @@ from typing import Any, Literal
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.results import Document
 from tabulite_mcp.tools.definition import Tool
+from tabulite_mcp.views import view_uri
 
 SchemaFormat = Literal["mcp", "openai", "anthropic"]
 
@@ -26,7 +27,7 @@ def _mcp(tool: Tool[Any]) -> Document:
         "description": tool.description,
         "inputSchema": tool.input_schema,
         "annotations": hints,
-    }
+    } | ({"_meta": {"ui": {"resourceUri": view_uri(tool.view)}}} if tool.view else {})
 
 
 def _openai(tool: Tool[Any]) -> Document:

@@ -22,6 +22,7 @@ from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.results import Document, dumps
 from tabulite_mcp.runtime.calls import Call, Runtime
 from tabulite_mcp.saved import load_offering
+from tabulite_mcp.tools import NOT_INSTALLED, TOOLS
 from tabulite_mcp.tools.definition import Tool
 from tabulite_mcp.version import VERSION
 
@@ -67,7 +68,7 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
         # The shared options may stand before the subcommand or after it.
         as_json, source, workspace = as_json or context.obj[0], source or context.obj[1], workspace or context.obj[2]
         with _calling(as_json, source, workspace) as call:
-            document = tool.run(call, _with_objects(tool, arguments))
+            document = BUILT_IN.tool(tool.name).run(call, _with_objects(tool, arguments))
         _print(as_json, document, tool.name)
 
     shared = list(inspect.signature(_root).parameters.values())[:-1]
@@ -167,9 +168,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
     app.callback()(_root)
-    for tool in BUILT_IN.tools:
-        command = _command(tool)
-        app.command(tool.command, help=tool.description, short_help=tool.title)(command)
+    for tool in TOOLS.values():
+        command = _command(tool)  # That of a tool which is not installed says how to get it.
+        app.command(tool.command, help=tool.description, short_help=tool.title, hidden=tool.name in NOT_INSTALLED)(
+            command
+        )
         for alias in {tool.name, tool.name.replace("_", "-")} - {tool.command}:
             app.command(alias, help=tool.description, hidden=True)(command)
     app.command("ask", short_help="Answer a question, and show the work")(ask)

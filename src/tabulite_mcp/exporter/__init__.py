@@ -1,11 +1,9 @@
 """export_query: a whole result, streamed to a new file."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import count, islice
-from pathlib import Path
+from itertools import islice
 
 from tabulite_mcp.database.duckdb_dialect import Result
 from tabulite_mcp.database.session import Session
@@ -21,7 +19,7 @@ from tabulite_mcp.queries.declared import Types
 from tabulite_mcp.queries.execute import execute
 from tabulite_mcp.results import Document, with_warnings
 from tabulite_mcp.security import safe_export_name
-from tabulite_mcp.workspace import scratch
+from tabulite_mcp.workspace import publish, scratch
 
 _BATCH_BYTES = 1 << 20
 _EXTENSIONS = [extension for item in WRITABLE for extension in item.extensions]
@@ -73,20 +71,10 @@ def export_query(
         row_count, sink = answer.value
         if sink:
             sink.finish(session)
-        with staged.open("rb+") as stream:
-            os.fsync(stream.fileno())
-        size = staged.stat().st_size
-        name = _publish(staged, exports, stem, extension)
+        saved = publish(staged, exports, stem, extension)
     sources = {table.entry.path: table.entry.sha256 for table in answer.tables}
-    session.catalog.save_export(name, logged_sql or sql, dialect, row_count, sources)
-    body: Document = {
-        "status": "exported",
-        "file_name": name,
-        "relative_path": f"{exports.name}/{name}",
-        "row_count": row_count,
-        "file_size_bytes": size,
-        "engine": answer.engine,
-    }
+    session.catalog.save_export(saved["file_name"], logged_sql or sql, dialect, row_count, sources)
+    body: Document = {"status": "exported", **saved, "row_count": row_count, "engine": answer.engine}
     notes = [answer.note] if answer.note else []
     notes += sink.notes if sink else []
     if sink and sink.escaped:
@@ -120,21 +108,3 @@ def _pour(session: Session, rows: Iterator[Row], sink: Sink) -> int:
         batch_rows = max(1, min(batch_rows * 4, 4096, _BATCH_BYTES * len(batch) // size))
     sink.end()
     return written
-
-
-def _publish(staged: Path, exports: Path, stem: str, extension: str) -> str:
-    """Give the finished file the first name that is free, atomically."""
-    for number in count(1):
-        target = exports / f"{stem}{f'_{number}' if number > 1 else ''}.{extension}"
-        try:
-            try:
-                os.link(staged, target)
-            except FileExistsError:
-                raise
-            except OSError:  # A file system without hard links: reserve the name, then move in.
-                target.touch(exist_ok=False)
-                staged.replace(target)
-        except FileExistsError:
-            continue
-        break
-    return target.name

@@ -3,6 +3,7 @@
 from tabulite_mcp.offering.definition import Offering
 from tabulite_mcp.offering.prompts import PROMPTS
 from tabulite_mcp.offering.resources import RESOURCES
-from tabulite_mcp.tools import INSTRUCTIONS, TOOLS
+from tabulite_mcp.tools import INSTRUCTIONS, NOT_INSTALLED, TOOLS
 
-BUILT_IN = Offering(INSTRUCTIONS, tuple(TOOLS.values()), RESOURCES, PROMPTS)
+_INSTALLED = tuple(tool for name, tool in TOOLS.items() if name not in NOT_INSTALLED)
+BUILT_IN = Offering(INSTRUCTIONS, _INSTALLED, RESOURCES, PROMPTS)

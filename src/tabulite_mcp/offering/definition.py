@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 from tabulite_mcp.errors import ErrorCode, TabuliteError, did_you_mean
 from tabulite_mcp.notices import shorten
 from tabulite_mcp.runtime.calls import Call
+from tabulite_mcp.tools import NOT_INSTALLED
 from tabulite_mcp.tools.definition import Tool
 
 _VARIABLE = re.compile(r"\{(\+?)(\w+)\}")
@@ -115,7 +116,11 @@ class Offering:
     prompts: Sequence[Prompt] = ()
 
     def tool(self, name: str) -> Tool[Any]:
-        return _find("unknown_tool", name, {tool.name: tool for tool in self.tools})
+        known = {tool.name: tool for tool in self.tools}
+        if name in NOT_INSTALLED and name not in known:
+            install = f'pip install ".[{NOT_INSTALLED[name]}]"'
+            raise TabuliteError("unknown_tool", f"{name} needs an extra. In Tabulite's folder, run: {install}")
+        return _find("unknown_tool", name, known)
 
     def prompt(self, name: str) -> Prompt:
         return _find("unknown_prompt", name, {prompt.name: prompt for prompt in self.prompts})

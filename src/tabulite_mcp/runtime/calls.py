@@ -21,6 +21,7 @@ from tabulite_mcp.runtime.pool import KILL_GRACE, TICK, Pool
 
 _REBUILD_WAIT = 15.0
 _REPORT_INTERVAL = 0.25
+_PAINT_SECONDS = 60.0
 
 
 class Runtime:
@@ -32,10 +33,17 @@ class Runtime:
         self.readers = Pool("reader", 8, config)
         self.exporters = Pool("reader", 3, config)  # Apart, so that long exports never hold up a query.
         self.writers = Pool("writer", 3, config)
+        self.painters = Pool("painter", 2, config)
 
     def close(self) -> None:
-        for pool in (self.readers, self.exporters, self.writers):
+        for pool in (self.readers, self.exporters, self.writers, self.painters):
             pool.close()
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: str  # In base64.
+    spec: Document  # The same chart in Vega-Lite, for a view to draw.
 
 
 @dataclass
@@ -47,6 +55,7 @@ class Call:
     # For a step of a pipeline: the time that all its steps share, and the warnings of those before it.
     budget: Deadline = field(default_factory=lambda: Deadline(math.inf))
     inherited: list[Notice] = field(default_factory=list)
+    pictures: list[Picture] | None = None  # Where a tool leaves them, if the caller can show any.
 
     @property
     def config(self) -> Config:
@@ -61,6 +70,10 @@ class Call:
         self.budget.check()
         arguments["warnings"] = self.inherited
         return self._read(self.runtime.readers, min(seconds, self.budget.remaining), operation, arguments)
+
+    def paint(self, operation: str, **arguments: Any) -> Document:
+        """Work with the chart library. It ends with the call, but is not held to a short query timeout."""
+        return self._read(self.runtime.painters, _PAINT_SECONDS, operation, arguments)
 
     def export(self, operation: str, **arguments: Any) -> Document:
         """A long read, which goes on if the caller stops waiting."""

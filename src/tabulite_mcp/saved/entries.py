@@ -18,6 +18,7 @@ from tabulite_mcp.saved.file import QueriesFile
 from tabulite_mcp.saved.pipelines import run_pipeline
 from tabulite_mcp.saved.running import Runner
 from tabulite_mcp.tools.definition import Effects, Tool
+from tabulite_mcp.views import View
 
 _PASSING = {"busy", "cancelled", "connection_failed", "disk_full", "source_changed", "timeout", "worker_failed"}
 _ADVICE = ("A retry may help.", "Retrying the same call will not help.")
@@ -41,6 +42,7 @@ def _tool(
     parameters: Mapping[str, Parameter],
     work: Callable[[Call, Document], Document],
     effects: Effects,
+    view: View | None = None,
 ) -> Tool[...]:
     def function(call: Call, /, **values: Any) -> Document:
         return work(call, json.loads(json.dumps(values, default=str)))  # Dates become text.
@@ -55,7 +57,7 @@ def _tool(
     function.__name__, function.__doc__ = name, description
     function.__signature__ = inspect.Signature(declared)  # type: ignore[attr-defined]
     function.__annotations__ = {item.name: item.annotation for item in declared[1:]}
-    return SavedTool(function, name.replace("_", " ").capitalize(), name, effects, is_terse=False)
+    return SavedTool(function, name.replace("_", " ").capitalize(), name, effects, is_terse=False, view=view)
 
 
 def _effects(file: QueriesFile, queries: list[Query]) -> Effects:
@@ -69,7 +71,7 @@ def query_tool(runner: Runner, name: str, query: Query) -> Tool[...]:
     def work(call: Call, values: Document) -> Document:
         return runner.run(call, query, query.sql, values)
 
-    return _tool(name, query.description, query.params, work, _effects(runner.file, [query]))
+    return _tool(name, query.description, query.params, work, _effects(runner.file, [query]), "grid")
 
 
 def pipeline_tool(file: QueriesFile, tools: Mapping[str, Tool[...]], name: str, pipeline: Pipeline) -> Tool[...]:
@@ -78,7 +80,7 @@ def pipeline_tool(file: QueriesFile, tools: Mapping[str, Tool[...]], name: str, 
         return run_pipeline(shared, file, tools, pipeline, values)
 
     queries = [file.queries[step.query] for step in pipeline.steps]
-    return _tool(name, pipeline.description, pipeline.params, work, _effects(file, queries))
+    return _tool(name, pipeline.description, pipeline.params, work, _effects(file, queries), "grid")
 
 
 def connection_tools(runner: Runner, name: str) -> list[Tool[...]]:

@@ -15,11 +15,13 @@ from tabulite_mcp.adapters.schemas import tool_schemas
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.offering.definition import Matches, Offering
-from tabulite_mcp.results import dumps
-from tabulite_mcp.runtime.calls import Call, Runtime
+from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.runtime.calls import Call, Picture, Runtime
+from tabulite_mcp.serving import apps
 from tabulite_mcp.serving.requests import Context, Requests
 from tabulite_mcp.serving.tracking import Tracking
 from tabulite_mcp.version import VERSION
+from tabulite_mcp.views import SPEC_KEY
 
 PATIENCE = 42.0  # Clients give up at 60 s, and we promise an answer within 45.
 _MAX_COMPLETIONS = 100  # The protocol's limit.
@@ -29,7 +31,7 @@ def build_server(
     runtime: Runtime, offering: Offering = BUILT_IN, patience: float = PATIENCE, has_one_client: bool = False
 ) -> Server[Any]:
     handlers = _Handlers(offering, Requests(runtime, patience))
-    return Server(
+    server: Server[Any] = Server(
         "tabulite",
         title="Tabulite",
         version=VERSION,
@@ -45,6 +47,8 @@ def build_server(
         on_completion=handlers.complete,
         **Tracking(runtime, offering).handlers(has_one_client),
     )
+    server.extensions[apps.EXTENSION] = {}
+    return server
 
 
 @dataclass(frozen=True)
@@ -60,13 +64,22 @@ class _Handlers:
         return types.ListToolsResult(tools=[types.Tool.model_validate(schema) for schema in schemas])
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        pictures: list[Picture] = []
+
+        def run(call: Call) -> Document:
+            call.pictures = pictures
+            return self.offering.tool(params.name).run(call, params.arguments or {})
+
         try:
-            tool = self.offering.tool(params.name)
-            document = await self.requests.run(context, lambda call: tool.run(call, params.arguments or {}))
+            document = await self.requests.run(context, run)
         except TabuliteError as error:
             text = self.requests.error_text(error)
             return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=dumps(document))])
+        result = types.CallToolResult(content=[types.TextContent(text=dumps(document))])
+        for picture in pictures:
+            result.content.append(types.ImageContent(data=picture.png, mime_type="image/png"))
+            result.meta = {SPEC_KEY: picture.spec}  # For the view. Clients keep it from the model.
+        return result
 
     async def list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
         resources = [
@@ -90,6 +103,8 @@ class _Handlers:
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         def read(call: Call) -> types.TextResourceContents:
+            if page := apps.page(call, self.offering, params.uri):
+                return page
             resource, values = self.offering.resolve(params.uri)
             text = resource.function(call, **values)
             return types.TextResourceContents(uri=params.uri, mime_type=resource.mime_type, text=text)

@@ -1,8 +1,9 @@
 """Every tool, in the order that a newcomer needs them."""
 
+from importlib.util import find_spec
 from typing import Any
 
-from tabulite_mcp.tools import operations, queries, sources, tables
+from tabulite_mcp.tools import charts, operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
 INSTRUCTIONS = (
@@ -23,6 +24,7 @@ _ALL: list[Tool[Any]] = [
     tables.sample_table,
     queries.query_sql,
     queries.export_query,
+    charts.plot_query,
     queries.query_file,
     operations.transform_table,
     operations.validate_table,
@@ -30,3 +32,5 @@ _ALL: list[Tool[Any]] = [
     tables.delete_table,
 ]
 TOOLS = {tool.name: tool for tool in _ALL}
+# The tools that are not offered, each with the extra that it lacks.
+NOT_INSTALLED = {} if find_spec("vl_convert") else {charts.plot_query.name: "charts"}

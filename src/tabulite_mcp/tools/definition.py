@@ -13,6 +13,7 @@ from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.notices import shorten
 from tabulite_mcp.results import SURROGATE, Document, within
 from tabulite_mcp.runtime.calls import Call
+from tabulite_mcp.views import View
 
 P = ParamSpec("P")
 _BOUNDS = ("minimum", "maximum", "minLength", "maxItems")
@@ -35,6 +36,7 @@ class Tool(Generic[P]):
     command: str  # Its name in the `tabulite` command.
     effects: Effects
     is_terse: bool = True  # Whether its schema leaves out what goes without saying.
+    view: View | None = None  # How a client that renders MCP Apps shows its result.
 
     @property
     def name(self) -> str:
@@ -116,6 +118,6 @@ class Tool(Generic[P]):
 
 
 def tool(
-    title: str, command: str, effects: Effects | None = None
+    title: str, command: str, effects: Effects | None = None, view: View | None = None
 ) -> Callable[[Callable[Concatenate[Call, P], Document]], Tool[P]]:
-    return lambda function: Tool(function, title, command, effects or Effects())
+    return lambda function: Tool(function, title, command, effects or Effects(), view=view)

@@ -15,11 +15,11 @@ from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 from tabulite_mcp.tools.inputs import Inputs
 
-TableOrFile = Annotated[str, Field(description="A table, or a source file to import.")]
+TableOrFile = Annotated[str, Field(description="A table or source file.")]
 Objects = list[dict[str, Any]]
 
 
-@tool("Transform a table", "transform", Effects(read_only=False, idempotent=False))
+@tool("Transform a table", "transform", Effects(read_only=False, idempotent=False), view="grid")
 def transform_table(
     call: Call,
     table: TableOrFile,

@@ -10,12 +10,12 @@ from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 
 
-@tool("Query with SQL", "query")
+@tool("Query with SQL", "query", view="grid")
 def query_sql(
     call: Call,
     sql: p.Sql,
     dialect: p.Dialect = "sqlite",
-    limit: Annotated[int | None, Field(ge=1, description="Most rows to return.")] = None,
+    limit: Annotated[int | None, Field(ge=1, description="Most rows.")] = None,
 ) -> Document:
     """Run one read-only SELECT (SQLite dialect) on imported tables. Every column is TEXT, so to sum,
     compare or sort numbers and dates use the column's recommended_cast: TRY_INTEGER, TRY_REAL, TRY_DATE,
@@ -37,16 +37,16 @@ def export_query(
     dialect: p.Dialect = "sqlite",
     escape_formulas: Annotated[bool, Field(description="Put ' before text that a spreadsheet would run.")] = True,
 ) -> Document:
-    """Write a query's whole result, with no row cap, to a new file in the workspace's exports folder. The
-    SQL is as for query_sql. Only the file's name and size come back, and nothing is overwritten. If status
+    """Write a query's whole result, with no row cap, to a new file in the exports folder. The SQL is as
+    for query_sql. Only the file's name and size come back. If status
     is "running", repeat the same call."""
     return call.export("export_query", sql=sql, file_name=file_name, dialect=dialect, escape_formulas=escape_formulas)
 
 
-@tool("Query a file in place", "query-file")
+@tool("Query a file in place", "query-file", view="grid")
 def query_file(
     call: Call,
-    path: Annotated[str, Field(description="File or glob in the source folder.")],
+    path: p.SourcePath,
     sql: p.Sql,
     limit: Annotated[int | None, Field(ge=1, description="Most rows.")] = None,
 ) -> Document:

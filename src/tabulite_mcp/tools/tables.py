@@ -37,14 +37,14 @@ def profile_column(
     return call.read("profile_column", table=table, column=column, limit=limit)
 
 
-@tool("Sample rows", "sample")
+@tool("Sample rows", "sample", view="grid")
 def sample_table(
     call: Call,
     table: p.TableName,
     limit: Annotated[int, Field(ge=1, description="Rows to return.")] = 10,
     seed: Annotated[int | None, Field(description="Picks random rows, repeatably.")] = None,
     *,
-    offset: Annotated[int, Field(ge=0, description="A result's next_offset, for further columns.")] = 0,
+    offset: Annotated[int, Field(ge=0, description="A next_offset, for more columns.")] = 0,
 ) -> Document:
     """Show a table's first rows, or random ones. For a look only: compute answers with query_sql."""
     return call.read("sample_table", table=table, limit=limit, seed=seed, offset=offset)

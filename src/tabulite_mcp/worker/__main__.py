@@ -14,7 +14,7 @@ from typing import Any
 
 from tabulite_mcp.config import Config
 from tabulite_mcp.worker.failures import reply_to_failure
-from tabulite_mcp.worker.roles import start_reader, start_writer
+from tabulite_mcp.worker.roles import ROLES
 
 _PROGRESS_INTERVAL = 0.2
 _ORPHAN_GRACE = 4.0
@@ -52,7 +52,7 @@ def main() -> None:
     idle.set()
     threading.Thread(target=listen, daemon=True).start()
     with ExitStack() as cleanup, Path(os.devnull).open("wb") as nowhere:
-        handle = (start_reader if sys.argv[1] == "reader" else start_writer)(config, report, cleanup)
+        handle = ROLES[sys.argv[1]](config, report, cleanup)
         send({"ready": True})
         while line := requests.get():
             idle.clear()

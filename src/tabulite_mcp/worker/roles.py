@@ -1,4 +1,4 @@
-"""The two kinds of worker. Each imports only what its operations need."""
+"""The three kinds of worker. Each imports only what its operations need."""
 
 import os
 import re
@@ -24,6 +24,7 @@ _LATE = {
     "export_transform": "exporter.transforms",
     "validate_table": "validation",
     "query_file": "file_queries",
+    "chart_query": "charts.query",
     **dict.fromkeys(("run_saved", "check_saved", "describe_connection"), "connections"),
 }
 
@@ -44,6 +45,14 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         return operations[request["operation"]](config, report, **request["arguments"])
 
     return handle
+
+
+def start_painter(config: Config, report: Report, cleanup: ExitStack) -> Handler:
+    """Painters draw charts, with a JavaScript engine that reserves more address space than a reader may have."""
+    from tabulite_mcp.charts.painting import chart_view, paint
+
+    operations: dict[str, Callable[..., Document]] = {"chart_view": chart_view, "paint": paint}
+    return lambda request: operations[request["operation"]](config, **request["arguments"])
 
 
 def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
@@ -87,6 +96,9 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
             return operations[request["operation"]](session, **request["arguments"])
 
     return handle
+
+
+ROLES = {"reader": start_reader, "writer": start_writer, "painter": start_painter}
 
 
 def _call_late(module: str, name: str, *positional: Any, **named: Any) -> Document:

@@ -1,0 +1,94 @@
+"""Charts that count rows, however many there are: histograms, and the density of points."""
+
+from array import array
+from collections.abc import Iterable
+
+from tabulite_mcp.charts import encoding
+from tabulite_mcp.charts.binning import Bins, bins_for, count
+from tabulite_mcp.charts.choice import Choice
+from tabulite_mcp.charts.fields import Field, as_datetime, caption
+from tabulite_mcp.charts.marks import Drawing, all_null, series_of
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.limits import MAX_BINNED_ROWS, MAX_CHART_COLORS
+from tabulite_mcp.results import Document
+
+
+def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Drawing:
+    """`fields` holds only the first of `rows`."""
+    axes = [choice.x, choice.y] if choice.y else [choice.x]
+    for axis in axes:
+        if axis.type == "text":
+            raise axis.not_a_measure()
+    places, groups, keys, total = _gather(fields, axes, choice.color, rows)
+    if not places[0]:
+        raise all_null(axes)
+    bins = [bins_for(axis, values) for axis, values in zip(axes, places, strict=True)]
+    color = Field(choice.color.name, keys) if choice.color else None
+    colors = {"color": series_of(color)} if color else {}
+    channels, points = {}, []
+    for channel, axis, binned in zip("xy", axes, bins, strict=False):
+        channels[channel] = encoding.measure(channel, axis, binned.edges)
+        channels[channel]["scale"] |= {"nice": False, "padding": 0}
+        channels[f"{channel}2"] = {"field": f"{channel}2"}
+    below: dict[int, int] = {}
+    for (*indices, group), number in count(*map(Bins.indices, bins, places), groups):
+        point: Document = {}
+        about = []
+        for channel, axis, binned, index in zip("xy", axes, bins, indices, strict=False):
+            low, high = point[channel], point[f"{channel}2"] = binned.edges[index - 1 : index + 1]
+            about.append(f"{caption(axis.name)}: {_edge(axis, low)} to below {_edge(axis, high)}")
+        if choice.y:
+            point["color"] = number
+        else:
+            point["y2"] = below.get(indices[0], 0)
+            point["y"] = below[indices[0]] = point["y2"] + number
+        if color:
+            point["color"] = color.labels[group]
+            about.append(f"{caption(color.name)}: {point['color']}")
+        points.append(point | {"about": "; ".join([*about, f"rows: {number}"])})
+
+    widths = " by ".join(binned.width for binned in bins)
+    remarks = [f"{len(places[0]):,} rows, counted in bins of {widths}{', stacked by colour' if color else ''}."]
+    if choice.y:
+        counts = [point["color"] for point in points]
+        channels["color"] = encoding.shades("rows", is_logarithmic=max(counts) > 100 * min(counts))
+    else:
+        channels |= {"y": encoding.measure("y", Field("rows", [1]), [], from_zero=True), "y2": {"field": "y2"}}
+    mark = {"type": "rect"} | ({} if choice.y else {"x2Offset": -1})
+    return Drawing(encoding.chart(mark, channels | colors, points), total, total - len(places[0]), remarks)
+
+
+def _gather(
+    fields: list[Field], axes: list[Field], color: Field | None, rows: Iterable[Row]
+) -> tuple[list["array[float]"], "array[int]", list[object], int]:
+    """The rows' places on each axis and their groups, packed; the groups' values; and how many rows there were."""
+    places, groups = [array("d") for _ in axes], array("B")
+    keys: dict[object, int] = {}
+    first, last = axes[0], axes[-1]
+    at_first, at_last, at_color = fields.index(first), fields.index(last), fields.index(color or first)
+    total = 0
+    for total, row in enumerate(rows, 1):
+        if total > MAX_BINNED_ROWS:
+            raise TabuliteError(
+                "limit_exceeded",
+                f"More than {MAX_BINNED_ROWS:,} rows are too many to bin here. Count them in SQL and draw bars: "
+                "SELECT floor(x / 10) * 10, COUNT(*) … GROUP BY 1.",
+            )
+        across = first.position(row[at_first])
+        up = across if last is first else last.position(row[at_last])
+        if across is None or up is None:
+            continue
+        places[0].append(across)
+        if len(places) > 1:
+            places[1].append(up)
+        groups.append(keys.setdefault(row[at_color], len(keys)) if color else 0)
+        if len(keys) > 10 * MAX_CHART_COLORS:  # Enough for the refusal.
+            break
+    return places, groups, list(keys), total
+
+
+def _edge(axis: Field, edge: float) -> str:
+    if axis.type == "number":
+        return f"{edge:.15g}"
+    return as_datetime(edge).isoformat(" ").removesuffix(" 00:00:00")

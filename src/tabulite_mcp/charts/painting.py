@@ -1,0 +1,53 @@
+"""The painter's half of plot_query: from a specification to pictures and files. It needs the `charts` extra."""
+
+import base64
+from functools import cache
+from io import BytesIO
+
+import vl_convert
+from PIL import Image
+
+from tabulite_mcp import views
+from tabulite_mcp.catalog.store import Catalog
+from tabulite_mcp.config import Config
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.results import Document
+from tabulite_mcp.workspace import Workspace, publish, scratch
+
+_SCALE = 1.5
+
+
+@cache
+def _libraries() -> str:
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+
+
+def chart_view(config: Config) -> Document:
+    return {"html": views.chart_view(_libraries())}
+
+
+def paint(config: Config, chart: Document, target: list[str] | None, sql: str, dialect: str) -> Document:
+    """`chart` is what the reader made, and `target` the stem and extension to save it under."""
+    svg = vl_convert.vegalite_to_svg(chart["spec"], allowed_base_urls=[])
+    if "role-mark" not in svg:  # Vega logs its failures, and returns a blank picture.
+        raise TabuliteError("internal_error", "The chart could not be drawn. Try another kind, or use query_sql.")
+    png = _compressed(vl_convert.svg_to_png(svg, scale=_SCALE))
+    saved = {}
+    if target:
+        stem, extension = target
+        workspace = Workspace(config.workspace_dir)
+        with scratch(workspace.exports) as folder:
+            staged = folder / "partial"
+            text = views.chart_page(_libraries(), chart["spec"], chart["summary"]) if extension == "html" else svg
+            staged.write_bytes(png if extension == "png" else text.encode())
+            saved = publish(staged, workspace.exports, stem, extension)
+        rows = chart["summary"]["row_count"]
+        Catalog(workspace.catalog).save_export(saved["file_name"], sql, dialect, rows, chart["sources"])
+    return {"png": base64.b64encode(png).decode(), "saved": saved}
+
+
+def _compressed(png: bytes) -> bytes:
+    """The same picture in about a quarter of the bytes. Some clients refuse a result of a megabyte."""
+    packed = BytesIO()
+    Image.open(BytesIO(png)).convert("RGB").save(packed, "PNG")
+    return packed.getvalue()

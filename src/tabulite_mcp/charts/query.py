@@ -1,0 +1,143 @@
+"""The reader's half of plot_query: from SQL to a specification, and a summary of what it shows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+from tabulite_mcp.charts.choice import Choice, choose
+from tabulite_mcp.charts.counts import draw_counts
+from tabulite_mcp.charts.fields import Field, caption
+from tabulite_mcp.charts.marks import Drawing, NothingToDraw, draw_rows
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.limits import MAX_CHART_COLUMNS, MAX_CHART_POINTS
+from tabulite_mcp.notices import Notice, counted, examples, shorten
+from tabulite_mcp.queries.execute import execute
+from tabulite_mcp.reading.names import sql_name
+from tabulite_mcp.results import Document, json_value, with_warnings
+
+_LONGEST_CELL = 1000
+
+
+def chart_query(
+    session: Session,
+    sql: str,
+    dialect: str,
+    kind: str | None,
+    x: str | None,
+    y: str | None,
+    color: str | None,
+    title: str | None,
+) -> Document:
+    def draw(columns: list[str], rows: Iterator[Row]) -> tuple[Choice, Drawing] | str:
+        try:
+            return _draw(columns, rows, kind, x, y, color)
+        except NothingToDraw as reason:
+            return str(reason)
+
+    answer = execute(session, sql, dialect, draw)
+    if isinstance(answer.value, str):  # The query's warnings most often say why.
+        causes = " ".join(warning["message"] for warning in answer.warnings)
+        raise TabuliteError("no_rows", f"{answer.value} {causes or 'Check its filters and casts with query_sql.'}")
+    choice, drawing = answer.value
+    warnings = [*answer.warnings, *_doubts(choice, drawing)]
+    # A saved picture travels without its result, so it names its doubts itself.
+    doubts = ", ".join(dict.fromkeys(warning["code"] for warning in warnings))
+    subtitle = [*drawing.remarks, *([f"Read with care. Warnings: {doubts}."] if doubts else [])]
+    drawing.spec["title"] = {"text": caption(title or _title(choice)), "subtitle": subtitle}
+    notes = [*drawing.remarks, *([answer.note] if answer.note else [])]
+    if choice.unused:
+        notes.append(f"Not drawn: {examples((field.name for field in choice.unused), 5)}. Choose with x, y and color.")
+    summary = {"kind": choice.kind, "x": choice.x.name} | ({"y": choice.y.name} if choice.y else {})
+    summary |= {"color": choice.color.name} if choice.color and choice.color.name else {}
+    body: Document = summary | {"row_count": drawing.row_count} | _extremes(choice) | {"engine": answer.engine}
+    body |= {"note": " ".join(notes)} if notes else {}
+    return {
+        "summary": with_warnings(warnings, body, session.config.max_result_chars),
+        "spec": drawing.spec,
+        "sources": {table.entry.path: table.entry.sha256 for table in answer.tables},
+    }
+
+
+def _draw(columns: list[str], rows: Iterator[Row], kind: str | None, *names: str | None) -> tuple[Choice, Drawing]:
+    if len(columns) > MAX_CHART_COLUMNS:
+        raise TabuliteError("limit_exceeded", f"The result has {len(columns)} columns. Select the few to draw.")
+    first = [tuple(map(_clipped, row)) for row in islice(rows, MAX_CHART_POINTS + 1)]
+    if not first:
+        raise NothingToDraw("The query gave no rows to draw.")
+    fields = [Field(name, values) for name, values in zip(columns, zip(*first, strict=True), strict=True)]
+    choice = choose(fields, kind, *names)
+    if len(first) > MAX_CHART_POINTS:
+        choice = _binned(choice, is_asked_for=kind is not None)
+    if choice.kind == "histogram" or (choice.kind == "heatmap" and _is_density(choice)):
+        return choice, draw_counts(choice, fields, chain(first, rows))
+    return choice, replace(draw_rows(choice), row_count=len(first))
+
+
+def _clipped(cell: object) -> object:
+    """A long cell without its bulk. It still differs from the others."""
+    is_long = isinstance(cell, str | bytes) and len(cell) > _LONGEST_CELL
+    return f"{str(cell)[:_LONGEST_CELL]}{hash(cell)}" if is_long else cell
+
+
+def _is_density(choice: Choice) -> bool:
+    return choice.color is None and all(field.type != "text" for field in choice.fields)
+
+
+def _binned(choice: Choice, is_asked_for: bool) -> Choice:
+    """The chart to draw for more rows than can each have a mark."""
+    if choice.kind == "histogram" or (choice.kind in ("scatter", "heatmap") and _is_density(choice)):
+        return choice if choice.kind == "histogram" else replace(choice, kind="heatmap")
+    if choice.kind == "scatter" and choice.color and not is_asked_for:
+        return _binned(replace(choice, color=None, unused=[choice.color, *choice.unused]), is_asked_for)
+    raise TabuliteError(
+        "limit_exceeded",
+        f"The query gives more than {MAX_CHART_POINTS:,} rows, too many for a {choice.kind} chart, and none are "
+        "dropped silently. Aggregate with GROUP BY, for dates by strftime('%Y-%m', …). A histogram, or a scatter of "
+        "numbers with no color, bins the rows itself.",
+    )
+
+
+def _doubts(choice: Choice, drawing: Drawing) -> Iterator[Notice]:
+    if drawing.left_out:
+        names = " or ".join(shorten(field.name) for field in choice.fields if field.type != "text")
+        yield Notice(
+            code="values_skipped",
+            message=f"The chart leaves out {counted(drawing.left_out, 'point')} where {names} is NULL or infinite. "
+            "Report that beside it.",
+        )
+    for field in filter(None, (choice.x, choice.y)):
+        cast = field.likely_cast
+        if cast and (cast.is_date or choice.kind in ("line", "area", "scatter")):
+            yield Notice(
+                code="text_comparison",
+                message=f"{shorten(field.name)} is text such as '{shorten(str(field.present[0]))}', so its axis is "
+                f"labels, neither spaced nor surely ordered by value. Select it with a cast such as "
+                f"{cast.sql(sql_name(field.name))}; profile_table gives the right one.",
+            )
+
+
+def _title(choice: Choice) -> str:
+    if choice.y is None:
+        return f"Distribution of {choice.x.name}"
+    if choice.kind == "heatmap":
+        return f"{choice.color.name if choice.color else 'Rows'} by {choice.x.name} and {choice.y.name}"
+    size, place = (choice.x, choice.y) if choice.y.type == "text" else (choice.y, choice.x)
+    return f"{size.name} by {place.name}" + (f" and {choice.color.name}" if choice.color and choice.color.name else "")
+
+
+def _extremes(choice: Choice) -> Document:
+    """The exact rows at the top and the bottom, which a picture only suggests."""
+    size = next((field for field in (choice.y, choice.x, choice.color) if field and field.type == "number"), None)
+    size = choice.color if choice.kind == "heatmap" else size
+    if choice.kind in ("histogram", "scatter") or size is None:
+        return {}
+    ranked = sorted(
+        (place, row) for row, value in enumerate(size.values) if (place := size.position(value)) is not None
+    )
+    ends = {"highest": ranked[-1][1], "lowest": ranked[0][1]}
+    return {
+        end: [field.labels[row] if field.type == "text" else json_value(field.values[row]) for field in choice.fields]
+        for end, row in ends.items()
+    }

@@ -1,0 +1,47 @@
+"""Pages that show a result: inside a client that renders MCP Apps, or saved as a file. None fetches anything."""
+
+import html
+from importlib.resources import files
+from typing import Literal
+
+from tabulite_mcp.results import Document, dumps
+
+View = Literal["grid", "chart"]
+SPEC_KEY = "tabulite/chart"  # Where a result's `_meta` holds its Vega-Lite specification.
+
+_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+
+
+def view_uri(view: View) -> str:
+    return f"ui://tabulite/{view}"
+
+
+def grid_view() -> str:
+    return _page("Tabulite", _script("result.js", "grid.js", "host.js"))
+
+
+def chart_view(libraries: str) -> str:
+    """`libraries` is the source of Vega, Vega-Lite and Vega-Embed."""
+    return _page("Tabulite", libraries, _script("result.js", "chart.js", "host.js"))
+
+
+def chart_page(libraries: str, spec: Document, summary: Document) -> str:
+    result = {"content": [{"type": "text", "text": dumps(summary)}], "_meta": {SPEC_KEY: spec}}
+    # As the text of a JSON document, with no "<" to end the script early.
+    data = dumps(dumps(result)).replace("<", "\\u003c")
+    return _page(spec["title"]["text"], libraries, _script("result.js", "chart.js") + f"show(JSON.parse({data}));")
+
+
+def _script(*names: str) -> str:
+    return "\n".join(files(__name__).joinpath(name).read_text(encoding="utf-8") for name in names)
+
+
+def _page(title: str, *scripts: str) -> str:
+    return (
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{html.escape(title)}</title>\n<style>\n{_script('page.css')}</style>\n<main></main>\n"
+        + "".join(f'<script type="module">\n{script}\n</script>\n' for script in scripts)
+        + "</html>\n"
+    )
