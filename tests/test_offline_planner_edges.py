@@ -132,6 +132,11 @@ def test_ids_are_counted_where_the_filter_is(holding):
     assert figures(ask(project, "how many current tenants")) == 2
 
 
+def test_a_column_may_have_the_name_that_the_sql_gives_its_figure(holding):
+    project = holding(seats="number|aa|AA|aa|b")
+    assert figures(ask(project, "how many seats by number")) == [("AA", 3), ("b", 1)]
+
+
 def test_awkward_names_and_values(holding):
     rows = "C++,A,x,2024,1|C#,a,x,2024,2|C,B,y,2025,4|C,IN,y,2025,8|C,no,y,2025,16"
     project = holding(pupils=f'"say ""when""",value,field,year,total|{rows}')

@@ -99,10 +99,10 @@ def find_values(calls: Calls, schema: Schema, question: str) -> list[Value]:
     for table in schema.tables.values():
         if not (columns := {column.name: column for column in table.columns if column.is_text}):
             continue
-        # DuckDB's UNPIVOT searches every column in one scan.
-        cells = f"(SELECT {', '.join(map(identifier, columns))} FROM {identifier(table.name)})"
-        sql = (
-            f"SELECT DISTINCT field, value FROM {cells} UNPIVOT (value FOR field IN (COLUMNS(*))) "
+        names, cells = (", ".join(map(quote, columns)) for quote in (literal, identifier))
+        sql = (  # In DuckDB's dialect, which searches every column in one scan.
+            f"SELECT DISTINCT * FROM (SELECT unnest([{names}]) AS field, unnest([{cells}]) AS value "
+            f"FROM {identifier(table.name)}) "
             f"WHERE instr({literal(english.folded(question))}, FOLD(value)) > 0 ORDER BY ALL"
         )
         found = calls.make("query_sql", sql=sql, dialect="duckdb").document

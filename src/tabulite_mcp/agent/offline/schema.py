@@ -62,8 +62,8 @@ class Table:
     @cached_property
     def ids(self) -> list[Column]:
         """Its own identifiers, as `id` or `order_id` is in orders."""
-        codes = (column for column in self.columns if column.words[-1] in ("id", "no", "number"))
-        return [column for column in codes if "".join(column.words[:-1]) in self.nouns | {""}]
+        names = {"id"} | {noun + ending for noun in self.nouns for ending in ("id", "no", "number")}
+        return [column for column in self.columns if "".join(column.words) in names]
 
     @property
     def has_a_row_each(self) -> bool:
