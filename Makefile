@@ -7,13 +7,16 @@ NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
 
-.PHONY: run demo test lint image-check view-check
+.PHONY: run demo readme test lint image-check view-check
 
 run: $(VENV)/.runtime
 	$(BIN)/tabulite-mcp $(ARGS)
 
 demo: $(VENV)/.runtime
 	$(BIN)/tabulite demo
+
+readme: $(VENV)/.runtime
+	$(BIN)/python -m scripts.readme
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts.readme import ROOT, with_demo
 from tabulite_mcp.demo import QUESTIONS
 from tabulite_mcp.demo.dataset import write_dataset
 
@@ -60,6 +61,8 @@ def test_the_demo_answers_truly_whatever_the_users_settings(tables, tmp_path):
     ).stdout
     assert list(tmp_path.iterdir()) == []
     assert str(tmp_path) not in printed
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert with_demo(readme, printed) == readme != with_demo(readme, printed.replace("Team", "Duo")), "Run make readme."
     answers = [" ".join(part.partition("SQL: ")[0].split()) for part in printed.split("\nAnswer: ")[1:]]
     assert len(answers) == len(QUESTIONS)
 

@@ -45,7 +45,7 @@ def chart_query(
     # A saved picture travels without its result, so it names its doubts itself.
     doubts = ", ".join(dict.fromkeys(warning["code"] for warning in warnings))
     subtitle = [*drawing.remarks, *([f"Read with care. Warnings: {doubts}."] if doubts else [])]
-    drawing.spec["title"] = {"text": caption(title or _title(choice)), "subtitle": subtitle}
+    drawing.spec["title"] = {"text": caption(title or _title(choice)), "subtitle": subtitle or None}
     notes = [*drawing.remarks, *([answer.note] if answer.note else [])]
     if choice.unused:
         notes.append(f"Not drawn: {examples((field.name for field in choice.unused), 5)}. Choose with x, y and color.")
