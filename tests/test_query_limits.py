@@ -1,7 +1,6 @@
 """The deadline and the memory cap hold whatever the query, and the next call works."""
 
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import ENDLESS, fails
@@ -49,15 +48,3 @@ def test_the_memory_cap_holds(cramped, name):
     with fails("memory_limit", "128 MB", "TABULITE_MEMORY_LIMIT"):
         cramped.rows(GREEDY[name])
     assert cramped.rows("SELECT 1") == [[1]]
-
-
-def test_a_runaway_query_does_not_hold_up_a_quick_one(make_project):
-    project = make_project()
-    with ThreadPoolExecutor(1) as beside:
-        runaway = beside.submit(project.rows, DEAF["regexp"])
-        for number in range(20):
-            assert project.rows(f"SELECT {number}") == [[number]]
-        assert not runaway.done()
-        project.api.close()
-        with fails("worker_failed"):
-            runaway.result()

@@ -17,7 +17,8 @@ from tabulite_mcp.notices import Notice
 from tabulite_mcp.progress import Report, silent
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.jobs import Jobs, Key
-from tabulite_mcp.runtime.pool import KILL_GRACE, TICK, Pool
+from tabulite_mcp.runtime.pool import KILL_GRACE, Errand, Pool
+from tabulite_mcp.runtime.process import TICK
 
 _REBUILD_WAIT = 15.0
 _REPORT_INTERVAL = 0.25
@@ -30,7 +31,7 @@ class Runtime:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.jobs = Jobs()
-        self.readers = Pool("reader", 8, config)
+        self.readers = Pool("reader", 8, config, express=2)
         self.exporters = Pool("reader", 3, config)  # Apart, so that long exports never hold up a query.
         self.writers = Pool("writer", 3, config)
         self.painters = Pool("painter", 2, config)
@@ -93,21 +94,19 @@ class Call:
 
         def work(report: Report) -> Document:
             request = {"operation": operation, "arguments": arguments}
-            result = self.runtime.writers.call(request, lambda: None, report, lambda: None)
+            result = self.runtime.writers.call(Errand(request, report))
             self.runtime.jobs.drop_finished(*outdates)
             return result
 
         return self._await((operation, json.dumps([arguments, state])), work)
 
     def _read(self, pool: Pool, timeout: float, operation: str, arguments: dict[str, Any]) -> Document:
+        def seconds() -> float:
+            return max(min(timeout, self.patience.remaining - 2 * KILL_GRACE), TICK)
+
         def attempt(may_rebuild: bool) -> Document:
             request = {"operation": operation, "arguments": arguments, "may_rebuild": may_rebuild}
-            return pool.call(
-                request,
-                lambda: max(min(timeout, self.patience.remaining - 2 * KILL_GRACE), TICK),
-                self.report,
-                self._tick,
-            )
+            return pool.call(Errand(request, self.report, seconds, self._tick))
 
         try:
             return attempt(may_rebuild=True)

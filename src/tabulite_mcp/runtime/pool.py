@@ -1,13 +1,10 @@
 """Worker processes: started on demand, reused, and killed when they will not stop."""
 
-import json
-import queue
-import subprocess
-import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tabulite_mcp.config import Config
@@ -15,128 +12,112 @@ from tabulite_mcp.deadline import Deadline, timeout_error
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.progress import Report
 from tabulite_mcp.results import Document
+from tabulite_mcp.runtime.process import TICK, Worker
 from tabulite_mcp.workspace import Workspace
 
-TICK = 0.05  # How often a waiting caller looks up to see whether it should give up.
 KILL_GRACE = 1.0
-_IDLE_SECONDS = 60
+_IDLE_SECONDS = 60.0
+_STALL_SECONDS = 0.5
+_EXPRESS_SECONDS = 2.0
 
 
-class _Worker:
-    def __init__(self, role: str, config: Config) -> None:
-        command = [sys.executable, "-P", "-m", "tabulite_mcp.worker", role]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.is_ready = False
-        self.idle_since = time.monotonic()
-        self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, daemon=True).start()
-        self.send(config.to_json())
+@dataclass(frozen=True)
+class Errand:
+    request: dict[str, Any]
+    report: Report
+    seconds: Callable[[], float | None] = lambda: None  # Its time limit, asked for once a worker is ready.
+    tick: Callable[[], None] = lambda: None  # Raises to abandon it.
 
-    def _listen(self) -> None:
-        assert self.process.stdout
-        with self.process.stdout as replies:
-            for line in replies:
-                self._messages.put(line)
-        self.process.wait()
-        self._messages.put(b"")
 
-    def send(self, message: dict[str, Any]) -> None:
-        assert self.process.stdin
-        with suppress(OSError, ValueError):  # It has died, which `receive` reports.
-            self.process.stdin.write(json.dumps(message).encode() + b"\n")
-            self.process.stdin.flush()
+class _Turns:
+    """So many places, given out in the order of arrival. A semaphore that is polled lets some callers starve."""
 
-    def receive(self, tick: Callable[[], None]) -> dict[str, Any]:
-        while True:
-            tick()
-            with suppress(queue.Empty):
-                line = self._messages.get(timeout=TICK)
-                if not line.endswith(b"\n"):
-                    raise TabuliteError(
-                        "worker_failed",
-                        "The worker process died, most often for lack of memory. Nothing is half done. Try "
-                        "again; if it recurs, ask for less at once or raise TABULITE_MEMORY_LIMIT.",
-                    )
-                return dict(json.loads(line))
+    def __init__(self, size: int) -> None:
+        self._lock = threading.Lock()
+        self._free = size
+        self._waiting: deque[threading.Event] = deque()
+        self.moved_at = time.monotonic()
 
-    def stop(self, patience: float = 0) -> None:
-        assert self.process.stdin
-        with suppress(OSError):
-            self.process.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(patience)
-        self.process.kill()
-        self.process.wait()
+    def join(self) -> threading.Event:
+        """The event is set when its turn has come. Pass it to `leave` in any case."""
+        turn = threading.Event()
+        with self._lock:
+            self._waiting.append(turn)
+            self._admit()
+        return turn
+
+    def leave(self, turn: threading.Event) -> None:
+        with self._lock:
+            if turn.is_set():
+                self._free += 1
+                self._admit()
+            else:
+                self._waiting.remove(turn)
+
+    def _admit(self) -> None:
+        if self._free and self._waiting:
+            self._free -= 1
+            self._waiting.popleft().set()
+            self.moved_at = time.monotonic()
 
 
 class Pool:
-    def __init__(self, role: str, size: int, config: Config) -> None:
+    """`express` workers are for when slow calls hold all the others: each waiting call gets one short try there."""
+
+    def __init__(self, role: str, size: int, config: Config, express: int = 0) -> None:
         self._role, self._config = role, config
-        self._slots = threading.Semaphore(size)
+        self._turns = _Turns(size)
+        self._express = threading.Semaphore(express)
         self._lock = threading.Lock()
-        self._idle: list[_Worker] = []
-        self._all: set[_Worker] = set()
+        self._idle: list[Worker] = []
+        self._all: set[Worker] = set()
+        self._reaper: threading.Timer | None = None
 
     def warm(self) -> None:
         """Start a worker now, so that the first call does not wait for one."""
         self._release(self._acquire())
 
-    def call(
-        self,
-        request: dict[str, Any],
-        seconds: Callable[[], float | None],
-        report: Report,
-        tick: Callable[[], None],
-    ) -> Document:
-        """`seconds` gives the time limit once a worker is ready. `tick` raises to abandon the call."""
-        while not self._slots.acquire(timeout=TICK):
-            tick()
+    def call(self, errand: Errand) -> Document:
+        turn, has_tried = self._turns.join(), False
         try:
-            worker = self._acquire()
-            try:
-                reply = self._exchange(worker, request, seconds, report, tick)
-            except BaseException:
-                self._retire(worker)
-                raise
-            if reply.get("retire"):
-                self._retire(worker)
-            else:
-                self._release(worker)
+            while not turn.wait(TICK):
+                errand.tick()
+                is_stalled = time.monotonic() - self._turns.moved_at > _STALL_SECONDS
+                if is_stalled and not has_tried and self._express.acquire(blocking=False):
+                    has_tried = True
+                    try:
+                        return self._run(replace(errand, seconds=lambda: min(errand.seconds() or 0, _EXPRESS_SECONDS)))
+                    except TabuliteError as error:
+                        if error.code != "timeout":
+                            raise
+                    finally:
+                        self._express.release()
+            return self._run(errand)
         finally:
-            self._slots.release()
+            self._turns.leave(turn)
+
+    def _run(self, errand: Errand) -> Document:
+        worker = self._acquire()
+        try:
+            reply = _exchange(worker, errand)
+        except BaseException:
+            self._retire(worker)
+            raise
+        if reply.get("retire"):
+            self._retire(worker)
+        else:
+            self._release(worker)
         if "rebuild" in reply:
             raise CopyUnusable(reply["rebuild"])
         if "error" in reply:
             raise TabuliteError(**reply["error"])
         return dict(reply["result"])
 
-    def _exchange(
-        self,
-        worker: _Worker,
-        request: dict[str, Any],
-        seconds: Callable[[], float | None],
-        report: Report,
-        tick: Callable[[], None],
-    ) -> dict[str, Any]:
-        worker.is_ready = worker.is_ready or worker.receive(tick)["ready"]
-        limit = seconds()
-        hard = Deadline(limit + KILL_GRACE) if limit else None
-
-        def watch() -> None:
-            if limit and hard and not hard.remaining:
-                raise timeout_error(limit)
-            tick()
-
-        worker.send(request | {"seconds": limit})
-        while "progress" in (message := worker.receive(watch)):
-            report(*message["progress"])
-        return message
-
-    def _acquire(self) -> _Worker:
+    def _acquire(self) -> Worker:
         while True:
             with self._lock:
                 if not self._idle:
-                    worker = _Worker(self._role, self._config)
+                    worker = Worker(self._role, self._config)
                     self._all.add(worker)
                     return worker
                 worker = self._idle.pop()
@@ -144,16 +125,28 @@ class Pool:
                 return worker
             self._retire(worker)
 
-    def _release(self, worker: _Worker) -> None:
-        worker.idle_since = time.monotonic()
+    def _release(self, worker: Worker) -> None:
         with self._lock:
+            worker.idle_since = time.monotonic()
             self._idle.append(worker)
-            is_spare = worker.idle_since - self._idle[0].idle_since > _IDLE_SECONDS
-            spare = self._idle.pop(0) if is_spare else None
-        if spare:
-            self._retire(spare)
+            self._plan_reaping()
 
-    def _retire(self, worker: _Worker) -> None:
+    def _plan_reaping(self) -> None:
+        if len(self._idle) > 1 and self._reaper is None:
+            self._reaper = threading.Timer(_IDLE_SECONDS / 2, self._reap)
+            self._reaper.daemon = True
+            self._reaper.start()
+
+    def _reap(self) -> None:
+        """Give back the memory that a burst of calls took. One worker stays."""
+        with self._lock:
+            spare = [worker for worker in self._idle[:-1] if time.monotonic() - worker.idle_since > _IDLE_SECONDS]
+            self._idle, self._reaper = self._idle[len(spare) :], None
+            self._plan_reaping()
+        for worker in spare:
+            self._retire(worker)
+
+    def _retire(self, worker: Worker) -> None:
         worker.stop()
         with self._lock:
             self._all.discard(worker)
@@ -166,3 +159,19 @@ class Pool:
             worker.stop(KILL_GRACE if worker in idle and worker.is_ready else 0)
         if workers:
             Workspace(self._config.workspace_dir).sweep()
+
+
+def _exchange(worker: Worker, errand: Errand) -> dict[str, Any]:
+    worker.is_ready = worker.is_ready or worker.receive(errand.tick)["ready"]
+    limit = errand.seconds()
+    hard = Deadline(limit + KILL_GRACE) if limit else None
+
+    def watch() -> None:
+        if limit and hard and not hard.remaining:
+            raise timeout_error(limit)
+        errand.tick()
+
+    worker.send(errand.request | {"seconds": limit})
+    while "progress" in (message := worker.receive(watch)):
+        errand.report(*message["progress"])
+    return message

@@ -1,0 +1,63 @@
+"""One worker process, from the parent's end of its pipes."""
+
+import json
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from tabulite_mcp.config import Config
+from tabulite_mcp.errors import TabuliteError
+
+TICK = 0.05  # How often a waiting caller looks up to see whether it should give up.
+
+
+class Worker:
+    def __init__(self, role: str, config: Config) -> None:
+        command = [sys.executable, "-P", "-m", "tabulite_mcp.worker", role]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.is_ready = False
+        self.idle_since = time.monotonic()
+        self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+        self.send(config.to_json())
+
+    def _listen(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout as replies:
+            for line in replies:
+                self._messages.put(line)
+        self.process.wait()
+        self._messages.put(b"")
+
+    def send(self, message: dict[str, Any]) -> None:
+        assert self.process.stdin
+        with suppress(OSError, ValueError):  # It has died, which `receive` reports.
+            self.process.stdin.write(json.dumps(message).encode() + b"\n")
+            self.process.stdin.flush()
+
+    def receive(self, tick: Callable[[], None]) -> dict[str, Any]:
+        while True:
+            tick()
+            with suppress(queue.Empty):
+                line = self._messages.get(timeout=TICK)
+                if not line.endswith(b"\n"):
+                    raise TabuliteError(
+                        "worker_failed",
+                        "The worker process died, most often for lack of memory. Nothing is half done. Try "
+                        "again; if it recurs, ask for less at once or raise TABULITE_MEMORY_LIMIT.",
+                    )
+                return dict(json.loads(line))
+
+    def stop(self, patience: float = 0) -> None:
+        assert self.process.stdin
+        with suppress(OSError):
+            self.process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(patience)
+        self.process.kill()
+        self.process.wait()
