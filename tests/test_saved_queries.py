@@ -198,6 +198,11 @@ def test_locked_mode_offers_nothing_else(tmp_path):
 
 
 ENTRY = '[queries.bad]\ndescription = "x"\n'
+STEP = """
+queries.one = { description = "x", sql = "SELECT :n", params.n = { type = "integer" } }
+[pipelines.bad]
+description = "x"
+"""
 FAULTS = [
     (ENTRY + 'sql = "DELETE FROM t"', "DELETE"),
     (ENTRY + 'sql = "WITH x AS (SELECT 1) DELETE FROM not_there"', "DELETE"),
@@ -212,7 +217,6 @@ FAULTS = [
     (ENTRY + 'sql = "SELECT ?"', ":name"),
     (ENTRY + 'sql = "SELECT 1"\nparams.x = {}', "has no :x"),
     (ENTRY + 'sql = "SELECT 1"\nmax_row = 1', "'max_rows'"),
-    (ENTRY + 'sql = "SELECT :x"\nparams.x = { typ = "integer" }', "params.x.typ"),
     (ENTRY + 'sql = "SELECT :x"\nparams.x = { type = "integer", max = 3, default = 4 }', "default"),
     (ENTRY + 'sql = "SELECT 1"\nconnection = "nope"', "no connection"),
     (ENTRY + 'sql = "SELECT 1"\nkind = "resource"\nuri = "tabulite://sources"', "already served"),
@@ -223,6 +227,9 @@ FAULTS = [
     ('[connections.bad]\npath = "a.sqlite"\nsetup = "DELETE FROM t"', "CREATE TEMP"),
     ('[connections.bad]\npath = "s3://bucket/a.csv"', "external_access"),
     ('[connections.bad]\npath = "${env.TABULITE_NOT_SET}/a.csv"', "TABULITE_NOT_SET"),
+    (f'{STEP}steps = [{{ query = "one", values.n = "x" }}]', "bad value for 'n'"),
+    (f'{STEP}params.m = {{}}\nsteps = [{{ query = "one", values.n = 1 }}]', "no step takes it"),
+    (f'{ENTRY}sql = "SELECT :n"\nparams.n = {{ tpye = "integer" }}', "Did you mean 'type'? It takes: type?"),
 ]  # fmt: skip
 
 

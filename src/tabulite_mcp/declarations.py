@@ -45,6 +45,14 @@ def _in_64_bits(number: int) -> int:
     return number
 
 
+def _misfit(annotation: Any, value: object, strict: bool = False) -> str | None:
+    try:
+        TypeAdapter(annotation).validate_python(value, strict=strict)
+    except ValidationError as error:
+        return error.errors()[0]["msg"]
+    return None
+
+
 _RULES: dict[str, list[Any]] = {
     "integer": [AfterValidator(_in_64_bits)],
     "string": [AfterValidator(_without_nul)],
@@ -84,6 +92,10 @@ class Parameter(Spec):
         listed: Any = GenericAlias(list, item)
         return Annotated[listed, Field(min_length=1, max_length=MAX_LIST_ITEMS)] if self.list else item
 
+    def misfit(self, value: object) -> str | None:
+        """Why it cannot take `value`, if it cannot."""
+        return _misfit(self.annotation, value)
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         limits = [limit for limit in (self.min, self.max) if limit is not None]
@@ -93,13 +105,9 @@ class Parameter(Spec):
             raise ValueError("min is above max")
         if self.required and self.default is not None:
             raise ValueError("a required parameter has no default")
-        try:
-            for value in [*limits, *(self.enum or ())]:
-                TypeAdapter(_TYPES[self.type]).validate_python(value, strict=True)
-            if self.default is not None:
-                TypeAdapter(self.annotation).validate_python(self.default)
-        except ValidationError as error:
-            raise ValueError(f"its default, enum or range does not fit it: {error.errors()[0]['msg']}") from None
+        misfits = [_misfit(_TYPES[self.type], value, strict=True) for value in [*limits, *(self.enum or ())]]
+        if misfit := next(filter(None, misfits), None) or (self.default is not None and self.misfit(self.default)):
+            raise ValueError(f"its default, enum or range does not fit it: {misfit}")
         return self
 
 

@@ -1,7 +1,7 @@
 """Reading the objects that callers write inside a parameter: transform steps and validation rules."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -37,11 +37,19 @@ def read_spec(kind: type[S], given: Mapping[str, Any], where: str) -> S:
     except ValidationError as error:
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         key = shorten(".".join(map(str, problem["loc"])))
+        owner = _owner(kind, problem["loc"][:-1])
         faults = {
-            "extra_forbidden": f"unknown key '{key}'. {did_you_mean(key, kind.model_fields) if '.' not in key else ''}",
+            "extra_forbidden": f"unknown key '{key}'. {did_you_mean(key.rpartition('.')[2], owner.model_fields)}",
             "missing": f"'{key}' is missing.",
         }
         fault = faults.get(problem["type"], f"{key and key + ': '}{problem['msg'].removeprefix('Value error, ')}.")
         raise TabuliteError(
-            "invalid_argument", f"{where}: {fault.strip()} It takes: {kind.usage() or 'nothing'}."
+            "invalid_argument", f"{where}: {fault.strip()} It takes: {owner.usage() or 'nothing'}."
         ) from None
+
+
+def _owner(kind: type[Spec], path: Sequence[str | int]) -> type[Spec]:
+    """The kind of object that lies at `path` in one of this kind."""
+    field = kind.model_fields.get(str(path[0])) if path else None
+    inner = (item for item in get_args(field and field.annotation) if isinstance(item, type) and issubclass(item, Spec))
+    return next(inner, kind)

@@ -110,7 +110,7 @@ def _table_of(query: Query) -> str:
 
 
 def _pipeline_faults(file: QueriesFile, pipeline: Pipeline) -> Iterator[str]:
-    earlier = {"params"}
+    earlier, unused = {"params"}, set(pipeline.params)
     for step in pipeline.steps:
         name, query = step.name or step.query, file.queries.get(step.query)
         if query is None:
@@ -119,6 +119,11 @@ def _pipeline_faults(file: QueriesFile, pipeline: Pipeline) -> Iterator[str]:
         for key in [*step.bind, *step.values]:
             if key not in query.params:
                 yield f"the query {step.query} has no parameter '{key}'."
+        for key, value in step.values.items():
+            if misfit := query.params[key].misfit(value):
+                yield f"the step {name} has a bad value for '{key}': {misfit}."
+        unused -= query.params.keys() - {*step.bind, *step.values}
+        unused -= {origin.removeprefix("params.") for origin in step.bind.values()}
         for key, origin in step.bind.items():
             owner, _, part = origin.partition(".")
             if owner not in earlier or not part or (owner == "params" and part not in pipeline.params):
@@ -129,3 +134,5 @@ def _pipeline_faults(file: QueriesFile, pipeline: Pipeline) -> Iterator[str]:
         if name in earlier:
             yield f"the step name '{name}' is taken. Give the step a name."
         earlier.add(name)
+    for key in sorted(unused):
+        yield f"the parameter '{key}' is declared, but no step takes it."
