@@ -18,7 +18,7 @@ from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.answers import query_sql
-from tabulite_mcp.queries.execute import execute
+from tabulite_mcp.queries.execute import execute, first_rows
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.results import Document, paged
 from tabulite_mcp.sqltext import fold_name, identifier, token_matches, without_terminator
@@ -105,12 +105,8 @@ def _require_select(sql: str) -> None:
 
 def describe_connection(session: Session, connection: Document, offset: int, table: str | None = None) -> Document:
     link = Link(**connection)
-
-    def everything(_: list[str], rows: Iterator[Row]) -> list[Row]:
-        return list(rows)
-
     with link.opened(session) as outside:
-        rows = execute(session, link.columns_sql, link.declared.dialect, everything, outside=outside).value
+        rows = execute(session, link.columns_sql, link.declared.dialect, first_rows(None), outside=outside).value
     tables: dict[str, list[Document]] = {}
     for owner, name, kind in rows:
         tables.setdefault(owner, []).append({"name": name, "type": kind})

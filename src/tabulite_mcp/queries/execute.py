@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Generic, TypeVar
 
 import duckdb
@@ -86,6 +87,11 @@ def execute(
     if outside is None:
         answer.warnings = checks.check(session, analysis, read)
     return answer
+
+
+def first_rows(most: int | None) -> Consumer[list[Row]]:
+    """A consumer that keeps so many rows, or with None all."""
+    return lambda _, rows: list(islice(rows, most))
 
 
 def _analyse(

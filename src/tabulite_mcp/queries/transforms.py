@@ -1,8 +1,8 @@
 """transform_table in a worker: the steps become one query, which takes the path of any other."""
 
 import secrets
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
@@ -13,7 +13,7 @@ from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.answers import query_sql
-from tabulite_mcp.queries.execute import execute
+from tabulite_mcp.queries.execute import execute, first_rows
 from tabulite_mcp.results import Document
 from tabulite_mcp.transform import read_steps
 from tabulite_mcp.transform.frame import Frame
@@ -26,19 +26,21 @@ class _World:
     def table(self, name: str) -> Table:
         return self._session.table(name)
 
-    def rows(self, sql: str, most: int) -> list[list[Any]]:
-        def first(_: list[str], rows: Iterator[Row]) -> list[list[Any]]:
-            return list(map(list, islice(rows, most)))
-
-        return execute(self._session, f"{sql} LIMIT {most}", "duckdb", first).value
+    def rows(self, sql: str, most: int) -> list[Row]:
+        return execute(self._session, f"{sql} LIMIT {most}", "duckdb", first_rows(most)).value
 
     def secret(self) -> bytes:
         file = self._session.workspace.mask_key
-        with FileLock(file.with_name(".mask.lock")):
-            if not file.exists() or not file.stat().st_size:
-                file.touch(0o600)
-                file.write_text(secrets.token_hex(32), encoding="ascii")
-            return file.read_bytes().strip()
+        if not _has_text(file):  # No lock otherwise, since the workspace may be read-only.
+            with FileLock(file.with_name(".mask.lock")):
+                if not _has_text(file):
+                    file.touch(0o600)
+                    file.write_text(secrets.token_hex(32), encoding="ascii")
+        return file.read_bytes().strip()
+
+
+def _has_text(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0
 
 
 def compile_steps(session: Session, table: str, steps: list[Mapping[str, Any]], most: int | None = None) -> str:

@@ -13,7 +13,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.notices import Notice, shorten
-from tabulite_mcp.queries.execute import execute
+from tabulite_mcp.queries.execute import execute, first_rows
 from tabulite_mcp.results import Document, paged, with_warnings
 from tabulite_mcp.rules import Rule, read_rules
 from tabulite_mcp.sqltext import enclosed, identifier
@@ -101,10 +101,7 @@ def _across_columns(session: Session, table: Table, rule: Rule, warnings: list[N
     source = identifier(table.name)
 
     def run(items: str, rest: str) -> list[Row]:
-        def first(_: list[str], rows: Iterator[Row]) -> list[Row]:
-            return list(islice(rows, _EXAMPLES))
-
-        answer = execute(session, f"SELECT {items} FROM {rest}", "duckdb", first)
+        answer = execute(session, f"SELECT {items} FROM {rest}", "duckdb", first_rows(_EXAMPLES))
         warnings.extend(answer.warnings)
         return answer.value
 
