@@ -76,6 +76,21 @@ def test_values_that_fit_two_formats_get_both_casts(values, delimiter, formats):
     assert len({cast.read(column.example) for cast in column.casts}) == 2
 
 
+@pytest.mark.parametrize("count", [12, 12_000])
+@pytest.mark.parametrize(("mark", "stray", "delimiter"), [(",", "1,5", ","), (".", "1,5", ","), (".", "1.5", ";")])
+def test_a_stray_value_does_not_settle_the_decimal_mark(count, mark, stray, delimiter):
+    column = profiled([*(f"{n}{mark}234" for n in MANY[:count]), stray], delimiter)
+    assert {cast.format for cast in column.casts} == {US, DE}
+    assert (column.unread, [warning["code"] for warning in column_warnings(column)]) == (0, ["ambiguous_format"])
+
+
+def test_the_decimal_mark_is_settled_by_many_values_or_by_another_column():
+    thousandths = [f"{n / 1000:g}".replace(".", ",") for n in range(1001, 1200)]
+    assert profiled(thousandths, ";").recommended == Cast("REAL", DE)
+    assert profiled(["1.234"] * 50 + ["1.5"]).recommended == Cast("REAL")
+    assert read("a;b\n" + "2,5;1,234\n" * 50 + "3,5;1,5\n", profile=True).columns[1].recommended == Cast("REAL", DE)
+
+
 def test_decimal_commas_elsewhere_in_the_file_cast_doubt_on_a_point():
     assert read("a\tb\n1,5\t12.345\n2,25\t1.234\n", profile=True).columns[1].is_ambiguous
     assert read("a\tb\n1.5\t12.345\n2.25\t1.234\n", profile=True).columns[1].recommended == Cast("REAL")

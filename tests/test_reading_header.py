@@ -60,6 +60,9 @@ HEADERS = [
     "#,who\n1,Ann\n2,Bob\n",
     "# of items,who\n1,Ann\n2,Bob\n",
     "No,yes\n1,5\n2,7\n",
+    "word\nname\nplace\nthing\n",
+    "name,meaning\nid,The key\nname,What it is called\nage,In years\n",
+    "What did you like about the course?\n" + "".join(f"It had {n} good parts.\n" for n in ("two", "no", "six")),
     "Q1,Q2\nA1,B2\nA2,B1\nA1,B3\n",
 ]
 
@@ -84,6 +87,13 @@ HEADERLESS = [
     "SKU-001,Shirt\nSKU-002,Hat\nSKU-003,Cap\nSKU-004,Sock\n",
     "AF,Afghanistan\nAL,Albania\nDZ,Algeria\nAD,Andorra\nAO,Angola\nAR,Argentina\n",
     "ham,Go on\nspam,Free\nham,Ok\nham,Soon\n",
+    "Ann,Oslo\nBob,Rome\nCy,Oslo\n",
+    "".join(f"{'abcdefghijklmno'[n % 15] * (n // 15 + 1)},{'x' * (n % 150 + 1)}\n" for n in range(160)),
+    "Ann,The soup was cold.\nBob,We will come again!\nCy,Far too loud for us.\nDi,A fine place for lunch.\n",
+    "North,2024\nSouth,350\nNorth,4100\n",
+    "A-1,2024\nA-2,350\nA-3,4100\nA-4,12\n",
+    "Ann,2024\nBob,1750\nCy,2310\nDi,2290\n",
+    "2024\n350\n4100\n",
 ]
 
 

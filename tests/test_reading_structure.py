@@ -46,11 +46,50 @@ def test_ordinary_files_are_read_cell_for_cell_without_a_warning(case):
     assert not result.codes
 
 
-def test_spaces_part_columns_in_dat_files_but_not_in_csv_files():
-    content = "  x    y\n  1  2.5\n 14 -5.5\n"
-    assert read(content, "run.dat").rows == [["1", "2.5"], ["14", "-5.5"]]
-    assert len(read(content).names) == 1
-    assert read("full name\nAnn Lee\nBob Ray\n", "names.txt").rows == [["Ann Lee"], ["Bob Ray"]]
+@pytest.mark.parametrize(
+    "content",
+    [
+        "  x    y\n  1  2.5\n 14 -5.5\n",
+        "who day n\nAnn 2025-01-31 4\nBob 2025-02-01 7\n",
+        "year n\n2020 100\n2021 150\n",
+    ],
+)
+def test_spaces_part_columns_of_values(content):
+    result = read(content)
+    assert ([result.names, *result.rows], result.codes) == ([line.split() for line in content.splitlines()], set())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "who age\nAnn 34\nBob 27\nCy 51\n",
+        "who town land\nAnn Oslo Norway\nBob Rome Italy\n",
+        "who       town\nAnn Lee   Oslo\nBob       New York\n",
+        "who town n\nAnn Oslo 4\nBob Rome 5\nCy New York 6\nDi Bonn 7\nEd Bern 8\n",
+    ],
+)
+def test_spaces_that_may_part_columns_are_reported(content):
+    result = read(content)
+    assert (len(result.names), result.codes) == (1, {"one_column"})
+    assert len(read(content, delimiter="space").names) > 1
+    assert not read(content, delimiter=",").codes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "full name\nAnn Lee\nBob Ray\n",
+        "product name\nWidget 1\nWidget 2\nGadget 3\n",
+        "phone number\n0171 555123\n030 4411\n",
+        "created at\n2025-01-31 10:00\n2025-02-01 11:30\n",
+        "net amount\n1 200\n13 450\n",
+        "net weight\n12 kg\n7 kg\n",
+        '"full name"\n"Ann Lee"\n"Bob Ray"\n',
+    ],
+)
+def test_spaces_inside_the_values_of_one_column_are_quiet(content):
+    result = read(content)
+    assert (len(result.names), result.codes) == (1, set())
 
 
 def test_row_names_from_r_do_not_shift_the_header():

@@ -18,6 +18,7 @@ WarningCode = Literal[
     "mixed_units",
     "near_value",
     "no_header",
+    "one_column",
     "ragged_rows",
     "renamed_columns",
     "stale_source",

@@ -38,7 +38,7 @@ class Facts:
         if not text.steps and len(casts) == 1 and column.casts:
             own, cast = column.casts[0], casts[0]
             widens = (own.type, cast.type) in (("INTEGER", "REAL"), ("DATE", "DATETIME")) and own.format == cast.format
-            if cast == own or (not column.unread and (widens or cast in column.casts)):
+            if cast == own or (not column.unread and (widens or (cast.is_date and cast in column.casts))):
                 return column.unread, column.unread_examples
         failing = " AND ".join(f"{cast.duckdb('v')} IS NULL" for cast in casts)
         rows = self.ask(

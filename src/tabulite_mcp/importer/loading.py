@@ -7,6 +7,7 @@ from typing import Any
 
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers
+from tabulite_mcp.importer.subtotals import subtotal_caution
 from tabulite_mcp.importer.totals import find_totals, leading_total
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.notices import Notice, counted, examples
@@ -99,6 +100,8 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
 
     if skip_footer is None:
         cautions += _settle_totals(builder, account, layout.dialect.delimiter)
+    if skip_footer != 0:
+        cautions += subtotal_caution(builder, names, layout.dialect.delimiter)
     repeats = _drop_repeated_headers(builder, account.header)
     if repeats:
         message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
@@ -144,11 +147,6 @@ def _settle_totals(builder: Builder, account: Account, delimiter: str) -> list[N
             f"{examples(doubtful, length=120)}. Sums and counts include it. If it is not data, import again "
             f"with skip_footer={len(doubtful) + len(account.footer)} and replace=true; if it is, with "
             f"skip_footer={len(account.footer)}."
-        )
-    if totals and totals.subtotals:
-        messages.append(
-            f"Rows such as {examples(totals.subtotals, length=120)} may be subtotals, and were kept. Leave them "
-            "out with a WHERE on their label, or sums count those amounts twice."
         )
     return [Notice(code="footer_rows", message=" ".join(messages))] if messages else []
 

@@ -10,13 +10,14 @@ from tabulite_mcp.reading.cells import Rows, column, is_rule, kind, row_text, us
 
 _TAIL_ROWS = 24
 _SUMMED_COLUMNS = 20
-_TOTAL_WORD = (
-    r"(?:grand |sub-?|overall )?totals?|sum|summe|gesamt(?:summe|ergebnis|betrag)?|insgesamt|total(?:e|es|t)|totaux|"
-    r"totaal|somme|suma|summa|soma|razem|celkem|toplam|yhteensä|i alt|итого|всего|合計|総計|合计|总计|합계"
+TOTAL_WORD = (
+    r"(?:grand |sub-?|overall )?totals?|sum|(?:zwischen)?summe|gesamt(?:summe|ergebnis|betrag)?|insgesamt|"
+    r"total(?:e|es|t)|totaux|(?:sub)?totaal|somme|suma|summa|soma|razem|celkem|toplam|yhteensä|i alt|итого|всего|"
+    r"合計|総計|小計|合计|总计|小计|합계|소계"
 )
-_ONLY_TOTAL = re.compile(rf"\W*(?:{_TOTAL_WORD})\W*", re.IGNORECASE)
-_MENTIONS_TOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\b", re.IGNORECASE)
-_SUBTOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\W*$|^total (?:for|of) ", re.IGNORECASE)
+_ONLY_TOTAL = re.compile(rf"\W*(?:{TOTAL_WORD})\W*", re.IGNORECASE)
+MENTIONS_TOTAL = re.compile(rf"\b(?:{TOTAL_WORD})\b", re.IGNORECASE)
+SUBTOTAL = re.compile(rf"\b(?:{TOTAL_WORD})\W*$|^total (?:for|of) ", re.IGNORECASE)
 _MEANS_ALL = re.compile(r"\W*(?:all|overall|alle|combined)\b", re.IGNORECASE)
 _SUMMARY = re.compile(r"\W*(?:average|avg|mean|median|count|min|max|minimum|maximum|durchschnitt)\W*", re.IGNORECASE)
 _CLOSING = re.compile(r"\W*(?:average|avg|mean|(?:closing|ending) balance|endsaldo)\W*", re.IGNORECASE)
@@ -34,13 +35,12 @@ class Footer:
     rows: list[str]
     first_rowid: int
     is_certain: bool
-    subtotals: list[str]  # Rows just above that are labelled as totals too.
 
 
 def find_totals(builder: Builder, delimiter: str) -> Footer | None:
     """The total row with any summary rows beside it, or last rows that may be such."""
     count = builder.row_count()
-    tail = _fetch(builder, f"rowid >= {count - _TAIL_ROWS}")
+    tail = fetch(builder, f"rowid >= {count - _TAIL_ROWS}")
     start = len(tail) - 1
     while start > 1 and _is_summary(tail[start]) and _is_summary(tail[start - 1]):
         start -= 1
@@ -48,26 +48,25 @@ def find_totals(builder: Builder, delimiter: str) -> Footer | None:
         return None
     start -= start > 1 and is_rule(tail[start - 1])
     first_rowid = count - len(tail) + start
-    labelled = [row for row in tail[:start] if any(map(_SUBTOTAL.search, row[:3]))]
+    labelled = [row for row in tail[:start] if any(map(SUBTOTAL.search, row[:3]))]
     above = [row for row in tail[:start] if row not in labelled] or labelled
     verdict = max(_judge(builder, row, above, f"rowid < {first_rowid}") for row in tail[start:])
     if verdict == _Verdict.DATA:
         return None
-    subtotals = [row_text(row, delimiter) for row in labelled] if verdict == _Verdict.DOUBT else []
     rows = [row_text(row, delimiter) for row in tail[start:]]
-    return Footer(rows, first_rowid, verdict == _Verdict.TOTAL, subtotals)
+    return Footer(rows, first_rowid, verdict == _Verdict.TOTAL)
 
 
 def leading_total(builder: Builder, delimiter: str) -> str | None:
     """The first row, if it is labelled as the total of the rows below it and is one."""
-    for row in _fetch(builder, "rowid = 0"):
+    for row in fetch(builder, "rowid = 0"):
         is_labelled = any(map(_ONLY_TOTAL.fullmatch, row[:3])) and builder.row_count() > 2
-        if is_labelled and any(_sums_up(builder, index, row[index], "rowid > 0") for index in _amounts(row)):
+        if is_labelled and any(sums_up(builder, index, row[index], "rowid > 0") for index in amounts_in(row)):
             return row_text(row, delimiter)
     return None
 
 
-def _fetch(builder: Builder, condition: str) -> Rows:
+def fetch(builder: Builder, condition: str) -> Rows:
     found = builder.duck.execute(f"SELECT * FROM {TABLE} WHERE {condition} ORDER BY rowid")
     return [[(cell or "")[:200] for cell in row] for row in iter(found.fetchone, None)]
 
@@ -76,7 +75,7 @@ def _is_summary(row: list[str]) -> bool:
     return any(_ONLY_TOTAL.fullmatch(cell) or _SUMMARY.fullmatch(cell) for cell in row[:2])
 
 
-def _amounts(row: list[str]) -> list[int]:
+def amounts_in(row: list[str]) -> list[int]:
     """The columns where the row has a number. Zeros count only when it has no other."""
     figures = [index for index, cell in enumerate(row) if kind(cell) == "number"]
     return ([index for index in figures if re.search("[1-9]", row[index])] or figures)[:_SUMMED_COLUMNS]
@@ -87,21 +86,21 @@ def _judge(builder: Builder, row: list[str], above: Rows, others: str) -> _Verdi
     texts = {index: cell for index, cell in enumerate(row) if kind(cell) not in ("missing", "number")}
     labels = [cell for index, cell in texts.items() if cell not in column(above, index)]
     is_named = any(map(_ONLY_TOTAL.fullmatch, labels))
-    is_mentioned = any(map(_MENTIONS_TOTAL.search, labels))
+    is_mentioned = any(map(MENTIONS_TOTAL.search, labels))
     # A total leaves out the names and dates that every other row has.
     gaps = [index for index, cell in enumerate(row) if not cell.strip() and all(map(str.strip, column(above, index)))]
     has_gaps = any(index == 0 or usual_kind(column(above, index)) != "number" for index in gaps)
-    amounts = _amounts(row)
+    amounts = amounts_in(row)
 
-    def sums_up(index: int) -> bool:
-        return (is_named or bool(re.search("[1-9]", row[index]))) and _sums_up(builder, index, row[index], others)
+    def adds_up(index: int) -> bool:
+        return (is_named or bool(re.search("[1-9]", row[index]))) and sums_up(builder, index, row[index], others)
 
     if any(cell.upper().startswith(("=SUM(", "=SUBTOTAL(")) for cell in row):
         if not any(cell.startswith("=") for cell in above[-1]):
             return _Verdict.TOTAL if is_named or has_gaps else _Verdict.DOUBT
         return _Verdict.TOTAL if is_named else _Verdict.DATA
     if is_named:
-        if any(map(sums_up, amounts)):
+        if any(map(adds_up, amounts)):
             return _Verdict.TOTAL
         leads = _ONLY_TOTAL.fullmatch(next(cell for cell in row if cell.strip()))
         return _Verdict.DOUBT if has_gaps or (leads and (gaps or re.search("[0-9]", "".join(row)))) else _Verdict.DATA
@@ -109,10 +108,10 @@ def _judge(builder: Builder, row: list[str], above: Rows, others: str) -> _Verdi
     is_hinted = is_mentioned or any(map(_MEANS_ALL.match, labels))
     # Summing a whole column is costly, so a row that looks ordinary must first outweigh the rows just above.
     suspects = [index for index in amounts if is_hinted or has_gaps or _outweighs(row[index], column(above, index))]
-    matching = [index for index in suspects if len(above) > 1 and sums_up(index)]
+    matching = [index for index in suspects if len(above) > 1 and adds_up(index)]
     if not matching:
-        is_labelled = any(_CLOSING.fullmatch(label) or _SUBTOTAL.search(label) for label in labels)
-        is_labelled = is_labelled or (is_mentioned and bool(_MENTIONS_TOTAL.match(row[0])))
+        is_labelled = any(_CLOSING.fullmatch(label) or SUBTOTAL.search(label) for label in labels)
+        is_labelled = is_labelled or (is_mentioned and bool(MENTIONS_TOTAL.match(row[0])))
         return _Verdict.DOUBT if has_gaps and amounts and is_labelled else _Verdict.DATA
     # 1, 2, 3 add up by chance; many rows, many columns or many digits do not.
     digits = sum(len(re.sub("[^0-9]", "", row[index]).strip("0")) for index in matching)
@@ -135,7 +134,7 @@ def _outweighs(cell: str, above: list[str]) -> bool:
     return False
 
 
-def _sums_up(builder: Builder, index: int, cell: str, others: str) -> bool:
+def sums_up(builder: Builder, index: int, cell: str, others: str) -> bool:
     """Whether `cell` is the sum of its column, to the precision that it is written in."""
     tried = set()
     for cast in _NUMBER_CASTS:

@@ -50,7 +50,7 @@ def ambiguity(column: Column, written: str) -> Notice:
     readings = " or ".join(f"{cast.read(example)} by {cast.sql(written)}" for cast in column.casts)
     return Notice(
         code="ambiguous_format",
-        message=f"The {column.values - column.unread} values of {written} fit more than one format: "
+        message=f"The format of the {column.values - column.unread} values of {written} is in doubt: "
         f"{examples([example])} is {readings}. Ask the user which is meant, or tell from where the file "
         "comes, and use that cast.",
     )

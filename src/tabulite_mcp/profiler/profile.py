@@ -1,5 +1,6 @@
 """The profile made at import: for each column, the cast that reads it and what that cast leaves out."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +16,9 @@ from tabulite_mcp.sqltext import literal
 TYPED_PERCENT = 99
 _SAMPLE = 1000
 _POINT, _COMMA = "1,234.56", "1.234,56"
+_EITHER_MARK = "[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*"  # One and a bit, or over a thousand.
+_STRAY_MARK = "[^.,]*[.,](?:[0-9]{0,2}|[0-9]{4,})[^0-9.,]*"
+_STRAY_PERCENT = 3  # Of true decimals with three places, a tenth are written shorter.
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,10 @@ class _Reading:
     count: int
     low: Any
     high: Any
+
+    @property
+    def mark(self) -> str:
+        return (self.cast.format or _POINT)[-3]
 
 
 class Profiler:
@@ -95,6 +103,8 @@ class _ColumnProfiler:
                 column.width = kept.get("max_string_length")
             column.has_nul = may_have_nul and self._first("contains(v, chr(0))") is not None
         self._readings = self._best_readings(self._candidates)
+        if len(self._readings) == 1 and self._readings[0].cast.is_number:
+            self._readings += self._but_for_strays(self._readings[0])
 
     def _read(self, cast: Cast) -> str:
         return "stored" if cast == self._stored else cast.duckdb("v")
@@ -161,10 +171,28 @@ class _ColumnProfiler:
         self._column.example = differing or self._column.example
         return differing is not None
 
+    def _but_for_strays(self, best: _Reading) -> list[_Reading]:
+        """The reading by the other decimal mark, if all that rules it out is the odd `1,5` among many `1,234`."""
+        either = list(filter(re.compile(_EITHER_MARK).fullmatch, self._sample))
+        if len(either) < 5 or sum("." in text or "," in text for text in self._sample) > 1.2 * len(either):
+            return []
+        example = either[0]
+        rivals = (cast for cast in self._candidates if cast.read(example) not in (None, best.cast.read(example)))
+        rival = next((cast for cast in rivals if cast.is_number), None)
+        marked, open_to_both, strays = self._one(
+            f"SELECT count(*), count_if(regexp_full_match(v, '{_EITHER_MARK}')), "
+            f"count_if(regexp_full_match(v, '{_STRAY_MARK}')) FROM {self._values} "
+            f"WHERE (contains(v, '.') OR contains(v, ',')) AND {self._read(best.cast)} IS NOT NULL"
+        )
+        if not (rival and strays) or marked > open_to_both + strays or strays > max(1, marked * _STRAY_PERCENT / 100):
+            return []
+        self._column.example = example
+        return [self._reading(rival)]
+
     def decimal_mark(self) -> str | None:
         """The decimal mark, if this column shows which one its file uses."""
         if len(self._readings) == 1 and self._readings[0].cast.type == "REAL":
-            mark = (self._readings[0].cast.format or _POINT)[-3]
+            mark = self._readings[0].mark
             return mark if any(mark in text for text in self._sample) else None
         return None
 
@@ -172,20 +200,25 @@ class _ColumnProfiler:
         """Choose between the two readings of `12.345` or `12,345`, unless the file gives cause for doubt."""
         if len(self._readings) < 2 or not self._readings[0].cast.is_number:
             return
-        by_mark = {(reading.cast.format or _POINT)[-3]: reading for reading in reversed(self._readings)}
+        best, by_mark = self._readings[0], {reading.mark: reading for reading in reversed(self._readings)}
+        leads = best.count > self._readings[1].count
         if "." in (self._column.example or ""):
             # 1.800 beside 536: decimals would be written 1.8 and 536, or 1.800 and 536.000.
             endings = Counter("whole" if "." not in text else text.strip()[-1] for text in self._sample)
             doubt = bool(endings["whole"] and endings["0"])
         else:
             doubt = delimiter not in (",", None) and "." not in marks
-        if len(by_mark) < 2 or not (doubt or delimiter == ";" or "," in marks):
-            self._readings = [by_mark.get(".", self._readings[0])]
+        doubt = doubt or delimiter == ";" or "," in marks or (leads and best.mark == ",")
+        if leads and marks - {None} == {best.mark}:
+            self._readings = [best]
+        elif len(by_mark) < 2 or not doubt:
+            self._readings = [by_mark.get(".", best)]
         else:
-            self._readings = [
+            both = [
                 replace(by_mark[mark], cast=Cast(by_mark[mark].cast.type, example))
                 for mark, example in ((".", _POINT), (",", _COMMA))
             ]
+            self._readings = sorted(both, key=lambda reading: -reading.count)
 
     def finish(self) -> Column:
         column = self._column

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
+from tabulite_mcp.casting import Cast
 from tabulite_mcp.casting.dates import MONTH_NAME
-from tabulite_mcp.casting.numbers import CURRENCY
+from tabulite_mcp.casting.numbers import CURRENCY, FORMATS
 
 Rows = list[list[str]]
 
@@ -38,6 +39,11 @@ def kind(cell: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def _kind(cell: str) -> str:
     return next((name for name, pattern in _KINDS.items() if pattern.fullmatch(cell)), "text")
+
+
+def is_number(text: str) -> bool:
+    """Stricter than `kind`: whether some cast reads it."""
+    return any(Cast("REAL", form).read(text) is not None for form in FORMATS)
 
 
 def usual_kind(cells: Iterable[str]) -> str:

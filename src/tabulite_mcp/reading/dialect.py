@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from tabulite_mcp.casting import Cast, numbers
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.reading.cells import Rows, is_prose, is_rule, kind, value_columns
+from tabulite_mcp.reading.cells import Rows, is_number, is_prose, is_rule, kind
 from tabulite_mcp.reading.header import header_words, is_visible_header
 from tabulite_mcp.reading.lines import is_blank, records
 from tabulite_mcp.reading.options import Dialect, ReadOptions
+from tabulite_mcp.reading.spaces import spaces_part_columns
 from tabulite_mcp.reading.titles import COMMENT
 
 _DELIMITERS = "\t;|,"  # Rarest in running text first, which settles ties.
@@ -29,8 +29,7 @@ def declared_delimiter(line: str) -> str | None:
     return match[1] if match else None
 
 
-def choose_dialect(head: list[str], options: ReadOptions, declared: str | None, may_be_spaces: bool) -> Dialect:
-    """`may_be_spaces` allows columns that only spaces part, as in many `.dat` and `.txt` files."""
+def choose_dialect(head: list[str], options: ReadOptions, declared: str | None) -> Dialect:
     comments = next((index for index, line in enumerate(head) if line.strip() and not COMMENT.match(line)), 0)
     # The last comment may be the header, unless its quotes do not pair up.
     head = head[comments - (comments > 0 and head[comments - 1].count('"') % 2 == 0) :]
@@ -46,7 +45,7 @@ def choose_dialect(head: list[str], options: ReadOptions, declared: str | None, 
             "delimiter, quote and escape must be three different single characters, none a line end. "
             'quote and escape may be "" for none, and delimiter may be "tab".',
         )
-    dialect = Dialect(delimiter or _guess_delimiter(head, quote, escape, may_be_spaces), quote, escape, spaced)
+    dialect = Dialect(delimiter or _guess_delimiter(head, quote, escape), quote, escape, spaced)
     if given is None and _is_spaced(head, dialect):
         dialect = replace(dialect, spaced=True)
     if options.quote is None and "'" not in marks and _mends_rows(head, dialect, replace(dialect, quote="'")):
@@ -90,12 +89,12 @@ def _mends_rows(head: list[str], usual: Dialect, other: Dialect) -> bool:
     return is_mended and _lines_read(head, other) == len(head)
 
 
-def _guess_delimiter(head: list[str], quote: str, escape: str, may_be_spaces: bool) -> str:
+def _guess_delimiter(head: list[str], quote: str, escape: str) -> str:
     usable = [mark for mark in _DELIMITERS if mark not in (quote, escape)]
     readings = {mark: _rows(head, Dialect(mark, quote, escape)) for mark in usable}
     spans = {mark: _table_span(rows) for mark, rows in readings.items() if _parts_columns(mark, rows)}
     if not spans:
-        if may_be_spaces and " " not in (quote, escape) and _spaces_part_columns(head, quote, escape):
+        if " " not in (quote, escape) and spaces_part_columns(head, quote, escape):
             return " "
         # One column. A comma will do unless values contain one, as in `3,50` or `Smith, John`.
         unused = (mark for mark in ",\t" if mark in usable and all(len(row) == 1 for row in readings[mark]))
@@ -133,7 +132,7 @@ def _parts_columns(mark: str, rows: Rows) -> bool:
     split = [row for row in rows if len(row) > 1]
     if not split:
         return False
-    are_numbers = mark == "," and sum(_is_number(",".join(row)) for row in split) >= 0.9 * len(split)
+    are_numbers = mark == "," and sum(is_number(",".join(row)) for row in split) >= 0.9 * len(split)
     if len(rows[0]) > 1:
         return not (are_numbers and len(split) < len(rows))
     # Under a lone cell these are values, unless that cell is a title and they have a header of their own.
@@ -147,20 +146,6 @@ def _parts_columns(mark: str, rows: Rows) -> bool:
     if is_text and (header_words(rows[0]) or sum(map(is_prose, split)) >= 0.9 * len(split)):
         return False
     return _steadiness(rows[span.start :]) >= 0.7 or (len(table) > 3 and _steadiness(table) == 1)
-
-
-def _is_number(text: str) -> bool:
-    return any(Cast("REAL", form).read(text) is not None for form in numbers.FORMATS)
-
-
-def _spaces_part_columns(head: list[str], quote: str, escape: str) -> bool:
-    lines = [line.strip() for line in head if not line.startswith("#")]
-    rows = _rows(lines, Dialect(" ", quote, escape, spaced=True))
-    if len(rows) < 2 or _steadiness(rows[1:]) < 1 or not 0 <= len(rows[1]) - len(rows[0]) <= 1:
-        return False
-    is_quoted = bool(quote) and lines[0].startswith(quote)
-    amounts = list(value_columns(rows[1:]).values()).count("number")
-    return (is_quoted or amounts >= 2) and not all(_is_number(" ".join(row)) for row in rows[1:])
 
 
 def _is_spaced(head: list[str], dialect: Dialect) -> bool:

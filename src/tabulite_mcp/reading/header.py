@@ -9,6 +9,7 @@ from tabulite_mcp.reading.cells import Rows, at, column, kind, value_columns
 _BODY_ROWS = 100
 _RECENT_YEARS = range(2001, 2036)
 _YEAR = re.compile(r"\s*(?:1[89]|2[01])[0-9]{2}\s*")
+_PROMPT = re.compile(r"\?|:\s*$|^\W*(?:please|describe|tell us|Q?[0-9]+[.):])", re.IGNORECASE)
 # Common as the name of a column and rare as a value. They only settle what the values leave open.
 _HEADER_WORD = re.compile(
     r"(?:(?:first|last|full|user)[ _]?)?name|[a-z]+_(?:id|name|code|date)|id|code|iso|sku|key|value|label|title|type"
@@ -24,8 +25,8 @@ def header_words(row: list[str]) -> int:
 
 def is_header(row: list[str], body: Rows) -> bool:
     """A first row is a header unless it looks like the data below it."""
-    body = [other for other in body[:_BODY_ROWS] if other != row] or body
-    labels, values = _labels_and_values(row, body)
+    body = [other for other in body if other != row] or body
+    labels, values = _labels_and_values(row, body[:_BODY_ROWS])
     if values:
         return _numbers_are_names(row, body, labels, values)
     if labels:
@@ -33,8 +34,7 @@ def is_header(row: list[str], body: Rows) -> bool:
     figures = [cell for cell in row if kind(cell) in ("number", "date")]
     if figures and (not body or all(kind(cell) != "text" for cell in row)):
         return bool(header_words(row)) or all(_YEAR.fullmatch(cell) for cell in figures)
-    votes = Counter(_text_vote(cell, column(body, index)) for index, cell in enumerate(row[:200]))
-    return not votes["data"] or votes["header"] > 0
+    return not _words_are_values(row, body)
 
 
 def is_visible_header(row: list[str], body: Rows) -> bool:
@@ -88,7 +88,8 @@ def _numbers_are_names(row: list[str], body: Rows, labels: list[int], values: li
     columns = [[cell.strip() for cell in column(body, index) if kind(cell) == "number"] for index in values]
     below = list(chain.from_iterable(columns))
     if all(_YEAR.fullmatch(cell) for cell in cells):
-        return bool(words) or _years_stand_out(numbers, columns)
+        is_lone = len(row) == 1 and _has_like_amounts(columns[0])
+        return bool(words) or (_years_stand_out(numbers, columns) and not is_lone and not _words_are_values(row, body))
     # A data frame without names counts its columns from 0, beside a blank corner or above fractions.
     if numbers == list(range(len(numbers))):
         has_corner = not row[0].strip() and all(column(body, 0))
@@ -103,27 +104,44 @@ def _years_stand_out(years: list[int], columns: list[list[str]]) -> bool:
     of_years = [below for below in columns if all(map(_YEAR.fullmatch, below))]
     if of_years == columns or any(len(below) > 2 for below in of_years):
         return False
-    # One 2000 or 1850 above 350 and 4100 is an amount like them.
-    return (
-        len(years) > 1
-        or years[0] in _RECENT_YEARS
-        or not any(cell.isdecimal() and 3 <= len(cell) <= 5 for cell in columns[0])
-    )
+    if len(years) > 1:
+        return True
+    # One 2000 or 1850 above 350 and 4100 is an amount like them, and so is 2024 among amounts that close in on it.
+    is_amid = 2 * sum(cell.isdecimal() and 1500 <= int(cell[:5]) <= 2500 for cell in columns[0]) > len(columns[0]) > 2
+    return (years[0] in _RECENT_YEARS and not is_amid) or not _has_like_amounts(columns[0])
+
+
+def _has_like_amounts(below: list[str]) -> bool:
+    return any(cell.isdecimal() and 3 <= len(cell) <= 5 for cell in below)
+
+
+def _words_are_values(row: list[str], body: Rows) -> bool:
+    cells = [(index, cell) for index, cell in enumerate(row[:200]) if not _YEAR.fullmatch(cell)]
+    votes = Counter(_text_vote(cell, column(body, index)) for index, cell in cells)
+    return votes["data"] > votes["header"]
 
 
 def _text_vote(cell: str, below: list[str]) -> str:
     """Whether a cell above a column of text repeats its values or their shape, or stands out from them."""
     values = Counter(value for value in below if value.strip())
+    if values[cell] > header_words([cell]):
+        return "data"
     if not cell.strip() or values.total() < 3:
         return "unsure"
     if header_words([cell]) and not values[cell]:
         return "header"
-    if values[cell] >= 2:
+    if _is_sentence(cell) and 2 * sum(map(_is_sentence, values.elements())) > values.total():
         return "data"
     shape, count = Counter(map(_shape, values.elements())).most_common(1)[0]
     if count >= 0.9 * values.total() and ("9" in shape or (values.total() > 4 and shape in ("AA", "AAA"))):
         return "data" if _shape(cell) == shape else "header"
     return "header" if len(values) <= values.total() / 4 and not values[cell] else "unsure"
+
+
+def _is_sentence(cell: str) -> bool:
+    """A statement, as reviews and messages hold. The long headers of a survey ask or introduce."""
+    words = cell[:500].split()
+    return len(words) >= 4 and not _PROMPT.search(cell[:500]) and (len(words) >= 8 or words[-1][-1] in ".!")
 
 
 def _shape(cell: str) -> str:

@@ -17,6 +17,7 @@ from tabulite_mcp.reading.dialect import choose_dialect, declared_delimiter
 from tabulite_mcp.reading.lines import is_blank, lines, open_text, quoting_error, records
 from tabulite_mcp.reading.options import Dialect, ReadOptions
 from tabulite_mcp.reading.scan import choose_encoding
+from tabulite_mcp.reading.spaces import may_be_columns
 from tabulite_mcp.reading.titles import COMMENT, count_titles
 
 _HEAD_LINES = 400
@@ -82,7 +83,7 @@ def too_many_columns(count: int, line: int) -> TabuliteError:
 def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
     encoding = choose_encoding(evidence, options.encoding)
     skipped, skipped_blanks, declared, head = _read_head(file, encoding, options.skip_rows)
-    dialect = choose_dialect(head, options, declared, may_be_spaces=file.suffix.lower() in (".dat", ".txt"))
+    dialect = choose_dialect(head, options, declared)
     rows, starts, blanks = _parse_head(head, dialect, skipped)
     if not rows:
         raise TabuliteError(
@@ -106,6 +107,12 @@ def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
             f"{line}. If that is wrong, pass skip_rows: the number of lines above the header."
         )
         warnings.append(Notice(code="title_rows", message=message))
+    if options.delimiter is None and all(len(cells) == 1 for cells in rows) and may_be_columns(rows[first:]):
+        message = (
+            f"Read as one column, but spaces may part several: {examples(cells[0] for cells in rows[first:])}. If "
+            'they do, import again with delimiter="space" and replace=true; values that hold spaces then need quotes.'
+        )
+        warnings.append(Notice(code="one_column", message=message))
     if is_ruled:
         warnings.append(Notice(code="title_rows", message="Set aside 1 row of dashes that underlines the header."))
     if not has_header and options.header is None:

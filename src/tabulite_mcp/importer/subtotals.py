@@ -1,0 +1,76 @@
+"""Recognising rows amid the table that total their neighbours. They are kept, with a caution."""
+
+import re
+from collections.abc import Iterator
+
+from tabulite_mcp.importer.columnar import TABLE, Builder
+from tabulite_mcp.importer.totals import MENTIONS_TOTAL, SUBTOTAL, TOTAL_WORD, amounts_in, fetch, sums_up
+from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.reading.cells import Rows, column, row_text, usual_kind
+from tabulite_mcp.reading.names import sql_name
+from tabulite_mcp.sqltext import literal
+
+_LABEL_COLUMNS = 3
+_JUDGED_ROWS = 4
+_SUMMED_COLUMNS = 4
+_FIRST_ROWS = 50
+
+
+def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list[Notice]:
+    first = fetch(builder, f"rowid < {_FIRST_ROWS}")
+    worded = [index for index in range(builder.width) if usual_kind(column(first, index)) != "number"]
+    if len(worded) == builder.width:
+        return []
+    for index, suspect in _suspects(builder, first, worded):
+        if not (rows := _subtotals(builder, suspect, index, worded)):
+            continue
+        name, mention = sql_name(names[index]), MENTIONS_TOTAL.search(rows[0][index])
+        if mention:
+            word = literal(mention[0].lower())
+            matching, remedy = f"contains(lower(c{index}), {word})", f"instr(FOLD(coalesce({name}, '')), {word}) = 0"
+        else:
+            matching, remedy = f"c{index} IS NULL", f"{name} IS NOT NULL"
+        count = builder.one(f"SELECT count(*) FROM {TABLE} WHERE {matching}")[0]
+        message = (
+            f"Rows such as {examples((row_text(row, delimiter) for row in rows), length=120)} look like subtotals, "
+            f"and were kept, so sums count those amounts twice. Leave out {counted(count, 'such row')} with "
+            f"WHERE {remedy}."
+        )
+        return [Notice(code="footer_rows", message=message)]
+    return []
+
+
+def _suspects(builder: Builder, first: Rows, worded: list[int]) -> Iterator[tuple[int, str]]:
+    """Each column that may mark subtotals, with the SQL condition for the rows that it marks."""
+    label = literal(rf"(?i)(?:^|\PL)(?:{TOTAL_WORD})(?:$|\PL)")
+    for index in range(min(builder.width, _LABEL_COLUMNS)):
+        # Values that begin with a digit are mostly numbers and dates, which a quicker test rules out.
+        yield index, f"(c{index} >= ':' OR contains(c{index}, ' ')) AND regexp_matches(c{index}, {label})"
+    for index in [index for index in worded if first and first[0][index]][:1]:
+        yield index, " AND ".join(f"c{other} IS NULL" for other in worded[:_LABEL_COLUMNS])
+
+
+def _subtotals(builder: Builder, suspect: str, label: int, worded: list[int]) -> Rows:
+    """The first suspect rows, if they show themselves to be subtotals. A table's first and last row are not judged."""
+    found = builder.duck.execute(f"SELECT rowid FROM {TABLE} WHERE {suspect} ORDER BY rowid LIMIT {_JUDGED_ROWS + 1}")
+    places, end = [place for (place,) in found.fetchall()], builder.row_count()
+    shown, judged, weight = [], 0, 0
+    for before, place, after in zip([-1, *places], places[:_JUDGED_ROWS], [*places[1:], end], strict=False):
+        if place in (0, end - 1):
+            continue
+        above, row, below = fetch(builder, f"rowid BETWEEN {place - 1} AND {place + 1}")
+        amounts = [index for index in amounts_in(row) if re.search("[1-9]", row[index])][-_SUMMED_COLUMNS:]
+        runs = [(low, high) for low, high in ((before, place), (place, after)) if high - low > 2]
+        sums = [
+            row[index]
+            for index in amounts
+            if any(sums_up(builder, index, row[index], f"rowid > {low} AND rowid < {high}") for low, high in runs)
+        ]
+        is_labelled = bool(SUBTOTAL.search(row[label]))
+        has_gaps = any(above[index] and below[index] and not row[index] for index in {0, *worded})
+        judged += bool(runs)
+        if sums or (amounts and is_labelled and (has_gaps or row[label].lower().startswith("sub"))):
+            shown.append(row)
+            # Small numbers add up by chance. A plain label, many digits or many such rows do not.
+            weight += 3 * is_labelled + has_gaps + len(re.sub("[^0-9]", "", "".join(sums)))
+    return shown if weight >= 3 and 2 * len(shown) >= judged else []
