@@ -54,7 +54,7 @@ def read(content, name="file.csv", profile=False, **options):
             rows = [list(row) for row in builder.duck.execute(f"FROM {columnar.TABLE}").fetchall()]
             builder.settle()
             delimiter = layout.dialect.delimiter
-            columns = copy_and_profile(builder, builder.duck, loaded.names, delimiter)[0] if profile else []
+            columns = copy_and_profile(builder, builder.duck, loaded.names, delimiter) if profile else []
     receipt = loaded.receipt
     assert receipt["records"] == receipt["data"] + receipt["header"] + receipt["blank"] + receipt["set_aside"]
     assert receipt["data"] == len(rows)

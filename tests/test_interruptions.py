@@ -51,20 +51,28 @@ def test_a_killed_writer_leaves_the_old_table_and_the_same_call_succeeds(project
     (writer,) = started_since(before, "writer")
     with ThreadPoolExecutor(1) as beside:
         call = beside.submit(project.load, "sales.csv", sales, replace=True)
-        ((staging,),) = wait_for(lambda: staging_tables(project))
+        wait_for(lambda: staging_tables(project))
         writer.kill()
         with fails("worker_failed"):
             call.result()
     assert table_names(project) == ["sales"]
     assert project.rows("SELECT * FROM sales") == [["1", "x"]]
-    with fails("read_only"):
-        project.rows(f"SELECT count(*) FROM {staging}")
+    assert staging_tables(project) == []
 
     assert project.api.import_source("sales.csv", replace=True)["row_count"] == ROWS
     assert project.rows(BEST_CHANNEL) == [best_channel(project.source / "sales.csv")]
-    assert staging_tables(project) == []
     assert outside(project, "PRAGMA integrity_check") == [("ok",)]
     assert len(list((project.workspace / "columnar").iterdir())) == 1
+
+
+def test_the_staging_table_of_a_living_writer_is_neither_read_nor_swept(project):
+    project.load("small.csv", SMALL)
+    with Workspace(project.workspace).write_lock():
+        outside(project, "CREATE TABLE _tabulite_staging_0 (a)")
+        with fails("read_only"):
+            project.rows("SELECT count(*) FROM _tabulite_staging_0")
+        assert project.api.import_source("small.csv")["status"] == "reused"
+    assert staging_tables(project) == [("_tabulite_staging_0",)]
 
 
 def test_a_killed_server_leaves_no_process_table_or_file(project, sales):
@@ -87,8 +95,8 @@ def test_a_killed_server_leaves_no_process_table_or_file(project, sales):
     wait_for(lambda: all(map(is_gone, workers)))
     assert table_names(project) == []
     assert not list((project.workspace / "exports").iterdir())
-    assert project.load("small.csv", SMALL)["status"] == "imported"
     assert staging_tables(project) == []
+    assert project.load("small.csv", SMALL)["status"] == "imported"
     project.api.close()
     assert not list((project.workspace / ".tmp").iterdir())
 

@@ -22,6 +22,8 @@ class Listing:
     names: dict[str, str] = field(default_factory=dict)  # Every table and view that callers may read.
     entries: dict[str, Entry] = field(default_factory=dict)  # Those that are as we imported them.
     edited: dict[str, Entry] = field(default_factory=dict)  # Those changed since by another program.
+    staging: list[str] = field(default_factory=list)  # Tables of imports that are under way, or were cut short.
+    has_manifest: bool = False
 
     def imported(self, name: str) -> Entry | None:
         """The entry of a table that came from an import, edited or not."""
@@ -47,9 +49,11 @@ def read(db: sqlite3.Connection) -> Listing:
             fold_name(name): name
             for name in sorted(definitions)
             if not fold_name(name).startswith((RESERVED_PREFIX, "sqlite_"))
-        }
+        },
+        staging=[name for name in definitions if name.startswith(STAGING_PREFIX)],
+        has_manifest=_MANIFEST in definitions,
     )
-    if _MANIFEST not in definitions:
+    if not listing.has_manifest:
         return listing
     require_known_format(db.execute(f"SELECT coalesce(max(format), 0) FROM {_MANIFEST}").fetchone()[0])
     for edited, definition, *values in db.execute(f"SELECT edited, definition, {_ENTRY_FIELDS} FROM {_MANIFEST}"):
@@ -62,8 +66,16 @@ def read(db: sqlite3.Connection) -> Listing:
     return listing
 
 
-def stored_record(db: sqlite3.Connection, table_id: str) -> str:
-    return str(db.execute(f"SELECT record FROM {_MANIFEST} WHERE id = ?", [table_id]).fetchone()[0])
+def stored_record(db: sqlite3.Connection, entry: Entry) -> Record:
+    (text,) = db.execute(f"SELECT CAST(record AS BLOB) FROM {_MANIFEST} WHERE id = ?", [entry.id]).fetchone()
+    try:
+        return Record.from_json(text.decode())
+    except (ValueError, TypeError, LookupError):
+        raise TabuliteError(
+            "workspace_error",
+            f"The profile of '{entry.name}' in main.sqlite is damaged. Call delete_table on it, then import "
+            f"'{entry.path}' again.",
+        ) from None
 
 
 def publish(db: sqlite3.Connection, loaded_as: str, entry: Entry, record: Record) -> None:

@@ -1,28 +1,31 @@
 """catalog.sqlite: source hashes, import records, facts computed on demand, and exports.
 
 No answer depends on it. A lost or damaged catalog is started afresh and refilled from the manifest, and
-one that cannot be written (a read-only workspace, a full disk) only stops remembering.
+one that cannot be written (a read-only workspace, a full disk) only stops remembering. SQLite does not notice
+damage within a row, so each row that is read back carries a checksum, its `seal`.
 """
 
 import hashlib
 import json
 import logging
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+import zlib
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from tabulite_mcp.catalog.records import Record
 from tabulite_mcp.formats import with_logs
 from tabulite_mcp.security import Source
 from tabulite_mcp.workspace import FORMAT_VERSION, require_known_format
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS sources (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, sha256 TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS imports (id TEXT PRIMARY KEY, record TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS facts (id TEXT, question TEXT, answer TEXT NOT NULL, PRIMARY KEY (id, question));
+CREATE TABLE IF NOT EXISTS sources (path TEXT PRIMARY KEY, stamp TEXT, sha256 TEXT, seal INTEGER);
+CREATE TABLE IF NOT EXISTS imports (id TEXT PRIMARY KEY, record TEXT, seal INTEGER);
+CREATE TABLE IF NOT EXISTS facts (id TEXT, question TEXT, answer TEXT, seal INTEGER, PRIMARY KEY (id, question));
 CREATE TABLE IF NOT EXISTS exports (
     file_name TEXT NOT NULL, exported_at TEXT NOT NULL, sql TEXT NOT NULL, dialect TEXT NOT NULL,
     row_count INTEGER NOT NULL, sources TEXT NOT NULL
@@ -30,6 +33,8 @@ CREATE TABLE IF NOT EXISTS exports (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+# Failures that say nothing against the file itself.
+_PASSING = ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "NOMEM", "PERM", "READONLY", "TOOBIG")
 _log = logging.getLogger(__name__)
 
 
@@ -39,7 +44,10 @@ def now() -> str:
 
 def stamp(file: Path) -> str:
     """What the file system says of a file's state. It differs after any write."""
-    statuses = (each.stat() for each in with_logs(file))
+    try:
+        statuses = [each.stat() for each in with_logs(file)]
+    except OSError:
+        return "gone"
     return " ".join(f"{item.st_size}:{item.st_mtime_ns}:{item.st_ctime_ns}:{item.st_ino}" for item in statuses)
 
 
@@ -62,6 +70,10 @@ def _hash_of_file(file: Path, tick: Callable[[], None]) -> str:
     return digest.hexdigest()
 
 
+def _seal(*values: object) -> int:
+    return zlib.crc32(ascii(values).encode())
+
+
 class Catalog:
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -70,30 +82,32 @@ class Catalog:
         if self._file.exists():
             self._run("SELECT 1")
 
-    def record(self, table_id: str, from_manifest: Callable[[], str]) -> str:
-        for (record,) in self._run("SELECT record FROM imports WHERE id = ?", [table_id]):
-            return str(record)
+    def record(self, table_id: str, from_manifest: Callable[[], Record]) -> Record:
+        if known := self._recall("SELECT record, seal FROM imports WHERE id = ?", table_id):
+            return Record.from_json(known)
         record = from_manifest()
         self.save_record(table_id, record)
         return record
 
-    def save_record(self, table_id: str, record: str) -> None:
-        self._run("INSERT OR REPLACE INTO imports VALUES (?, ?)", [table_id, record])
+    def save_record(self, table_id: str, record: Record) -> None:
+        self._remember("imports", table_id, record.to_json())
 
     def fact(self, table_id: str, question: str, compute: Callable[[], Any]) -> Any:
-        for (answer,) in self._run("SELECT answer FROM facts WHERE id = ? AND question = ?", [table_id, question]):
-            return json.loads(answer)
-        answer = json.dumps(compute())
-        self._run("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", [table_id, question, answer])
+        answer = self._recall("SELECT answer, seal FROM facts WHERE id = ? AND question = ?", table_id, question)
+        if answer is None:
+            answer = json.dumps(compute())
+            self._remember("facts", table_id, question, answer)
         return json.loads(answer)
 
-    def forget(self, table_ids: Iterable[str]) -> None:
-        for table_id in table_ids:
-            self._run("DELETE FROM imports WHERE id = ?", [table_id])
-            self._run("DELETE FROM facts WHERE id = ? OR instr(question, ?)", [table_id, table_id])
+    def keep_only(self, table_ids: set[str]) -> None:
+        """Forget all that is known of other tables."""
+        for (table_id,) in self._run("SELECT id FROM imports UNION SELECT id FROM facts"):
+            if table_id not in table_ids:
+                self._run("DELETE FROM facts WHERE id = ? OR instr(question, ?)", [table_id, table_id])
+                self._run("DELETE FROM imports WHERE id = ?", [table_id])
 
     def save_hash(self, path: str, seen: str, sha256: str) -> None:
-        self._run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", [path, seen, sha256])
+        self._remember("sources", path, seen, sha256)
 
     def current_hash(self, path: str, file: Path, tick: Callable[[], None] = lambda: None) -> str:
         return self.source_hash(Source(path, [(path, file)]), tick)
@@ -104,8 +118,8 @@ class Catalog:
         `tick` may raise to give up.
         """
         seen = source_stamp(source)
-        for (known,) in self._run("SELECT sha256 FROM sources WHERE path = ? AND stamp = ?", [source.path, seen]):
-            return str(known)
+        if known := self._recall("SELECT sha256, seal FROM sources WHERE path = ? AND stamp = ?", source.path, seen):
+            return known
         hashes = [(path, _hash_of_file(file, tick)) for path, file in source.files]
         sha256 = _hash_of_list(hashes) if source.is_glob else hashes[0][1]
         self.save_hash(source.path, seen, sha256)
@@ -115,20 +129,25 @@ class Catalog:
         values = [file_name, now(), sql, dialect, rows, json.dumps(sources)]
         self._run("INSERT INTO exports VALUES (?, ?, ?, ?, ?, ?)", values)
 
+    def _remember(self, table: str, *row: str) -> None:
+        self._run(f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)", [*row, _seal(*row)])
+
+    def _recall(self, sql: str, *key: str) -> str | None:
+        return next((value for value, seal in self._run(sql, key) if seal == _seal(*key, value)), None)
+
     def _run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        try:
-            with closing(sqlite3.connect(self._file, isolation_level=None)) as db:
-                version = db.execute("PRAGMA user_version").fetchone()[0]
-                require_known_format(version)
-                if version == 0:
-                    db.executescript(_SCHEMA)
-                return db.execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
-            _log.warning("The catalog could not be used: %s", error)
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
-                sqlite3.SQLITE_CORRUPT,
-                sqlite3.SQLITE_NOTADB,
-            ):
+        for _ in range(2):  # The second time on a fresh file.
+            try:
+                with closing(sqlite3.connect(self._file, isolation_level=None)) as db:
+                    version = db.execute("PRAGMA user_version").fetchone()[0]
+                    require_known_format(version)
+                    if version == 0:
+                        db.executescript(_SCHEMA)
+                    return db.execute(sql, values).fetchall()
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                _log.warning("The catalog could not be used: %s", error)
+                if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_PASSING):
+                    break
                 with suppress(OSError):
                     self._file.replace(self._file.with_suffix(".damaged"))
-            return []
+        return []

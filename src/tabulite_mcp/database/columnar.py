@@ -22,6 +22,7 @@ _MAX_SPILL = 32 << 30
 _DAMAGE = re.compile(
     "corrupt|checksum|not a valid DuckDB|could not read|failed to deserialize|version number", re.IGNORECASE
 )
+_Version = tuple[int, int]  # A file's inode, and when it was last written.
 
 
 def relation(table: Table) -> str:
@@ -29,11 +30,16 @@ def relation(table: Table) -> str:
     return f"t_{table.entry.id}.data"
 
 
+def signature(table_id: str) -> str:
+    """The name of a view that only this table's copy has."""
+    return f"copy_of_{table_id}"
+
+
 class ColumnarEngine:
     def __init__(self, workspace: Workspace, memory_limit: int, spill: Path | None) -> None:
         self._workspace, self._memory_limit, self._spill = workspace, memory_limit, spill
         self._duck: duckdb.DuckDBPyConnection | None = None
-        self._attached: dict[str, tuple[int, int]] = {}  # By table id, which file was attached.
+        self._attached: dict[str, _Version] = {}  # By table id, which file was attached.
         self._is_sealed = False
 
     def close(self) -> None:
@@ -66,17 +72,23 @@ class ColumnarEngine:
         if not table_ids.issuperset(self._attached):
             self.close()
 
-    def require_copies(self, tables: Iterable[Table]) -> dict[str, tuple[int, int]]:
+    def require_copies(self, tables: Iterable[Table]) -> dict[str, _Version]:
         found, missing = {}, []
         for table in tables:
-            try:
-                status = self._workspace.columnar_file(table.entry.id).stat()
-                found[table.entry.id] = (status.st_ino, status.st_mtime_ns)
-            except OSError:
+            if version := self._version(table):
+                found[table.entry.id] = version
+            else:
                 missing.append(table.name)
         if missing:
             raise CopyUnusable(missing)
         return found
+
+    def _version(self, table: Table) -> _Version | None:
+        try:
+            status = self._workspace.columnar_file(table.entry.id).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns
 
     @contextmanager
     def using(
@@ -88,6 +100,7 @@ class ColumnarEngine:
         if sealed and not self._is_sealed:
             duck.execute("SET enable_external_access = false; SET lock_configuration = true")
             self._is_sealed = True
+        attached = {table: self._attached[table.entry.id] for table in tables}
         alarm = threading.Timer(deadline.remaining, duck.interrupt)
         alarm.daemon = True
         alarm.start()
@@ -109,6 +122,10 @@ class ColumnarEngine:
             alarm.cancel()
             if self._duck is not None:
                 duck.abort()
+        for table, (inode, written) in attached.items():
+            now = self._version(table)
+            if now and now[0] == inode and now[1] != written:  # Another copy's blocks would pass their checksums.
+                raise CopyUnusable([table.name])
 
     def roll_back(self) -> None:
         if self._duck is not None:
@@ -137,6 +154,7 @@ class ColumnarEngine:
                     self._duck.execute(
                         f"ATTACH {literal(str(self._workspace.columnar_file(key)))} AS t_{key} (READ_ONLY, TYPE duckdb)"
                     )
+                    self._duck.execute(f"DESCRIBE t_{key}.main.{signature(key)}").fetchall()
                 except duckdb.Error as error:
                     self.close()
                     raise CopyUnusable([table.name]) from error

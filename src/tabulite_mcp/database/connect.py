@@ -1,17 +1,55 @@
-"""Opening main.sqlite for reading."""
+"""Opening an SQLite database for reading, even where nothing can be written.
+
+A reader of a database in WAL mode normally makes two files beside it, `-wal` and `-shm`, and fills the second.
+"""
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+_NO_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 
 
 def open_read_only(file: Path) -> sqlite3.Connection:
     """A workspace with no database yet reads as an empty one."""
-    target = f"{file.as_uri()}?mode=ro" if file.exists() else ":memory:"
-    # In a folder that cannot be written SQLite cannot make its WAL files. With none there, none is needed.
-    if file.exists() and not os.access(file.parent, os.W_OK) and not Path(f"{file}-wal").exists():
-        target += "&immutable=1"
+    if not file.exists():
+        return _connect(":memory:")
+    target = f"{file.as_uri()}?mode=ro"
+    if is_read_unlocked(file):
+        if not Path(f"{file}-wal").exists():
+            return _connect(f"{target}&immutable=1")
+        # `immutable` would miss the commits in the log. In this mode SQLite indexes them in memory.
+        return _connect(f"{target}&vfs={_NO_LOCKS}", "PRAGMA locking_mode = EXCLUSIVE")
+    try:
+        return _connect(target)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_IOERR:
+            raise
+        return _connect(f"{target}&readonly_shm=1")  # The disk has no room for the index.
+
+
+def is_read_unlocked(file: Path) -> bool:
+    """Whether a reader must do without locks, and so would not notice another user's writes."""
+    return not os.access(file.parent, os.W_OK) and not all(Path(f"{file}{end}").exists() for end in ("-wal", "-shm"))
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[sqlite3.Connection]:
+    """One snapshot."""
+    with closing(open_read_only(file)) as db:
+        db.execute("BEGIN")
+        yield db
+
+
+def _connect(target: str, *setup: str) -> sqlite3.Connection:
     # A cached statement would skip the authorizer.
     db = sqlite3.connect(target, uri=True, timeout=10, isolation_level=None, cached_statements=0)
-    db.execute("PRAGMA query_only = ON")
+    try:
+        for statement in (*setup, "PRAGMA query_only = ON", "PRAGMA schema_version"):
+            db.execute(statement).close()
+    except sqlite3.Error:
+        db.close()
+        raise
     return db

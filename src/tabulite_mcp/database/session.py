@@ -12,6 +12,7 @@ from tabulite_mcp.catalog.records import Column, Record, Table
 from tabulite_mcp.catalog.store import Catalog, stamp
 from tabulite_mcp.config import Config
 from tabulite_mcp.database.columnar import ColumnarEngine, spill_folder
+from tabulite_mcp.database.connect import is_read_unlocked, reading
 from tabulite_mcp.database.sqlite import SqliteEngine
 from tabulite_mcp.deadline import Deadline
 from tabulite_mcp.errors import TabuliteError
@@ -44,15 +45,16 @@ class Session:
     def call(self, deadline: Deadline, report: Report, may_rebuild: bool) -> Iterator[None]:
         self.deadline, self.report, self.may_rebuild = deadline, report, may_rebuild
         file = self.workspace.database
-        inode = file.stat().st_ino if file.exists() else None
-        if self._opened is None or self._opened[0] != inode:
+        identity = file.stat().st_ino if file.exists() else None
+        # A connection without locks lasts only while the file stays as it is.
+        unlocked = stamp(file) if identity and is_read_unlocked(file) else None
+        if self._opened is None or self._opened[0] != (identity, unlocked):
             self.catalog.check_format()
             if self._opened:
                 self._opened[1].db.close()
-            self._opened = (
-                inode,
-                SqliteEngine(file, int(self.config.memory_limit * ENGINE_SHARE), self._spill),
-            )
+                self._opened = None
+            engine = SqliteEngine(file, int(self.config.memory_limit * ENGINE_SHARE), self._spill)
+            self._opened = (identity, unlocked), engine
         before = self.listing
         with self.sqlite.snapshot():
             if self.listing is not before:
@@ -60,6 +62,14 @@ class Session:
                 self.columnar.release_all_but(live)
                 self._records = {key: record for key, record in self._records.items() if key in live}
             yield
+        if unlocked and stamp(file) != unlocked:
+            raise TabuliteError("busy", "Another user changed the workspace while it was being read. Try again.")
+
+    def was_overtaken(self, tables: list[str]) -> bool:
+        """Whether a writer has replaced or deleted one of these tables since the last call began."""
+        with reading(self.workspace.database) as db:
+            entries = manifest.read(db).entries
+        return any(entries.get(name) != self.listing.entries.get(name) for name in map(fold_name, tables))
 
     @contextmanager
     def on_database(self, file: Path, ready: Callable[[sqlite3.Connection], None]) -> Iterator[None]:
@@ -87,8 +97,8 @@ class Session:
         if entry is None:
             return None
         if entry.id not in self._records:
-            stored = self.catalog.record(entry.id, partial(manifest.stored_record, self.sqlite.db, entry.id))
-            self._records[entry.id] = Record.from_json(stored)
+            from_manifest = partial(manifest.stored_record, self.sqlite.db, entry)
+            self._records[entry.id] = self.catalog.record(entry.id, from_manifest)
         return Table(entry, self._records[entry.id])
 
     def table(self, name: str) -> Table:

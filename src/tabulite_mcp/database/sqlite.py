@@ -18,7 +18,7 @@ from tabulite_mcp.deadline import Deadline
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.limits import MAX_ROW_BYTES
 from tabulite_mcp.sqltext import fold_name, identifier, tokens, unquoted, with_backticks
-from tabulite_mcp.workspace import require_space
+from tabulite_mcp.workspace import disk_full, spare_bytes
 
 Parameters = Mapping[str, Any]
 NO_PARAMETERS: Parameters = MappingProxyType({})
@@ -26,6 +26,7 @@ Row = Sequence[Any]
 Rows = tuple[list[str], Iterator[Row]]  # Column names, and the rows as they come.
 
 _STEPS_PER_CHECK = 10_000
+_SMALL_SPILL = 32 << 20  # What a query may take from a disk that was already short of space.
 
 
 class SqliteEngine:
@@ -94,15 +95,17 @@ class SqliteEngine:
     @contextmanager
     def _guarded(self, sql: str, deadline: Deadline) -> Iterator[Authorizer]:
         authorizer, self._failure = Authorizer(), None
-        disk_checked = time.monotonic()
+        disk_checked, floor = time.monotonic(), None
 
         def must_stop() -> bool:
-            nonlocal disk_checked
+            nonlocal disk_checked, floor
             try:
                 deadline.check()
                 if self._spill and time.monotonic() - disk_checked > 0.1:  # Big sorts spill to disk.
-                    disk_checked = time.monotonic()
-                    require_space(self._spill)
+                    disk_checked, spare = time.monotonic(), spare_bytes(self._spill)
+                    floor = min(0, spare - _SMALL_SPILL) if floor is None else floor
+                    if spare < floor:
+                        raise disk_full()
             except TabuliteError as error:
                 self._failure = error
             return self._failure is not None

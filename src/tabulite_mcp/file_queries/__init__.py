@@ -37,24 +37,18 @@ class SourceFiles:
 
     @contextmanager
     def opened(self, session: Session) -> Iterator[dict[str, str]]:
-        before = self._stamp()
+        before = source_stamp(self._source)
         view = parquet_view if self.is_parquet else text_view
         try:
             with session.columnar.afresh(), view(session, self._source) as (select, self.warnings):
                 yield {VIEW: select}
         finally:  # A file that is being written explains most other failures too.
-            if self._stamp() != before:
+            if source_stamp(self._source) != before:
                 raise TabuliteError(
                     "source_changed",
                     f"'{self._source.path}' changed or vanished while it was being read. Wait until it is completely "
                     "written, then ask again.",
                 )
-
-    def _stamp(self) -> str | None:
-        try:
-            return source_stamp(self._source)
-        except FileNotFoundError:
-            return None
 
 
 def _find(root: Path, path: str) -> Source:

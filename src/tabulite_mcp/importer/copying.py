@@ -1,22 +1,23 @@
 """From the settled draft to the columnar copy and the profile, which share their work."""
 
 from itertools import islice
-from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.catalog.records import Column
+from tabulite_mcp.database.columnar import signature
 from tabulite_mcp.importer.columnar import COPY, TABLE, Builder
 from tabulite_mcp.profiler.profile import Profiler
 from tabulite_mcp.reading.names import sql_name
+from tabulite_mcp.workspace import Workspace
 
 _MAX_PRECOMPUTED = 200  # Later columns are cast when queried.
 
 
 def copy_and_profile(
     builder: Builder, duck: DuckDBPyConnection, names: list[str], delimiter: str | None
-) -> tuple[list[Column], Path]:
+) -> list[Column]:
     profiler = Profiler(duck, TABLE, [(name, sql_name(name)) for name in names])
     guessed = dict(islice(profiler.guesses().items(), _MAX_PRECOMPUTED))
     builder.write_copy(duck, guessed, profiler.varied())
@@ -25,7 +26,15 @@ def copy_and_profile(
         column.precomputed = True
     if not (wanted := precomputed_casts(columns)).items() <= guessed.items():  # Rows outside the sample decided.
         builder.write_copy(duck, wanted, profiler.varied())
-    return columns, builder.close_copy(duck)
+    return columns
+
+
+def install_copy(builder: Builder, workspace: Workspace, table_id: str) -> None:
+    """Sign the written copy as that table's, and move it into place."""
+    database = COPY.partition(".")[0]
+    builder.duck.execute(f"CREATE VIEW {database}.{signature(table_id)} AS SELECT 1; CHECKPOINT {database}")
+    workspace.columnar.mkdir(exist_ok=True)
+    builder.close_copy(builder.duck).replace(workspace.columnar_file(table_id))
 
 
 def precomputed_casts(columns: list[Column]) -> dict[int, Cast]:

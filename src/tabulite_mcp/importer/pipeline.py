@@ -5,16 +5,20 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace as changed
-from pathlib import Path
+from functools import cached_property
 from typing import Any
+
+from filelock import BaseFileLock
 
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.records import Column, Entry, Record, Table
 from tabulite_mcp.catalog.store import Catalog, now, source_stamp
 from tabulite_mcp.config import Config
+from tabulite_mcp.database import writing
+from tabulite_mcp.database.connect import reading
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer import columnar, database
-from tabulite_mcp.importer.copying import copy_and_profile
+from tabulite_mcp.importer.copying import copy_and_profile, install_copy
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.plans import plan_import
 from tabulite_mcp.profiler.describe import describe_table
@@ -70,20 +74,22 @@ class _Import:
         self._is_explicit = table is not None
         self.wanted = table_for(self._path, options.sheet, self._source.is_glob) if table is None else table_name(table)
 
+    @cached_property
+    def _lock(self) -> BaseFileLock:
+        return self._workspace.write_lock()
+
     def run(self) -> tuple[str, Table]:
-        self._catalog.check_format()
+        listing = writing.current_listing(self._workspace)
+        self._workspace.root.mkdir(parents=True, exist_ok=True)
+        plan = plan_import(self._config, self._catalog, self._source, self._options, stage_of(self._report, 0, 5))
+        size = self._source.size()
+        self.require_unchanged()
+        entry = Entry("", "", _identity(plan.sha256, plan.request), self._path, plan.sha256, size, 0, "")
+        if table := self._reuse(entry):
+            return "reused", table
+        if not any(other.sha256 == entry.sha256 for other in listing.entries.values()):
+            self._choose_name(listing, entry.request)  # Refuses a taken name before the long work.
         with scratch(self._workspace.temporary) as folder:
-            plan = plan_import(self._config, self._catalog, self._source, self._options, stage_of(self._report, 0, 5))
-            size = self._source.size()
-            self.require_unchanged()
-            entry = Entry("", "", _identity(plan.sha256, plan.request), self._path, plan.sha256, size, 0, "")
-            listing = database.current_listing(self._workspace)
-            if _same_source(listing, entry):
-                with self._workspace.write_lock():
-                    if table := self._reuse(entry):
-                        return "reused", table
-            if not any(other.sha256 == entry.sha256 for other in listing.entries.values()):
-                self._choose_name(listing, entry.request)  # Refuses a taken name before the long work.
             if self._options.sheet is None:  # One table may be a small part of its file.
                 require_space(folder, 3 * size)
             with columnar.building(folder) as builder:
@@ -91,17 +97,13 @@ class _Import:
                 self.require_unchanged()
                 entry = changed(entry, id=_identity(entry.sha256, loaded.options), row_count=loaded.receipt["data"])
                 self._report(45, 100, "Waiting for other writers")
-                with self._workspace.write_lock():
+                with self._lock:
                     if table := self._reuse(entry):
                         return "reused", table
                     return "imported", self._store(builder, loaded, entry)
 
     def require_unchanged(self) -> None:
-        try:
-            is_same = source_stamp(self._source) == self._stamp
-        except FileNotFoundError:
-            is_same = False
-        if not is_same:
+        if source_stamp(self._source) != self._stamp:
             raise TabuliteError(
                 "source_changed",
                 f"'{self._path}' changed or vanished while it was being read, so nothing was imported. "
@@ -109,21 +111,29 @@ class _Import:
             )
 
     def _reuse(self, wanted: Entry) -> Table | None:
-        listing = database.current_listing(self._workspace)
-        entry = _same_source(listing, wanted)
-        if entry is None:
-            return None
-        with database.transaction(self._workspace) as db:
-            record = Record.from_json(manifest.stored_record(db, entry.id))
-            if entry.path != self._path and not self._still_holds(entry):
+        """Most often this only reads, so it neither waits for other imports nor needs a writable workspace."""
+        with reading(self._workspace.database) as db:
+            listing = manifest.read(db)
+            entry = _same_source(listing, wanted)
+            if entry is None:
+                return None
+            record = manifest.stored_record(db, entry)
+        has_moved = entry.path != self._path and not self._still_holds(entry)
+        takes_over = self._replace and fold_name(entry.name) != self.wanted and self.wanted in listing.names
+        if not (has_moved or takes_over):
+            return Table(entry, record)
+        if not self._lock.is_locked:
+            with self._lock:
+                return self._reuse(wanted)
+        with writing.transaction(self._workspace) as db:
+            if has_moved:
                 entry = changed(entry, path=self._path)
                 manifest.move_source(db, entry.id, self._path)
-            takes_over = self._replace and fold_name(entry.name) != self.wanted and self.wanted in listing.names
             if takes_over:
                 name = self._clear_name(db, listing, entry.id)
                 loaded_as, entry = entry.name, changed(entry, name=name, imported_at=now())
                 manifest.publish(db, loaded_as, entry, record)
-        database.remove_leftovers(self._workspace, self._catalog)
+        writing.remove_leftovers(self._workspace)
         return Table(entry, record)
 
     def _still_holds(self, entry: Entry) -> bool:
@@ -135,31 +145,28 @@ class _Import:
 
     def _store(self, builder: columnar.Builder, loaded: Loaded, entry: Entry) -> Table:
         workspace = self._workspace
-        self._choose_name(database.current_listing(workspace), entry.id)
+        self._choose_name(writing.current_listing(workspace), entry.id)
         size = loaded.text_bytes or entry.size_bytes
         builder.settle()
 
-        def profile() -> tuple[list[Column], Path]:
+        def profile() -> list[Column]:
             with builder.duck.cursor() as duck:
                 return copy_and_profile(builder, duck, loaded.names, loaded.delimiter)
 
-        try:
-            with ThreadPoolExecutor(1) as beside:
-                profiling = beside.submit(profile)
-                staging = database.stage(workspace, builder, loaded.names, size, stage_of(self._report, 50, 90))
-                self._report(90, 100, "Writing the columnar copy")
-                columns, copy = profiling.result()
-            self._report(95, 100, "Publishing the table")
-            self.require_unchanged()
-            record = Record(loaded.options, loaded.receipt, loaded.warnings, loaded.cautions, columns)
-            workspace.columnar.mkdir(exist_ok=True)
-            copy.replace(workspace.columnar_file(entry.id))
-            with database.transaction(workspace) as db:
-                entry = changed(entry, name=self._clear_name(db, manifest.read(db), entry.id), imported_at=now())
-                manifest.publish(db, staging, entry, record)
-            self._catalog.save_record(entry.id, record.to_json())
-        finally:
-            database.remove_leftovers(workspace, self._catalog)
+        with ThreadPoolExecutor(1) as beside:
+            profiling = beside.submit(profile)
+            staging = database.stage(workspace, builder, loaded.names, size, stage_of(self._report, 50, 90))
+            self._report(90, 100, "Writing the columnar copy")
+            columns = profiling.result()
+        self._report(95, 100, "Publishing the table")
+        self.require_unchanged()
+        record = Record(loaded.options, loaded.receipt, loaded.warnings, loaded.cautions, columns)
+        install_copy(builder, workspace, entry.id)
+        with writing.transaction(workspace) as db:
+            entry = changed(entry, name=self._clear_name(db, manifest.read(db), entry.id), imported_at=now())
+            manifest.publish(db, staging, entry, record)
+        self._catalog.save_record(entry.id, record)
+        writing.remove_leftovers(workspace)
         return Table(entry, record)
 
     def _clear_name(self, db: sqlite3.Connection, listing: manifest.Listing, table_id: str) -> str:

@@ -1,34 +1,32 @@
 """The other writes to a workspace: deleting a table, and rebuilding a columnar copy."""
 
-from contextlib import closing
-
 from tabulite_mcp.catalog import manifest
-from tabulite_mcp.catalog.records import Entry, Record
-from tabulite_mcp.catalog.store import Catalog
+from tabulite_mcp.catalog.records import Entry
 from tabulite_mcp.config import Config
-from tabulite_mcp.database.connect import open_read_only
+from tabulite_mcp.database import writing
+from tabulite_mcp.database.connect import reading
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.importer import columnar, database
-from tabulite_mcp.importer.copying import precomputed_casts, varied_columns
+from tabulite_mcp.importer import columnar
+from tabulite_mcp.importer.copying import install_copy, precomputed_casts, varied_columns
 from tabulite_mcp.progress import Report
 from tabulite_mcp.results import Document
 from tabulite_mcp.sqltext import fold_name, identifier
-from tabulite_mcp.workspace import Workspace, scratch
+from tabulite_mcp.workspace import Workspace, require_space, scratch, spare_bytes
 
 
 def delete_table(config: Config, report: Report, table: str, confirm: bool) -> Document:
     workspace = Workspace(config.workspace_dir)
-    entry = _deletable(database.current_listing(workspace), table)
+    entry = _deletable(writing.current_listing(workspace), table)
     if confirm:
-        catalog = Catalog(workspace.catalog)
-        catalog.check_format()
         with workspace.write_lock():
             report(50, 100, "Deleting the table")
-            with database.transaction(workspace) as db:
+            if spare_bytes(workspace.root) < 0:  # Even a drop needs room, for its log.
+                writing.discard_copy(workspace.columnar_file(entry.id))
+            with writing.transaction(workspace) as db:
                 entry = _deletable(manifest.read(db), table)
                 manifest.drop(db, entry)
-            database.remove_leftovers(workspace, catalog)
-            database.shrink(workspace)
+            writing.remove_leftovers(workspace)
+            writing.shrink(workspace)
     removed = "The table, its profile and its columnar copy"
     return {
         "status": "deleted" if confirm else "preview",
@@ -51,16 +49,16 @@ def _deletable(listing: manifest.Listing, name: str) -> Entry:
 def rebuild_copy(config: Config, report: Report, table: str) -> Document:
     """Make a table's columnar copy again from main.sqlite. The source file is not needed."""
     workspace = Workspace(config.workspace_dir)
-    with closing(open_read_only(workspace.database)) as db, scratch(workspace.temporary) as folder:
-        db.execute("BEGIN")
+    with reading(workspace.database) as db, scratch(workspace.temporary) as folder:
         entry = manifest.read(db).entries.get(fold_name(table))
         if entry is None:
             return {}
-        columns = Record.from_json(manifest.stored_record(db, entry.id)).columns
+        record = manifest.stored_record(db, entry)
+        columns = record.columns
+        require_space(folder, 0 if record.options.get("sheet") else 2 * entry.size_bytes)
         with columnar.building(folder, len(columns)) as builder:
             builder.load_rows(db.execute(f"SELECT * FROM {identifier(entry.name)} NOT INDEXED"), exact=True)
             builder.settle()
-            workspace.columnar.mkdir(exist_ok=True)
             builder.write_copy(builder.duck, precomputed_casts(columns), varied_columns(builder, columns))
-            builder.close_copy(builder.duck).replace(workspace.columnar_file(entry.id))
+            install_copy(builder, workspace, entry.id)
     return {}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tabulite_mcp.config import Config
+from tabulite_mcp.database.writing import tidy
 from tabulite_mcp.deadline import Deadline, timeout_error
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.progress import Report
@@ -150,7 +151,7 @@ class Pool:
         worker.stop()
         with self._lock:
             self._all.discard(worker)
-        Workspace(self._config.workspace_dir).sweep()
+        tidy(Workspace(self._config.workspace_dir))
 
     def close(self) -> None:
         with self._lock:
@@ -158,7 +159,7 @@ class Pool:
         for worker in workers:
             worker.stop(KILL_GRACE if worker in idle and worker.is_ready else 0)
         if workers:
-            Workspace(self._config.workspace_dir).sweep()
+            tidy(Workspace(self._config.workspace_dir))
 
 
 def _exchange(worker: Worker, errand: Errand) -> dict[str, Any]:

@@ -3,33 +3,38 @@
 import errno
 import logging
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.config import Config
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.notices import shorten
-from tabulite_mcp.workspace import disk_full
+from tabulite_mcp.workspace import disk_full, spare_bytes
 
 _log = logging.getLogger(__name__)
-_FULL = re.compile("disk is full|no space left|file too large|max_temp_directory_size", re.IGNORECASE)
-_STORAGE = re.compile(
-    "readonly|read-only|unable to open|disk i/o|malformed|not a database|permission denied", re.IGNORECASE
-)
+_FULL = re.compile("disk is full|no space left|quota exceeded|file too large|max_temp_directory_size", re.IGNORECASE)
+_DAMAGED = re.compile("malformed|not a database|unsupported file format|could not decode to utf-8", re.IGNORECASE)
+_READ_ONLY = re.compile("readonly|read-only|permission denied", re.IGNORECASE)
+_STORAGE = re.compile("unable to open|disk i/o|^IO Error", re.IGNORECASE)
+# After these the process may be in a poor state, hold memory that it will not give back, or lack room to spill.
+_RETIRING = ("memory_limit", "internal_error", "disk_full", "workspace_error", "workspace_too_new")
 
 
 def reply_to_failure(error: Exception, config: Config) -> dict[str, Any]:
     if isinstance(error, CopyUnusable):
         return {"rebuild": error.tables}
     known = error if isinstance(error, TabuliteError) else _explain(error, config)
-    # After these the process may be in a poor state, or hold memory that it will not give back.
-    return known.document() | {"retire": known.code in ("memory_limit", "internal_error")}
+    return known.document() | {"retire": known.code in _RETIRING}
 
 
 def _explain(error: Exception, config: Config) -> TabuliteError:
     text = str(error)
     if _FULL.search(text) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return disk_full()
+    with suppress(OSError):
+        if _STORAGE.search(text) and spare_bytes(config.workspace_dir) < 0:
+            return disk_full()
     is_memory = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException"
     if is_memory or re.search("bad_alloc|can't start new thread|allocate", text):
         return TabuliteError(
@@ -39,17 +44,29 @@ def _explain(error: Exception, config: Config) -> TabuliteError:
         )
     if "database is locked" in text:
         return TabuliteError("busy", "Another program is writing to main.sqlite. Close it or wait, then try again.")
-    if isinstance(error, OSError) and error.filename and not Path(error.filename).is_relative_to(config.workspace_dir):
+    if isinstance(error, OSError) and error.filename and not _is_of_workspace(Path(error.filename), config):
         return TabuliteError(
             "source_unreadable",
             f"Cannot read '{Path(error.filename).name}': {error.strerror}. Check its permissions, and close "
             "any program that has locked it.",
         )
+    if _DAMAGED.search(text):
+        return TabuliteError(
+            "workspace_error",
+            f"databases/main.sqlite in {config.workspace_dir} is damaged: {shorten(text, 200)}. Nothing was deleted. "
+            "Ask the user to restore it from a backup, or to move it away; then import the files again.",
+        )
+    if _READ_ONLY.search(text):
+        return TabuliteError(
+            "workspace_error",
+            f"The workspace is read-only, or closed to this user: {shorten(text, 200)}. Tables that it lists can "
+            f"still be queried. For this call, ask the user to make {config.workspace_dir} writable.",
+        )
     if isinstance(error, OSError) or _STORAGE.search(text):
         return TabuliteError(
             "workspace_error",
             f"The workspace could not be used: {shorten(text, 200)}. Check that {config.workspace_dir} can be "
-            "written and has space. If main.sqlite is damaged, move it away and import the files again.",
+            "written and has space.",
         )
     _log.error("Unexpected failure", exc_info=error)
     return TabuliteError(
@@ -57,3 +74,8 @@ def _explain(error: Exception, config: Config) -> TabuliteError:
         f"Unexpected {type(error).__name__}: {shorten(text, 300)}. Nothing was changed. Try once more, and "
         "report it with the server's log if it persists.",
     )
+
+
+def _is_of_workspace(file: Path, config: Config) -> bool:
+    """A folder that leads to the workspace counts, since it may have to be made."""
+    return file.is_relative_to(config.workspace_dir) or config.workspace_dir.is_relative_to(file)

@@ -12,6 +12,7 @@ from typing import Any
 
 from tabulite_mcp.config import Config
 from tabulite_mcp.deadline import Deadline
+from tabulite_mcp.errors import CopyUnusable
 from tabulite_mcp.progress import Report
 from tabulite_mcp.results import Document
 from tabulite_mcp.workspace import Workspace, scratch
@@ -31,6 +32,7 @@ _LATE = {
 
 def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Writers change the workspace, and never run caller SQL."""
+    from tabulite_mcp.database.writing import tidy
     from tabulite_mcp.importer import pipeline, upkeep
 
     functions: list[Callable[..., Document]] = [
@@ -38,11 +40,15 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         upkeep.delete_table,
         upkeep.rebuild_copy,
     ]
+    workspace = Workspace(config.workspace_dir)
     operations = {function.__name__: function for function in functions}
 
     def handle(request: dict[str, Any]) -> Document:
-        Workspace(config.workspace_dir).sweep()
-        return operations[request["operation"]](config, report, **request["arguments"])
+        tidy(workspace)
+        try:
+            return operations[request["operation"]](config, report, **request["arguments"])
+        finally:
+            tidy(workspace)
 
     return handle
 
@@ -58,10 +64,12 @@ def start_painter(config: Config, report: Report, cleanup: ExitStack) -> Handler
 def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Readers run caller SQL, under a deadline and a memory cap."""
     workspace, spill = Workspace(config.workspace_dir), None
-    with suppress(OSError):  # In a read-only workspace, queries run without spilling.
-        workspace.sweep()
-        spill = cleanup.enter_context(scratch(workspace.temporary))
-        os.environ["SQLITE_TMPDIR"] = str(spill)  # Read when the library starts, so before its import.
+    os.environ["SQLITE_TMPDIR"] = str(workspace.temporary)  # Read when the library starts, so before its import.
+    from tabulite_mcp.database.writing import tidy
+
+    if tidy(workspace):
+        with suppress(OSError):  # In a read-only workspace, queries run without spilling.
+            spill = cleanup.enter_context(scratch(workspace.temporary))
 
     # Freed blocks that DuckDB's allocator kept mapped would count against the memory cap.
     os.environ["DUCKDB_JE_MALLOC_CONF"] = "retain:false"
@@ -92,8 +100,15 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         if spill:
             with suppress(OSError):  # The user may have deleted the workspace, to start afresh.
                 spill.mkdir(parents=True, exist_ok=True)
-        with session.call(Deadline(request["seconds"]), report, request["may_rebuild"]):
-            return operations[request["operation"]](session, **request["arguments"])
+        deadline = Deadline(request["seconds"])
+        while True:
+            try:
+                with session.call(deadline, report, request["may_rebuild"]):
+                    return operations[request["operation"]](session, **request["arguments"])
+            except CopyUnusable as unusable:
+                if not session.was_overtaken(unusable.tables):
+                    raise
+                deadline.check()
 
     return handle
 
