@@ -157,6 +157,61 @@ def test_duckdbs_ways_to_order_text(messy):
     assert codes(messy.api.query_sql("SELECT max(COLUMNS('pop')) FROM towns", "duckdb")) == {"unchecked"}
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT count(*) FROM (SELECT 1 FROM towns GROUP BY {})",
+        "SELECT count(*) FROM (SELECT {} AS k FROM towns GROUP BY k)",
+        "WITH a AS (SELECT DISTINCT {} FROM towns) SELECT count(*) FROM a",
+        "SELECT count(DISTINCT {}) FROM towns",
+    ],
+)
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+def test_groups_that_differ_only_in_case_or_spaces(messy, sql, dialect):
+    said = message(messy.api.query_sql(sql.format("kind"), dialect), "near_value")
+    assert "'Town ', 'town'" in said
+    assert "use FOLD(kind)" in said
+    assert codes(messy.api.query_sql(sql.format("lower(kind)"), dialect)) == {"near_value"}
+    for key in ("FOLD(kind)", "lower(trim(kind))", "trim(kind) COLLATE NOCASE"):
+        result = messy.api.query_sql(sql.format(key), dialect)
+        assert (result["rows"], codes(result)) == ([[2]], set())
+
+
+def test_groups_that_spelling_does_not_split_are_quiet(messy):
+    messy.load("clips.csv", "clip,n\na0B5x,1\na0b5X,2\n")
+    for sql in (
+        "SELECT count(*) FROM towns GROUP BY town, kind",
+        "SELECT count(*) FROM towns WHERE kind = 'Village' GROUP BY kind",
+        "SELECT town FROM towns WHERE kind IN (SELECT DISTINCT kind FROM towns)",
+        "SELECT count(DISTINCT clip) FROM clips",
+    ):
+        assert not codes(messy.api.query_sql(sql)), sql
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "phrase"),
+    [
+        ("try_strptime(day, '%m/%d/%y')", "wrong_format", "Use TRY_DATE(day, '%d/%m/%y')"),
+        ("try(strptime(day, '%Y-%m-%d'))", "wrong_format", "NULL for 2 of the 2"),
+        ("try_strptime(day, '%d/%m/%Y')", "wrong_format", "'01/02/25' as 0025-02-01"),
+        ("TRY_CAST(n AS INTEGER)", "wrong_format", "Use TRY_INTEGER(n)"),
+        ("TRY_CAST(ok AS BOOLEAN)", "wrong_format", "Use TRY_BOOLEAN(ok, 'ja/nein')"),
+        ("TRY_CAST(day AS DATE)", "lax_cast", "Use TRY_DATE(day, '%d/%m/%y')"),
+        ("try_strptime(mixed, '%d.%m.%Y')", "values_skipped", "'2025-01-31'"),
+        ("try_strptime(day, '%d/%m/%y')", None, ""),
+        ("TRY_CAST(n AS BIGINT)", None, ""),
+        ("try_strptime(mixed, ['%d.%m.%Y', '%Y-%m-%d'])", None, ""),
+        ("coalesce(try_strptime(mixed, '%d.%m.%Y'), try_strptime(mixed, '%Y-%m-%d'))", None, ""),
+        ("try_strptime(mixed, '%d.%m.%Y') IS NULL", None, ""),
+    ],
+)
+def test_duckdbs_own_lenient_conversions(messy, value, code, phrase):
+    messy.load("own.csv", "day,n,ok,mixed\n31/01/25,5,ja,31.01.2025\n01/02/25,3000000000,nein,2025-01-31\n")
+    result = messy.api.query_sql(f"SELECT {value} FROM own", "duckdb")
+    assert codes(result) == {code} - {None}
+    assert phrase in message(result, code)
+
+
 def test_near_values_in_a_column_with_many(project):
     names = [f"Client {n}" for n in range(1500)] + ["client  7", "Northwind Traders"]
     project.load("many.csv", "name,n\n" + "".join(f"{name},1\n" for name in names))

@@ -9,7 +9,20 @@ from sqlglot import exp
 from tabulite_mcp.analysis.binding import Analysis
 from tabulite_mcp.analysis.syntax import called
 from tabulite_mcp.catalog.records import Table
-from tabulite_mcp.checks import casts, coercions, comparisons, division, fanout, lax, literals, mismatch, near, sources
+from tabulite_mcp.checks import (
+    casts,
+    coercions,
+    comparisons,
+    division,
+    fanout,
+    groups,
+    lax,
+    literals,
+    mismatch,
+    native,
+    near,
+    sources,
+)
 from tabulite_mcp.checks.context import Context
 from tabulite_mcp.checks.facts import Facts
 from tabulite_mcp.database.session import Session
@@ -28,8 +41,10 @@ _CHECKS: dict[Callable[[Context], Iterator[Notice]], str] = {
     coercions.words_as_flags: "casts",
     coercions.cleaning_by_hand: "casts",
     casts.strict_casts: "casts",
+    native.native_casts: "casts",
     division.integer_division: "divisions",
     near.near_values: "filter values",
+    groups.split_groups: "groups",
     fanout.join_fanout: "joins",
     mismatch.join_mismatch: "joins",
 }

@@ -50,9 +50,12 @@ class Context:
         """An expression as the caller wrote it, near enough to paste."""
         return shorten(self.analysis.resolved(node).sql(self.analysis.dialect, comments=False), 300)
 
+    def has_said(self, *topic: object) -> bool:
+        return topic in self._said
+
     def is_new(self, *topic: object) -> bool:
         """True the first time only, so that one fault gets one warning."""
-        is_new = topic not in self._said
+        is_new = not self.has_said(*topic)
         self._said.add(topic)
         return is_new
 

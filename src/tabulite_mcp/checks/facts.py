@@ -40,10 +40,13 @@ class Facts:
             widens = (own.type, cast.type) in (("INTEGER", "REAL"), ("DATE", "DATETIME")) and own.format == cast.format
             if cast == own or (not column.unread and (widens or (cast.is_date and cast in column.casts))):
                 return column.unread, column.unread_examples
-        failing = " AND ".join(f"{cast.duckdb('v')} IS NULL" for cast in casts)
+        return self.failing(text, " AND ".join(f"{cast.duckdb('v')} IS NULL" for cast in casts))
+
+    def failing(self, text: Text, condition: str) -> tuple[int, list[str]]:
+        """How many values meet `condition`, and the commonest of them."""
         rows = self.ask(
             [text.table],
-            f"SELECT left(v, 100), sum(count(*)) OVER () FROM {values_of(text)} WHERE {failing} "
+            f"SELECT left(v, 100), sum(count(*)) OVER () FROM {values_of(text)} WHERE {condition} "
             "GROUP BY v ORDER BY count(*) DESC, v LIMIT 3",
         )
         return (rows[0][1] if rows else 0), [shorten(value) for value, _ in rows]
