@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, cast
 
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
@@ -85,7 +85,7 @@ async def connect(target: str | Folders) -> AsyncIterator[Connection]:
         connection = None
         try:
             async with Client(
-                target if isinstance(target, str) else stdio_client(_command(target), errlog=log),
+                target if isinstance(target, str) else stdio_client(_command(target), errlog=cast(TextIO, log)),
                 read_timeout_seconds=_TIMEOUT,
                 keep_open_on_network_error=isinstance(target, str),
             ) as client:

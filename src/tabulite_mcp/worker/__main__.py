@@ -26,6 +26,9 @@ def main() -> None:
     os.dup2(2, 1)  # Whatever a library prints must not pass for a reply.
     # Not sys.stdin, whose lock a blocked thread would hold through shutdown.
     incoming = os.fdopen(os.dup(0), "rb")
+    # On Windows, a library that examines standard input as it loads would wait behind that thread's read.
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     config = Config.from_json(json.loads(incoming.readline()))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     idle = threading.Event()
