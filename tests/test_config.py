@@ -52,5 +52,6 @@ def test_the_current_folder_is_used_only_if_it_has_a_source_folder(tmp_path, mon
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     assert load_config(environ={}).workspace_dir == tmp_path / "home/Tabulite/workspace"
+    assert (tmp_path / "home/Tabulite/source").is_dir()
     (tmp_path / "source").mkdir()
     assert load_config(environ={}).workspace_dir == tmp_path / "workspace"

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,8 @@ def load_config(
             return Path(chosen).expanduser().resolve()
         # Desktop clients start servers in arbitrary folders, which we must not write to.
         base = Path.cwd() if Path("source").is_dir() else Path.home() / "Tabulite"
+        with suppress(OSError):  # So that a newcomer finds the folder that messages name.
+            (base / name).mkdir(parents=True, exist_ok=True)
         return (base / name).resolve()
 
     if file := queries or environ.get("TABULITE_QUERIES"):

@@ -12,7 +12,7 @@ try:
     from langchain_core.tools import BaseTool, ToolException
 except ImportError as error:
     raise ImportError(
-        "LangChain tools need langchain-core. Install Tabulite with its extra: pip install 'tabulite-mcp[langchain]'"
+        'LangChain tools need an extra. In a clone of Tabulite, run: pip install ".[langchain]"'
     ) from error
 
 Caller = Callable[[str, Mapping[str, Any]], Document]
