@@ -2,11 +2,15 @@
 
 Its columns are `c0`, `c1` … for the text and `t0`, `t1` … for the values of the recommended casts. The
 text is first loaded and cleaned in an uncompressed draft, so that it is compressed only once.
+
+DuckDB needs tens of milliseconds for the smallest table, and a glob may have thousands. So a builder can be told
+to hold small tables in a list, which DuckDB gets only if it is asked something.
 """
 
 import os
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +18,35 @@ import duckdb
 
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.importer.rewriting import NULL_CELL, rewrite
+from tabulite_mcp.importer.rewriting import NULL_CELL, Row, rewrite
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.reading.plain import MAX_PLAIN_LINE
 from tabulite_mcp.sqltext import duckdb_path, literal
 
 TABLE = "draft.data"
 COPY = "built.data"
+_NEW_TABLE = f"CREATE OR REPLACE TABLE {TABLE} AS"
 
 
 class Builder:
     """A columnar copy in the making, inside a scratch folder."""
 
     def __init__(self, duck: duckdb.DuckDBPyConnection, folder: Path, width: int) -> None:
-        self.duck = duck
+        self._duck = duck
         self.width = width
+        self.holds_chars = 0  # A table of fewer characters is held.
+        self.held: list[Row] | None = None
         self.may_have_nul = True
         self._folder, self._copy = folder, folder / "copy.duckdb"
         self._megabytes = 0
-        self._has_draft = False
         duck.execute("SET force_compression = 'uncompressed'")
+
+    @property
+    def duck(self) -> duckdb.DuckDBPyConnection:
+        if self.held is not None:
+            rows, self.held = self.held, None
+            self._load_rewritten(rows, exact=True)
+        return self._duck
 
     def one(self, sql: str) -> Any:
         return self.duck.execute(sql).fetchall()[0]
@@ -43,12 +56,23 @@ class Builder:
         return [f"c{index}" for index in range(self.width)]
 
     def row_count(self) -> int:
-        return int(self.one(f"SELECT count(*) FROM {TABLE}")[0])
+        return int(self.one(f"SELECT count(*) FROM {TABLE}")[0]) if self.held is None else len(self.held)
+
+    def rows(self, start: int, stop: int) -> Iterator[Row]:
+        if self.held is not None:
+            return iter(self.held[max(start, 0) : stop])
+        found = self.duck.execute(f"FROM {TABLE} WHERE rowid >= {start} AND rowid < {stop} ORDER BY rowid")
+        return iter(found.fetchone, None)
+
+    def may_have(self, test: Callable[[Row], bool]) -> bool:
+        """False if the table is held and no row passes the test, which spares a search by DuckDB."""
+        return self.held is None or any(map(test, self.held))
 
     def load_plain(self, file: Path, delimiter: str, has_header: bool, rows: int) -> bool:
         """Read a file that was proved plain. False if DuckDB does not find exactly those rows in it."""
+        self.held = None
         try:
-            self._load(file, MAX_PLAIN_LINE, f"delim={literal(delimiter)}, header={has_header}")
+            self._load(_NEW_TABLE, file, MAX_PLAIN_LINE, f"delim={literal(delimiter)}, header={has_header}")
         except (duckdb.InvalidInputException, UnicodeError):
             return False
         is_exact = self.row_count() == rows and not self._has_blank_row()
@@ -60,44 +84,63 @@ class Builder:
         quick = "(c0 IS NULL OR c0 < '!' OR c0 > '~')"
         return bool(self.one(f"SELECT count(*) FROM {TABLE} WHERE {quick} AND {whole}")[0])
 
-    def load_rows(self, rows: Iterable[Sequence[str | None]], exact: bool = False) -> None:
+    def load_rows(self, rows: Iterable[Row], exact: bool = False) -> None:
         """Load any rows, by way of a file in the one form that DuckDB is sure to read exactly.
 
         An empty text becomes NULL, unless `exact`.
         """
+        rest, first, size, self.held = iter(rows), [], 0, None
+        while size < self.holds_chars:
+            if (row := next(rest, None)) is None:
+                self.width = max([self.width, *map(len, first)])
+                cells = first if exact else [[cell or None for cell in row] for row in first]
+                self.held = [[*row, *[None] * (self.width - len(row))] for row in cells]
+                return
+            first.append(row)
+            size += max(len(row), self.width) + sum(map(len, filter(None, row)))
+        self._load_rewritten(chain(first, rest), exact)
+
+    def append_rows(self, table: str, rows: list[Row]) -> None:
+        """Add rows to another table of the draft. All have its width."""
+        own, self.width = self.width, len(rows[0])
+        self._load_rewritten(rows, exact=True, statement=f"INSERT INTO {table}")
+        self.width = own
+
+    def _load_rewritten(self, rows: Iterable[Row], exact: bool, statement: str = _NEW_TABLE) -> None:
         rewritten, self.may_have_nul = self._folder / "rows.csv", True
         written = rewrite(rows, rewritten, exact)
         count, ragged = written.rows, written.widest > self.width
         self.width = max(self.width, written.widest)
         options = f"delim=',', header=false, new_line='\\n', null_padding={ragged}, parallel={not written.is_multiline}"
         options += f", nullstr='{NULL_CELL}', allow_quoted_nulls=false" if exact else ""
-        self._load(rewritten, max(4 * written.longest + 16, MAX_PLAIN_LINE), options)
+        loaded = self._load(statement, rewritten, max(4 * written.longest + 16, MAX_PLAIN_LINE), options)
         rewritten.unlink()
-        if (loaded := self.row_count()) != count:
+        if loaded != count:
             raise TabuliteError("internal_error", f"Read {count} rows but stored {loaded}. Nothing was imported.")
 
     def reserve(self, width: int, longest_line: int = MAX_PLAIN_LINE) -> None:
-        """Allow DuckDB the memory that such rows need."""
+        """Make the draft ready for such rows, and allow DuckDB the memory that they need."""
+        if not self._megabytes:  # Only now is the width known.
+            self._attach(self._duck, self._folder / "draft.duckdb", "draft", width)
         self._megabytes = max(self._megabytes, 150 + 2 * width + 8 * (longest_line >> 20))
-        self.duck.execute(f"SET memory_limit = '{self._megabytes}MiB'")
+        self._duck.execute(f"SET memory_limit = '{self._megabytes}MiB'")
 
-    def _load(self, file: Path, longest_line: int, options: str) -> None:
+    def _load(self, statement: str, file: Path, longest_line: int, options: str) -> int:
+        """Returns the number of rows."""
         self.reserve(self.width, longest_line)
-        if not self._has_draft:  # Only now is the width known.
-            self._attach(self.duck, self._folder / "draft.duckdb", "draft", self.width)
-            self._has_draft = True
         columns = ", ".join(f"{name}: 'VARCHAR'" for name in self.fields)
-        self.duck.execute(
-            f"CREATE OR REPLACE TABLE {TABLE} AS FROM read_csv({duckdb_path(file)}, columns={{{columns}}}, "
+        (count,) = self._duck.execute(
+            f"{statement} FROM read_csv({duckdb_path(file)}, columns={{{columns}}}, "
             "auto_detect=false, strict_mode=true, quote='\"', escape='\"', comment='', compression='none', "
             f"hive_partitioning=false, max_line_size={longest_line}, buffer_size={longest_line + (7 << 20)}, "
             f"{options})"
-        )
+        ).fetchall()[0]
+        return int(count)
 
     def take(self, fields: list[str], table: str = TABLE) -> None:
         """Make these columns of `table` the whole draft."""
         chosen = ", ".join(f"{name} AS c{index}" for index, name in enumerate(fields))
-        self.duck.execute(f"CREATE OR REPLACE TABLE {TABLE} AS SELECT {chosen} FROM {table}")
+        self.duck.execute(f"{_NEW_TABLE} SELECT {chosen} FROM {table}")
         self.width = len(fields)
 
     def text_bytes(self) -> int:

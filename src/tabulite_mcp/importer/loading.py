@@ -121,7 +121,7 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
 
 
 def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None, report: Report) -> Account:
-    account = plain_account(file, layout, skip_footer, report)
+    account = plain_account(file, layout, skip_footer, report) if file.stat().st_size >= builder.holds_chars else None
     if account and builder.load_plain(file, layout.dialect.delimiter, layout.has_header, account.records):
         return account
     account = Account.start(layout)
@@ -153,7 +153,11 @@ def _settle_totals(builder: Builder, account: Account, delimiter: str) -> list[N
 
 def _drop_repeated_headers(builder: Builder, header: list[str]) -> int:
     """Only where the header stands over numbers: among words, such a row may well be data."""
-    if builder.width < 2 or len(header) < builder.width:
+    if (
+        builder.width < 2
+        or len(header) < builder.width
+        or not builder.may_have(lambda row: (row[1] or "") == header[1])
+    ):
         return 0
     same = " AND ".join(
         f"coalesce(ltrim({name}, chr(65279)), '') = {duckdb_literal(cell)}" if name == "c0" else

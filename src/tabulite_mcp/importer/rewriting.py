@@ -17,7 +17,7 @@ _BATCH_CHARS = 1 << 20
 
 NULL_CELL = "N"
 
-_Row = Sequence[str | None]
+Row = Sequence[str | None]
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Rewritten:
     is_multiline: bool = False
 
 
-def rewrite(rows: Iterable[_Row], file: Path, exact: bool) -> Rewritten:
+def rewrite(rows: Iterable[Row], file: Path, exact: bool) -> Rewritten:
     """When `exact`, NULL is written as `NULL_CELL`, unquoted, and so stays apart from the empty text."""
     written, remaining, batch_rows = Rewritten(), iter(rows), 1
     with file.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
@@ -48,13 +48,13 @@ def rewrite(rows: Iterable[_Row], file: Path, exact: bool) -> Rewritten:
     return written
 
 
-def _exact_lines(batch: list[_Row]) -> list[str]:
+def _exact_lines(batch: list[Row]) -> list[str]:
     return [
         ",".join([NULL_CELL if cell is None else '"' + cell.replace('"', '""') + '"' for cell in row]) for row in batch
     ]
 
 
-def _inner_lines(batch: list[_Row]) -> list[str]:
+def _inner_lines(batch: list[Row]) -> list[str]:
     """Each row without its first and last quote. A plain join is several times faster than `csv.writer`."""
     with suppress(TypeError):  # Raised by a NULL.
         lines = list(map('","'.join, cast("list[list[str]]", batch)))

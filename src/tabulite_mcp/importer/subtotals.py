@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tabulite_mcp.importer.columnar import TABLE, Builder
+from tabulite_mcp.importer.rewriting import Row
 from tabulite_mcp.importer.totals import MENTIONS_TOTAL, SUBTOTAL, TOTAL_WORD, amounts_in, fetch, sums_up
 from tabulite_mcp.notices import Notice, counted, examples
 from tabulite_mcp.reading.cells import Rows, column, row_text, usual_kind
@@ -14,12 +15,13 @@ _LABEL_COLUMNS = 3
 _JUDGED_ROWS = 4
 _SUMMED_COLUMNS = 4
 _FIRST_ROWS = 50
+_ANY_TOTAL_WORD = re.compile(TOTAL_WORD, re.IGNORECASE)
 
 
 def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list[Notice]:
-    first = fetch(builder, f"rowid < {_FIRST_ROWS}")
+    first = fetch(builder, 0, _FIRST_ROWS)
     worded = [index for index in range(builder.width) if usual_kind(column(first, index)) != "number"]
-    if len(worded) == builder.width:
+    if len(worded) == builder.width or not builder.may_have(lambda row: _may_be_suspect(row, worded)):
         return []
     for index, suspect in _suspects(builder, first, worded):
         if not (rows := _subtotals(builder, suspect, index, worded)):
@@ -40,6 +42,12 @@ def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list
     return []
 
 
+def _may_be_suspect(row: Row, worded: list[int]) -> bool:
+    """True of every row that `_suspects` marks."""
+    is_labelled = any(_ANY_TOTAL_WORD.search(cell or "") for cell in row[:_LABEL_COLUMNS])
+    return is_labelled or {row[index] for index in worded[:_LABEL_COLUMNS]} == {None}
+
+
 def _suspects(builder: Builder, first: Rows, worded: list[int]) -> Iterator[tuple[int, str]]:
     """Each column that may mark subtotals, with the SQL condition for the rows that it marks."""
     label = literal(rf"(?i)(?:^|\PL)(?:{TOTAL_WORD})(?:$|\PL)")
@@ -58,13 +66,13 @@ def _subtotals(builder: Builder, suspect: str, label: int, worded: list[int]) ->
     for before, place, after in zip([-1, *places], places[:_JUDGED_ROWS], [*places[1:], end], strict=False):
         if place in (0, end - 1):
             continue
-        above, row, below = fetch(builder, f"rowid BETWEEN {place - 1} AND {place + 1}")
+        above, row, below = fetch(builder, place - 1, place + 2)
         amounts = [index for index in amounts_in(row) if re.search("[1-9]", row[index])][-_SUMMED_COLUMNS:]
         runs = [(low, high) for low, high in ((before, place), (place, after)) if high - low > 2]
         sums = [
             row[index]
             for index in amounts
-            if any(sums_up(builder, index, row[index], f"rowid > {low} AND rowid < {high}") for low, high in runs)
+            if any(sums_up(builder, index, row[index], range(low + 1, high)) for low, high in runs)
         ]
         is_labelled = bool(SUBTOTAL.search(row[label]))
         has_gaps = any(above[index] and below[index] and not row[index] for index in {0, *worded})

@@ -1,5 +1,6 @@
 """Recognising a row that totals the other rows."""
 
+import math
 import re
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,6 +11,7 @@ from tabulite_mcp.reading.cells import Rows, column, is_rule, kind, row_text, us
 
 _TAIL_ROWS = 24
 _SUMMED_COLUMNS = 20
+_HUGE = 1e200  # Sums of smaller numbers never overflow.
 TOTAL_WORD = (
     r"(?:grand |sub-?|overall )?totals?|sum|(?:zwischen)?summe|gesamt(?:summe|ergebnis|betrag)?|insgesamt|"
     r"total(?:e|es|t)|totaux|(?:sub)?totaal|somme|suma|summa|soma|razem|celkem|toplam|yhteensä|i alt|итого|всего|"
@@ -40,7 +42,7 @@ class Footer:
 def find_totals(builder: Builder, delimiter: str) -> Footer | None:
     """The total row with any summary rows beside it, or last rows that may be such."""
     count = builder.row_count()
-    tail = fetch(builder, f"rowid >= {count - _TAIL_ROWS}")
+    tail = fetch(builder, count - _TAIL_ROWS, count)
     start = len(tail) - 1
     while start > 1 and _is_summary(tail[start]) and _is_summary(tail[start - 1]):
         start -= 1
@@ -50,7 +52,7 @@ def find_totals(builder: Builder, delimiter: str) -> Footer | None:
     first_rowid = count - len(tail) + start
     labelled = [row for row in tail[:start] if any(map(SUBTOTAL.search, row[:3]))]
     above = [row for row in tail[:start] if row not in labelled] or labelled
-    verdict = max(_judge(builder, row, above, f"rowid < {first_rowid}") for row in tail[start:])
+    verdict = max(_judge(builder, row, above, range(first_rowid)) for row in tail[start:])
     if verdict == _Verdict.DATA:
         return None
     rows = [row_text(row, delimiter) for row in tail[start:]]
@@ -59,16 +61,16 @@ def find_totals(builder: Builder, delimiter: str) -> Footer | None:
 
 def leading_total(builder: Builder, delimiter: str) -> str | None:
     """The first row, if it is labelled as the total of the rows below it and is one."""
-    for row in fetch(builder, "rowid = 0"):
-        is_labelled = any(map(_ONLY_TOTAL.fullmatch, row[:3])) and builder.row_count() > 2
-        if is_labelled and any(sums_up(builder, index, row[index], "rowid > 0") for index in amounts_in(row)):
+    for row in fetch(builder, 0, 1):
+        below = range(1, builder.row_count())
+        is_labelled = any(map(_ONLY_TOTAL.fullmatch, row[:3])) and len(below) > 1
+        if is_labelled and any(sums_up(builder, index, row[index], below) for index in amounts_in(row)):
             return row_text(row, delimiter)
     return None
 
 
-def fetch(builder: Builder, condition: str) -> Rows:
-    found = builder.duck.execute(f"SELECT * FROM {TABLE} WHERE {condition} ORDER BY rowid")
-    return [[(cell or "")[:200] for cell in row] for row in iter(found.fetchone, None)]
+def fetch(builder: Builder, start: int, stop: int) -> Rows:
+    return [[(cell or "")[:200] for cell in row] for row in builder.rows(start, stop)]
 
 
 def _is_summary(row: list[str]) -> bool:
@@ -81,8 +83,8 @@ def amounts_in(row: list[str]) -> list[int]:
     return ([index for index in figures if re.search("[1-9]", row[index])] or figures)[:_SUMMED_COLUMNS]
 
 
-def _judge(builder: Builder, row: list[str], above: Rows, others: str) -> _Verdict:
-    """Weighs a row's label, its gaps and its sums. `others` is the SQL condition for the rows it may total."""
+def _judge(builder: Builder, row: list[str], above: Rows, others: range) -> _Verdict:
+    """Weighs a row's label, its gaps and its sums. `others` are the rows that it may total."""
     texts = {index: cell for index, cell in enumerate(row) if kind(cell) not in ("missing", "number")}
     labels = [cell for index, cell in texts.items() if cell not in column(above, index)]
     is_named = any(map(_ONLY_TOTAL.fullmatch, labels))
@@ -134,7 +136,7 @@ def _outweighs(cell: str, above: list[str]) -> bool:
     return False
 
 
-def sums_up(builder: Builder, index: int, cell: str, others: str) -> bool:
+def sums_up(builder: Builder, index: int, cell: str, others: range) -> bool:
     """Whether `cell` is the sum of its column, to the precision that it is written in."""
     tried = set()
     for cast in _NUMBER_CASTS:
@@ -142,13 +144,23 @@ def sums_up(builder: Builder, index: int, cell: str, others: str) -> bool:
         if value is None or mark in tried:
             continue
         tried.add(mark)
-        total, size, count = builder.one(
-            "SELECT fsum(x), max(abs(x)), count(nullif(x, 0)) "
-            f"FROM (SELECT {cast.duckdb(f'c{index}')} AS x FROM {TABLE} WHERE {others}) WHERE abs(x) < 1e200"
-        )
+        total, size, count = _sum(builder, index, cast, others)
         decimals = len(re.findall("[0-9]", cell.partition(mark)[2])) + 2 * ("%" in cell)
         # Each row may have been rounded after the total was taken.
         slack = 10.0**-decimals * (0.5 + (count**0.5 / 2 if decimals else 0))
         if count and abs(total - float(value)) <= min(slack, abs(float(value)) * 0.005) + size * count * 1e-14:
             return True
     return False
+
+
+def _sum(builder: Builder, index: int, cast: Cast, rows: range) -> tuple[float, float, int]:
+    """Of a column's numbers in these rows: their sum, the size of the largest, and how many are not zero."""
+    if builder.held is not None:
+        read = (float(cast.read(row[index] or "") or 0) for row in builder.rows(rows.start, rows.stop))
+        values = [value for value in read if 0 < abs(value) < _HUGE]
+        return math.fsum(values), max(map(abs, values), default=0), len(values)
+    total, size, count = builder.one(
+        f"SELECT fsum(x), max(abs(x)), count(nullif(x, 0)) FROM (SELECT {cast.duckdb(f'c{index}')} AS x FROM {TABLE} "
+        f"WHERE rowid >= {rows.start} AND rowid < {rows.stop}) WHERE abs(x) < {_HUGE}"
+    )
+    return total, size, count

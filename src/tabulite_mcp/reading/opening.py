@@ -1,8 +1,9 @@
 """From a file in any readable format to its table. Each reader's libraries load only when it is needed."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
@@ -49,15 +50,20 @@ def open_table(
 ) -> Iterator[Opened]:
     """With a `limit`, text is scanned only about that far, and only the start of a file of lines is unpacked."""
     with (
-        TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder,
-        _Opener(Path(folder), file.stat().st_size, limit).open(path, file, options) as opened,
+        ExitStack() as cleanup,
+        _Opener(scratch, cleanup, file.stat().st_size, limit).open(path, file, options) as opened,
     ):
         yield opened
 
 
 class _Opener:
-    def __init__(self, folder: Path, stored_size: int, limit: int | None) -> None:
-        self._folder, self._stored_size, self._limit = folder, stored_size, limit
+    def __init__(self, scratch: Path | None, cleanup: ExitStack, stored_size: int, limit: int | None) -> None:
+        self._scratch, self._cleanup, self._stored_size, self._limit = scratch, cleanup, stored_size, limit
+
+    @cached_property
+    def _folder(self) -> Path:
+        """Made on first use. For a small text file it would cost more than the reading."""
+        return Path(self._cleanup.enter_context(TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)))
 
     @contextmanager
     def open(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
