@@ -1,8 +1,12 @@
 """Errors. Only one type reaches callers, and its codes are stable."""
 
 import difflib
+import heapq
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, Literal
+
+_COMPARED_NAMES = 200
 
 ErrorCode = Literal[
     "bad_encoding",
@@ -64,7 +68,10 @@ def did_you_mean(name: str, known: Iterable[str], otherwise: str = "") -> str:
     """A sentence naming the closest known names, or `otherwise` when none is close."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     wanted = name.casefold()[:200]
-    close = difflib.get_close_matches(wanted, by_folded, n=3, cutoff=0.6)
+    # difflib is slow, so of very many names it sees those that share most pairs of letters.
+    pairs = set(pairwise(wanted))
+    likely = heapq.nsmallest(_COMPARED_NAMES, by_folded, key=lambda folded: len(pairs ^ set(pairwise(folded))))
+    close = difflib.get_close_matches(wanted, likely, n=3, cutoff=0.6)
     close = close or [folded for folded in by_folded if len(wanted) > 2 and wanted in folded][:3]
     if not close:
         return otherwise

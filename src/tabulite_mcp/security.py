@@ -4,8 +4,11 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import takewhile
+from operator import attrgetter
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from tabulite_mcp import formats
@@ -35,16 +38,30 @@ def _refuse_escape(path: str, folder: str) -> None:
         )
 
 
-def walk_sources(root: Path) -> Iterator[tuple[str, Path]]:
-    """Each visible file under `root` with its relative path, in a stable order."""
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        for name in sorted(names):
-            file = Path(folder, name)
-            if name.startswith(".") or not file.is_file():
-                continue
-            if not file.is_symlink() or _is_visible(root, file.resolve()):
-                yield printable(file.relative_to(root).as_posix()), file
+def walk_sources(root: Path, within: str = "") -> Iterator[tuple[str, str]]:
+    """Each visible file under `root` by its relative and its full path, in a stable order.
+
+    Folders that neither lead to the relative folder `within` nor lie in it are passed over.
+    """
+    pending = [("", str(root))]
+    while pending:
+        above, folder = pending.pop()
+        subfolders = []
+        for entry in _visible_entries(folder):
+            path = above + printable(entry.name)
+            with suppress(OSError):  # A loop of links, or one to a place that may not be seen.
+                if entry.is_dir(follow_symlinks=False):
+                    if f"{path}/".startswith(within) or within.startswith(f"{path}/"):
+                        subfolders.append((f"{path}/", entry.path))
+                elif entry.is_file() and (not entry.is_symlink() or _is_visible(root, Path(entry).resolve())):
+                    yield path, entry.path
+        pending += reversed(subfolders)
+
+
+def _visible_entries(folder: str) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return sorted((entry for entry in entries if not entry.name.startswith(".")), key=attrgetter("name"))
+    return []
 
 
 def _is_visible(root: Path, resolved: Path) -> bool:
@@ -79,9 +96,9 @@ def is_glob(path: str) -> bool:
     return any(char in path for char in "*?[")
 
 
-def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+def fits(path: str, pattern: Sequence[str]) -> bool:
     """Whether a path fits a glob, in which `*` stays within one folder and `**` stands for any number of them."""
-    reached = {0}
+    parts, reached = path.split("/"), {0}
     for step in pattern:
         if step == "**":
             reached = set(range(min(reached), len(parts) + 1))
@@ -99,8 +116,9 @@ def expand_sources(root: Path, path: str) -> list[tuple[str, Path]]:
     if not is_glob(path) or locate_source(root, path):
         return [resolve_source(root, path)]
     pattern = PurePosixPath(path).parts
-    if found := sorted((name, file) for name, file in walk_sources(root) if _matches(name.split("/"), pattern)):
-        return found
+    fixed = "".join(f"{step}/" for step in takewhile(lambda step: not is_glob(step), pattern))
+    if found := sorted((name, file) for name, file in walk_sources(root, fixed) if fits(name, pattern)):
+        return [(name, Path(file)) for name, file in found]
     raise TabuliteError(
         "source_not_found",
         f"No file in the source folder matches '{path}'. '*' stays within one folder, and '**/' goes into "

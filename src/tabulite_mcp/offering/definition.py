@@ -18,13 +18,7 @@ _MAX_ARGUMENT = 4096
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Matches:
-    names: Sequence[str] = ()
-    is_partial: bool = False
-
-
-Completer = Callable[[Call, str], Matches]
+Completer = Callable[[Call, str], list[str]]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,11 @@
-"""list_sources and list_tables."""
+"""list_sources and list_tables, and the names that completion offers."""
 
+import re
+from collections.abc import Callable
 from contextlib import suppress
-from fnmatch import fnmatchcase
-from pathlib import Path
+from fnmatch import translate
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
 
 from tabulite_mcp import formats
 from tabulite_mcp.catalog.records import Entry
@@ -10,7 +13,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.queries.relationships import relationships
 from tabulite_mcp.results import Document, dumps, paged, take
-from tabulite_mcp.security import find_source, is_glob, walk_sources
+from tabulite_mcp.security import find_source, fits, is_glob, walk_sources
 from tabulite_mcp.sqltext import identifier
 
 _SEARCH_SECONDS = 10
@@ -19,21 +22,26 @@ _LISTED_SHEETS = 20
 
 def list_sources(session: Session, pattern: str | None, offset: int) -> Document:
     root = session.config.source_dir
-    files = [
-        (path, file)
-        for path, file in walk_sources(root)
-        if formats.of_file(path) and (not pattern or _matches(path, pattern))
-    ]
+    matches = _matcher(pattern or "")
+    files = [(path, file) for path, file in walk_sources(root) if matches(path.lower()) and formats.of_file(path)]
     entries = sorted(session.listing.entries.values(), key=lambda entry: entry.imported_at)
     by_hash: dict[str, list[Entry]] = {}
     for entry in entries:
         by_hash.setdefault(entry.sha256, []).append(entry)
     by_path = {entry.path: entry for entry in entries}
     sizes = {entry.size_bytes for entry in entries}
+    globs = {entry: PurePosixPath(entry.path).parts for entry in entries if is_glob(entry.path)}
+    state_of = cache(partial(_glob_state, session))
 
-    def describe(source: tuple[str, Path]) -> Document:
-        path, file = source
-        described: Document = {"path": path, "size_bytes": 0, **formats.describe(path), **of_globs.get(path, {})}
+    def describe(source: tuple[str, str]) -> Document:
+        path, file = source[0], Path(source[1])
+        states = (state_of(entry) for entry in reversed(globs) if fits(path, globs[entry]))
+        described: Document = {
+            "path": path,
+            "size_bytes": 0,
+            **formats.describe(path),
+            **next(filter(None, states), {}),
+        }
         try:
             described["size_bytes"] = file.stat().st_size
             # Only a file of an imported size can hold imported content, so few are ever hashed.
@@ -53,28 +61,33 @@ def list_sources(session: Session, pattern: str | None, offset: int) -> Document
         wanted = "matches the pattern" if pattern else f"is in a readable format ({', '.join(names)})"
         document["note"] = f"No file in the source folder ({root}) {wanted}. Ask the user to put one there."
     with session.allowing(10):
-        of_globs = _glob_members(session, entries)
         return paged(document, "sources", files, offset, session.config.max_result_chars, describe)
 
 
-def _glob_members(session: Session, entries: list[Entry]) -> dict[str, Document]:
-    """For each file that an imported glob matches now, its table, and whether that still holds what the files do."""
-    found: dict[str, Document] = {}
-    for entry in (entry for entry in entries if is_glob(entry.path)):
-        with suppress(OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
-            source = find_source(session.config.source_dir, entry.path)
-            if source.is_glob:
-                is_same = source.size() == entry.size_bytes
-                is_same = is_same and session.catalog.source_hash(source, session.deadline.check) == entry.sha256
-                state = {"part_of" if is_same else "glob_changed_since_import_as": entry.name}
-                found |= {path: state for path, _ in source.files}
-    return found
+def _glob_state(session: Session, entry: Entry) -> Document:
+    """What is said of a file that an imported glob matches: its table, and whether that holds what the files do."""
+    with suppress(OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
+        session.deadline.check()
+        source = find_source(session.config.source_dir, entry.path)
+        if source.is_glob:
+            is_same = source.size() == entry.size_bytes
+            is_same = is_same and session.catalog.source_hash(source, session.deadline.check) == entry.sha256
+            return {"part_of" if is_same else "glob_changed_since_import_as": entry.name}
+    return {}
 
 
-def _matches(path: str, pattern: str) -> bool:
-    path, pattern = path.lower(), pattern.lower()
-    globs = {pattern, pattern.replace("**/", "")}
-    return pattern in path or any(fnmatchcase(name, glob) for name in (path, path.rpartition("/")[2]) for glob in globs)
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    """A test of paths in lower case: the pattern is a part of the path, or a glob for it or for the file's name."""
+    pattern = pattern.lower()
+    match = re.compile("|".join(map(translate, {pattern, pattern.replace("**/", "")}))).match
+    return lambda path: pattern in path or bool(match(path) or match(path.rpartition("/")[2]))
+
+
+def list_names(session: Session, of_tables: bool) -> Document:
+    """The names of all tables, or the paths of all sources, without opening any."""
+    if of_tables:
+        return {"names": list(session.listing.names.values())}
+    return {"names": [path for path, _ in walk_sources(session.config.source_dir) if formats.of_file(path)]}
 
 
 def list_tables(session: Session, offset: int) -> Document:

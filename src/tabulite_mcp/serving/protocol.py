@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 from tabulite_mcp.adapters.schemas import tool_schemas
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.offering import BUILT_IN
-from tabulite_mcp.offering.definition import Matches, Offering
+from tabulite_mcp.offering.definition import Offering
 from tabulite_mcp.results import Document, dumps
 from tabulite_mcp.runtime.calls import Call, Picture, Runtime
 from tabulite_mcp.serving import apps
@@ -135,19 +135,17 @@ class _Handlers:
         return await self.requests.answer(context, render)
 
     async def complete(self, context: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
-        def find(call: Call) -> Matches:
+        def find(call: Call) -> list[str]:
             if isinstance(params.ref, types.PromptReference):
                 completers = self.offering.prompt(params.ref.name).completers
             else:
                 completers = dict(self.offering.template(params.ref.uri).completers)
             completer = completers.get(params.argument.name)
-            return completer(call, params.argument.value) if completer else Matches()
+            return completer(call, params.argument.value) if completer else []
 
         matches = await self.requests.answer(context, find)
         completion = types.Completion(
-            values=list(matches.names[:_MAX_COMPLETIONS]),
-            total=None if matches.is_partial else len(matches.names),
-            has_more=matches.is_partial or len(matches.names) > _MAX_COMPLETIONS,
+            values=matches[:_MAX_COMPLETIONS], total=len(matches), has_more=len(matches) > _MAX_COMPLETIONS
         )
         return types.CompleteResult(completion=completion)
 

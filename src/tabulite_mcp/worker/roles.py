@@ -85,6 +85,7 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         answers.query_sql,
         answers.sample_table,
         exporter.export_query,
+        listings.list_names,
         listings.list_sources,
         listings.list_tables,
         profiles.profile_column,
