@@ -88,7 +88,8 @@ def resolve_source(root: Path, path: str) -> tuple[str, Path]:
     """The canonical relative path and the file for `path`, or an error that suggests another."""
     if file := locate_source(root, path):
         return PurePosixPath(path).as_posix(), file
-    hint = did_you_mean(path, (name for name, _ in walk_sources(root)), "Call list_sources to see the files.")
+    advice = f"Put it in {printable(str(root))}, or call list_sources to see the files."
+    hint = did_you_mean(path, (name for name, _ in walk_sources(root)), advice)
     raise TabuliteError("source_not_found", f"No file '{path}' in the source folder. {hint}")
 
 
