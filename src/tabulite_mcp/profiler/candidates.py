@@ -18,6 +18,7 @@ _MOMENT = re.compile(
     r"(?:(?P<before_time>T|,? | at | - |[:_])[0-9]{1,2}:[0-9]{2}(?P<seconds>:[0-9]{2}(?:[.,][0-9]+)?)?"
     rf"(?:(?P<before_half> ?)[AaPp]\.?[Mm]\.?)?(?:(?P<before_zone> ?){ZONE})?(?P<late_year> [0-9]{{4}})?)?"
 )
+_PLAIN_NUMBER = re.compile(r"[0-9]*\.?[0-9]*")
 _DATE_PART = re.compile(rf"([0-9]+|{MONTH_NAME})(?:st|nd|rd|th)?")
 
 
@@ -66,7 +67,7 @@ def _date_casts(counts: Counter[str], is_named_date: bool) -> list[Cast]:
     formats: Counter[Cast] = Counter()
     for value in _scattered(counts, 100):
         match = _MOMENT.fullmatch(" ".join(value.split()))
-        if not match:
+        if not match or _PLAIN_NUMBER.fullmatch(value):
             continue
         weekday = f"%a{match['after_weekday']}" if match["weekday"] else ""
         time = _time_codes(match)

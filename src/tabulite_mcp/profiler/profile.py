@@ -51,7 +51,7 @@ class Profiler:
             return duck.execute(f"SELECT {items} FROM {table} WHERE {condition} AND {scattered}").fetchall()
 
         common = sample(fields, rows)
-        self._profilers = []
+        self._duck, self._profilers = duck, []
         for index, (name, values) in enumerate(zip(names, counts, strict=True)):
             texts = [row[index] for row in common if row[index] is not None]
             if len(texts) < min(values, _SAMPLE // 2):  # A sparse column needs a sample of its own.
@@ -69,8 +69,11 @@ class Profiler:
 
     def profile(self, table: str, stored: dict[int, Cast], delimiter: str | None, may_have_nul: bool) -> list[Column]:
         """`table` has the same text, and the values of the `stored` casts in its typed columns."""
+        # Known without a scan. They are asked for together, since any query's cost grows with its table's width.
+        items = ", ".join(f"stats(c{index})" for index in range(len(self._profilers)))
+        kept = self._duck.execute(f"SELECT {items} FROM {table} LIMIT 1").fetchall()
         for index, profiler in enumerate(self._profilers):
-            profiler.measure(table, stored.get(index), may_have_nul)
+            profiler.measure(table, stored.get(index), kept[0][index] if kept else {}, may_have_nul)
         marks = {profiler.decimal_mark() for profiler in self._profilers}
         for profiler in self._profilers:
             profiler.settle_marks(delimiter, marks)
@@ -92,12 +95,11 @@ class _ColumnProfiler:
         reads_most = self._candidates and sum(self._candidates[0].read(text) is None for text in texts) <= 5
         return self._candidates[0] if reads_most else None
 
-    def measure(self, table: str, stored: Cast | None, may_have_nul: bool) -> None:
+    def measure(self, table: str, stored: Cast | None, kept: dict[str, Any], may_have_nul: bool) -> None:
         column, self._stored = self._column, stored
         typed = f", {column.typed_field} AS stored" if stored else ""
         self._values = f"(SELECT {column.text_field} AS v{typed} FROM {table} WHERE v IS NOT NULL)"
         if column.values:
-            kept = self._one(f"SELECT stats({column.text_field}) FROM {table} LIMIT 1")[0]  # Known without a scan.
             column.ascii = kept.get("has_unicode") is False
             if kept.get("min_string_length") == kept.get("max_string_length"):
                 column.width = kept.get("max_string_length")
@@ -232,8 +234,8 @@ class _ColumnProfiler:
             return column
         column.casts = [reading.cast for reading in self._readings]
         if not column.is_ambiguous:
-            read = [text for text in self._sample if cast.read(text) is not None]
-            column.example = max(read, key=lambda text: len(text.strip("0123456789")), default=None)
+            telling = sorted(self._sample, key=lambda text: -len(text.strip("0123456789")))
+            column.example = next((text for text in telling if cast.read(text) is not None), None)
         if column.unread:
             unread = f"SELECT v FROM {self._values} WHERE {self._read(cast)} IS NULL"
             found = self._texts(f"{unread} GROUP BY v ORDER BY count(*) DESC, v LIMIT 5")

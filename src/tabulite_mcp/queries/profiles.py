@@ -1,5 +1,8 @@
 """profile_table and profile_column. Costly figures are computed on their first request, and kept."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from duckdb import OutOfMemoryException
 
 from tabulite_mcp.catalog.records import Column, Table
@@ -10,7 +13,11 @@ from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.limits import MAX_TOP_VALUES
 from tabulite_mcp.notices import Notice, shorten
 from tabulite_mcp.profiler.describe import column_warnings, describe_column, describe_table
+from tabulite_mcp.queries.relationships import stacked_hashes
 from tabulite_mcp.results import Document, dumps, json_value, take, with_warnings
+
+_COLUMNS_AT_ONCE = 50
+_EARLY_ROWS = 20_000
 
 
 def profile_table(session: Session, table: str, offset: int) -> Document:
@@ -20,7 +27,7 @@ def profile_table(session: Session, table: str, offset: int) -> Document:
     try:
         with session.allowing(session.deadline.remaining * 0.8):
             stale += stale_source(session, found)
-            keys = [column.name for column in found.columns if _is_unique(session, found, column)]
+            keys = [column.name for column in _unique_columns(session, found)]
             lead["unique_keys"] = take(keys, budget // 10)
             lead["duplicate_rows"] = (
                 0 if keys else session.fact(found, "duplicate rows", lambda: _duplicates(session, found))
@@ -32,21 +39,21 @@ def profile_table(session: Session, table: str, offset: int) -> Document:
     return describe_table(found, lead, stale, offset, budget)
 
 
-def _is_unique(session: Session, table: Table, column: Column) -> bool:
-    """Whether the column could be a key: a value in every row, no two alike, and not a measurement."""
-    if column.nulls or not column.values or column.logical_type in ("REAL", "BOOLEAN"):
-        return False
+def _unique_columns(session: Session, table: Table) -> Iterator[Column]:
+    """The columns that could be keys: a value in every row, no two alike, and not a measurement."""
 
-    def repeats(rows: str) -> bool:
-        sql = (
-            f"SELECT count(*) > count(DISTINCT v) FROM (SELECT {column.text_field} AS v FROM {relation(table)} {rows})"
-        )
-        return bool(session.columnar.fetch([table], sql, session.deadline)[0][0])
+    def learn(sql: str) -> list[Any]:
+        return list(session.fact(table, sql, lambda: session.columnar.fetch([table], sql, session.deadline)))
 
-    # Most columns repeat themselves early.
-    return bool(
-        session.fact(table, f"{column.index} is unique", lambda: not repeats("LIMIT 20000") and not repeats(""))
-    )
+    full = [c for c in table.columns if c.values and not c.nulls and c.logical_type not in ("REAL", "BOOLEAN")]
+    for start in range(0, len(full), _COLUMNS_AT_ONCE):
+        group = full[start : start + _COLUMNS_AT_ONCE]
+        # Most columns repeat themselves early.
+        early = stacked_hashes(group, f"(FROM {relation(table)} LIMIT {_EARLY_ROWS})")
+        for (place,) in learn(f"SELECT place FROM {early} GROUP BY 1 HAVING count(*) = count(DISTINCT h) ORDER BY 1"):
+            whole = f"SELECT count(*) = count(DISTINCT {group[place].text_field}) FROM {relation(table)}"
+            if table.entry.row_count <= _EARLY_ROWS or learn(whole)[0][0]:
+                yield group[place]
 
 
 def _duplicates(session: Session, table: Table) -> int:

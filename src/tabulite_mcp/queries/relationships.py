@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 
 from tabulite_mcp.catalog.records import Column, Table
@@ -15,6 +16,7 @@ _SKETCH = 16  # A column's smallest hashes. Columns that share their values shar
 _KEYLIKE = 0.6  # The share of distinct values from which a column may be a key with some repeats.
 _MAX_COLUMNS = 200
 _MAX_PARTNERS = 4
+_CELLS_AT_ONCE = 200_000
 _KEY_WORD = re.compile("(?:id|key|code|no|nr|number|sku|uuid|ref)$")
 
 
@@ -29,7 +31,7 @@ class _Candidate:
     def is_keylike(self) -> bool:
         return self.distinct >= max(2, _KEYLIKE * self.column.values)
 
-    @property
+    @cached_property
     def word(self) -> str:
         return re.sub(r"[\W_]", "", self.column.name.lower())
 
@@ -74,21 +76,34 @@ def relationships(session: Session, wanted: list[Table], tables: list[Table]) ->
 
 def _candidates(session: Session, table: Table) -> list[_Candidate]:
     columns = [column for column in table.columns if column.logical_type in ("TEXT", "INTEGER") and column.values]
-    columns = columns[:_MAX_COLUMNS]
-
-    def sketch(column: Column) -> tuple[int, list[int]]:
-        values = f"FROM {relation(table)} WHERE {column.text_field} IS NOT NULL"
-        hashed = f"hash({column.text_field})"
-        counter = f"count(DISTINCT {hashed})" if column.values < 100_000 else f"approx_count_distinct({hashed})"
-        distinct = session.columnar.fetch([table], f"SELECT {counter} {values}", session.deadline)[0][0]
-        ceiling = min(2**64 - 1, 2**64 * 4 * _SKETCH // max(distinct, 1))
-        sql = f"SELECT DISTINCT {hashed} AS h {values} AND h <= {ceiling} ORDER BY h LIMIT {_SKETCH}"
-        return min(distinct, column.values), [
-            value for (value,) in session.columnar.fetch([table], sql, session.deadline)
-        ]
-
-    sketches = session.fact(table, "sketches of key columns", lambda: list(map(sketch, columns)))
+    columns, step = columns[:_MAX_COLUMNS], max(_CELLS_AT_ONCE // max(table.entry.row_count, 1), 1)
+    sketches = []
+    for start in range(0, len(columns), step):  # Each step is kept, so that a search cut short goes on from there.
+        group = columns[start : start + step]
+        question = f"sketches of {[column.index for column in group]}"
+        sketches += session.fact(table, question, partial(_sketches, session, table, group))
     return [_Candidate(table, column, *found) for column, found in zip(columns, sketches, strict=True)]
+
+
+def stacked_hashes(columns: list[Column], source: str) -> str:
+    """A relation with each value's hash `h` and the `place` of its column, so that one query serves many columns."""
+    hashes = ", ".join(f"if({column.text_field} IS NULL, NULL, hash({column.text_field}))" for column in columns)
+    places = list(range(len(columns)))
+    items = f"unnest({places}) AS place, unnest([{hashes}])" if places[1:] else f"0 AS place, {hashes}"
+    return f"(FROM (SELECT {items} AS h FROM {source}) WHERE h IS NOT NULL)"
+
+
+def _sketches(session: Session, table: Table, columns: list[Column]) -> list[tuple[int, list[int]]]:
+    """For each column, its number of distinct values and their smallest hashes."""
+    fetch = partial(session.columnar.fetch, [table], deadline=session.deadline)
+    hashes = stacked_hashes(columns, relation(table))
+    if columns[0].values < _CELLS_AT_ONCE or columns[1:]:
+        different = f"(SELECT DISTINCT * FROM {hashes})"
+        return fetch(f"SELECT count(*), min(h, {_SKETCH}) FROM {different} GROUP BY place ORDER BY place")
+    distinct = min(fetch(f"SELECT approx_count_distinct(h) FROM {hashes}")[0][0], columns[0].values)
+    ceiling = min(2**64 - 1, 2**64 * 4 * _SKETCH // max(distinct, 1))
+    smallest = fetch(f"SELECT DISTINCT h FROM {hashes} WHERE h <= {ceiling} ORDER BY h LIMIT {_SKETCH}")
+    return [(distinct, [value for (value,) in smallest])]
 
 
 def _measure(session: Session, child: _Candidate, key: _Candidate) -> Document:
