@@ -4,10 +4,12 @@ import base64
 import csv
 import io
 import json
+import random
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pytest
@@ -15,7 +17,10 @@ from PIL import Image
 from support import SAMPLES, best_channel, codes, message
 
 from benchmarks.harness import connect
+from tabulite_mcp import TabuliteError
 from tabulite_mcp.charts.encoding import PALETTE
+from tabulite_mcp.charts.marks import NothingToDraw
+from tabulite_mcp.charts.query import _draw
 from tabulite_mcp.serving.protocol import build_server
 
 REVENUE = "SUM(TRY_REAL(revenue)) AS revenue"
@@ -109,6 +114,9 @@ def test_the_result_is_a_summary_with_warnings_then_a_picture(charts):
         ("SELECT channel, TRY_REAL(revenue) r FROM sales", ["histogram", "r", None, "channel"]),
         (numbers(90, "i, i * i AS square"), ["line", "i", "square", None]),
         (numbers(5, "2020 + i AS year, i AS sold, 2 * i AS bought"), ["bar", "year", "sold, bought", None]),
+        (numbers(5, "2020 + i AS year, i AS share, 100 * i AS n"), ["bar", "year", "share", None]),
+        (numbers(200, "'k' || i AS k, sin(i) AS a, cos(i) AS b, 'g' || (i % 2) AS g"), ["scatter", "a", "b", "g"]),
+        ("SELECT 1.5 AS beer, 2 AS wine", ["bar", None, "value", None]),
         (numbers(168, "i % 24 AS hour, i % 7 AS day, i AS calls"), ["bar", "hour", "calls", "day"]),
     ],
 )
@@ -173,6 +181,35 @@ def test_an_area_has_one_height_at_each_place(charts):
     assert [point.split(",")[1] for point in area.get("d")[1:-1].split("L")] == ["170", "0", "340", "340"]
 
 
+def test_a_series_does_not_run_through_places_where_it_has_no_row(charts):
+    sql = values("(1, 'a', 2), (2, 'a', 2), (3, 'a', 2), (1, 'b', 2), (3, 'b', 2)", "x, k, v")
+    areas = marks(charts.drawn(sql, kind="area")[1], "area")
+    tops = [[float(point.split(",")[1]) for point in area.get("d")[1:].split("L")[:3]] for area in areas]
+    assert [min(heights) for heights in zip(*tops, strict=True)] == [0, 170, 0]
+    lines = marks(charts.drawn(sql, kind="line")[1], "line")
+    assert sorted(line.get("d").count("M") for line in lines) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "sql", [values("(1990, 2.5), (2000, 7.5)"), values("(1990, 2), (2000, 7)"), values("('1990', 2), ('2000', 7)")]
+)
+def test_x_and_y_swapped_turn_the_bars_sideways(charts, sql):
+    summary, svg = charts.drawn(sql, kind="bar", x="size", y="label")
+    assert (summary["x"], summary["y"], str(summary["highest"][0])) == ("size", "label", "2000")
+    assert texts(svg, "role-axis-label")[1] == ["1990", "2000"]
+
+
+def test_y_may_list_columns_of_any_size(charts):
+    _, svg = charts.drawn(values("('a', 1, 900, 5)", "k, few, many, other"), y="few, many")
+    assert texts(svg, "role-legend-label") == [["few"], ["many"]]
+
+
+def test_a_scatter_stays_above_zero_and_spreads_skewed_values(charts):
+    _, svg = charts.drawn(numbers(40, "i * 1e7 AS budget, pow(2, i) AS gross"), kind="scatter")
+    assert texts(svg, "role-axis-title") == [["budget"], ["gross (log scale)"]]
+    assert "−" not in "".join(texts(svg, "role-axis-label")[0])
+
+
 def test_uncast_dates_are_warned_of(charts):
     summary = charts.summary("SELECT day AS d, TRY_INTEGER(n) AS n FROM days", kind="line")
     assert "TRY_DATE(d, '%d/%m/%Y')" in message(summary, "text_comparison")
@@ -184,7 +221,7 @@ def test_what_is_left_out_is_said(charts):
     assert "leaves out 2 points where v is NULL" in message(summary, "values_skipped")
     assert "Not drawn: 'other'" in summary["note"]
     assert texts(svg, "role-axis-label")[0] == ["a", "b", "c", "(missing)"]
-    assert "values_skipped" in texts(svg, "role-title-subtitle")[0][0]
+    assert texts(svg, "role-title-subtitle") == [["Not shown, for want of a value: 2 points."]]
 
 
 def test_a_histogram_counts_as_python_does(charts):
@@ -249,6 +286,28 @@ def test_refusals_say_what_to_do(charts, sql, options, code, advice):
     error = charts.summary(sql, **options)["error"]
     assert error["code"] == code, error
     assert advice in error["message"]
+
+
+def test_any_result_and_arguments_give_a_chart_or_a_refusal():
+    dice, drawn = random.Random(1), Counter()
+    pools = [
+        [0, 1, 2, 2024, -(2**63), None],
+        [0.0, 1e-300, 2.5, -1e299, float("inf"), None],
+        ["2025-01", "2025-02-03", "0001-01-01", "9999-12-31 23:59:59", None],
+        ["a", "b", "", "1", "2", "03/04/2025", "constructor", None],
+        [1, "a", b"\xff", 2.5, [1], True],
+    ]
+    for _ in range(3000):
+        columns = [dice.sample(pool, dice.randint(1, len(pool))) for pool in dice.choices(pools, k=dice.randint(1, 4))]
+        rows = [tuple(map(dice.choice, columns)) for _ in range(dice.choice([1, 2, 3, 25]))]
+        names = list("abcd"[: len(columns)])
+        kind = dice.choice([None, None, "bar", "line", "area", "scatter", "histogram", "heatmap"])
+        channels = [dice.choice([None] * 8 + [*names, "a, b"]) for _ in range(3)]
+        with suppress(TabuliteError, NothingToDraw):
+            choice, drawing = _draw(names, iter(rows), kind, *channels)
+            json.dumps(drawing.spec, allow_nan=False)
+            drawn[choice.kind] += 1
+    assert len(drawn) == 6
 
 
 def test_hostile_text_stays_text(charts):

@@ -6,11 +6,11 @@ from typing import NoReturn
 
 from tabulite_mcp.charts.fields import Field
 from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.limits import MAX_CHART_COLORS
+from tabulite_mcp.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_POINTS
 from tabulite_mcp.notices import examples, shorten
 
 _FEW_BARS = 30
-_COMPARABLE = 20  # Measures share an axis when none is more than this many times another.
+_COMPARABLE = 5  # Measures share an axis when none is more than this many times another.
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Choice:
     y: Field | None = None
     color: Field | None = None
     unused: Sequence[Field] = ()
+    is_sideways: bool = False  # The caller's x and y are the other way round.
 
     @property
     def fields(self) -> list[Field]:
@@ -27,25 +28,62 @@ class Choice:
 
 
 def choose(fields: list[Field], kind: str | None, x: str | None, y: str | None, color: str | None) -> Choice:
-    across, up, hue = (None if name is None else _named(fields, name) for name in (x, y, color))
-    free = [field for field in fields if field not in (across, up, hue)]
-    if kind == "histogram":
+    names = [field.name for field in fields]
+    listed = [] if y is None else [y] if y in names else [name.strip() for name in y.split(",")]
+    measures = [_named(fields, name) for name in listed]
+    across, hue = (None if name is None else _named(fields, name) for name in (x, color))
+    free = [field for field in fields if field not in (across, hue, *measures)]
+    up = measures[0] if measures else None
+    if len(measures) > 1:
+        if hue or kind in ("histogram", "heatmap"):
+            raise TabuliteError("invalid_argument", "Several y columns are a series each: give no color or such kind.")
+        across = across or _take_x(free, needs_y=False) or _lacking(kind, fields)
+        choice = _as_series(Choice(kind or "", across, unused=free), measures)
+    elif kind == "histogram":
         if across and up:
             raise TabuliteError("invalid_argument", "A histogram counts rows, so it takes no y. Use kind='bar'.")
-        measure = across or up or _take(free, "number") or _take(free, "time")
-        return _histogram(measure or fields[0], hue, free)
-
-    if hue and not across and len(free) + bool(up) == 1 and hue.distinct == len(hue.values):
-        across = hue  # A colour for each bar.
-    is_sideways = up is not None and up.type == "text" and kind in (None, "bar")
-    across = across or (is_sideways and _take(free, "number")) or _take_x(free, needs_y=up is None)
-    if across is None:
-        return _histogram(up or fields[0], hue, free) if kind is None else _lacking(kind, fields)
-    if kind == "heatmap":
+        return _histogram(across or up or _take(free, "number") or _take(free, "time") or fields[0], hue, free)
+    elif kind == "heatmap":
+        across = across or _take_x(free, needs_y=True) or _lacking(kind, fields)
         up = up or _take(free, "text") or _take(free, "time") or _take(free, "number") or _lacking(kind, fields)
         return Choice(kind, across, up, hue or _take(free, "number"), free)
+    elif free == fields and len(fields[0].values) == 1 and all(field.type == "number" for field in fields):
+        return Choice(kind or "bar", Field("", names), Field("value", [field.values[0] for field in fields]))
+    elif kind in (None, "bar") and up and _is_sideways(fields, kind, across, up):
+        choice = replace(_completed(kind, up, across, hue, free), is_sideways=True)
+    else:
+        choice = _completed(kind, across, up, hue, free)
+    choice = choice if choice.kind else _by_types(choice)
+    groups = [field for field in choice.unused if field.type == "text" and 1 < field.distinct <= MAX_CHART_COLORS]
+    if choice.kind == "scatter" and groups and not choice.color and len(choice.x.values) <= MAX_CHART_POINTS:
+        return replace(choice, color=groups[0], unused=[field for field in choice.unused if field is not groups[0]])
+    return choice
 
-    measures = [] if up else [field for field in free if field.type == "number"]
+
+def _is_sideways(fields: list[Field], kind: str | None, across: Field | None, up: Field) -> bool:
+    """Whether y names the bars and x gives their lengths. Of two numbers, the key is whole, or comes first."""
+    if across is None or across.type != "number":
+        return across is None and up.type == "text"
+    if up.type != "number":
+        return up.type == "text" or kind == "bar"
+    return kind == "bar" and up.is_whole and (not across.is_whole or fields.index(up) < fields.index(across))
+
+
+def _completed(
+    kind: str | None, across: Field | None, up: Field | None, hue: Field | None, free: list[Field]
+) -> Choice:
+    """With columns from `free` for the channels that the caller left open."""
+    numbers = [field for field in free if field.type == "number"]
+    if hue and not across and len(free) + bool(up) == 1 and hue.distinct == len(hue.values):
+        across = hue  # A colour for each bar.
+    # Two figures for each of many names are points, and the names go to the tooltips.
+    has_many_names = any(field.type == "text" and field.distinct > MAX_CHART_LABELS for field in free)
+    if not across and len(numbers) + bool(up) > 1 and (kind == "scatter" or (kind is None and has_many_names)):
+        across, kind = _take(free, "number"), "scatter"
+    across = across or _take_x(free, needs_y=up is None)
+    if across is None:
+        return _histogram(up, hue, free) if up and kind is None else _lacking(kind, list(filter(None, (up, hue))))
+    measures = [] if up else [field for field in numbers if field is not across]
     up = up or _take(free, "number")
     if up is None:
         if kind is None and across.type != "text" and not any(field.likely_cast for field in free):
@@ -54,10 +92,12 @@ def choose(fields: list[Field], kind: str | None, x: str | None, y: str | None, 
     choice = Choice(kind or "", across, up, hue, free)
     if hue is None and _repeats(choice):
         choice = _told_apart(choice)
+    if choice.color or _repeats(choice) or kind == "scatter" or len(measures) < 2:
+        return choice
+    sizes = [max((abs(field.position(value) or 0) for value in field.present), default=0) for field in measures]
     is_continuous = across.type == "number" and not across.is_whole and kind is None
-    if choice.color is None and len(measures) > 1 and not _repeats(choice) and kind != "scatter" and not is_continuous:
-        choice = _as_series(choice, measures)
-    return choice if kind else _by_types(choice)
+    can_share = max(sizes) <= _COMPARABLE * min(sizes) and len(measures) <= MAX_CHART_COLORS
+    return _as_series(choice, measures) if can_share and not is_continuous else choice
 
 
 def _named(fields: list[Field], name: str) -> Field:
@@ -104,10 +144,8 @@ def _histogram(measure: Field, hue: Field | None, free: list[Field]) -> Choice:
 
 def _repeats(choice: Choice) -> bool:
     """Whether two rows fall on one place of one series."""
-    assert choice.y
-    place = choice.y if choice.y.type == "text" and choice.x.type == "number" else choice.x
-    series = choice.color.labels if choice.color else [""] * len(place.labels)
-    return len(set(zip(place.labels, series, strict=True))) < len(series)
+    series = choice.color.labels if choice.color else [""] * len(choice.x.labels)
+    return len(set(zip(choice.x.labels, series, strict=True))) < len(series)
 
 
 def _told_apart(choice: Choice) -> Choice:
@@ -124,40 +162,38 @@ def _told_apart(choice: Choice) -> Choice:
 
 
 def _as_series(choice: Choice, measures: list[Field]) -> Choice:
-    """Several measures as one, with a colour for each, if they can share an axis."""
-    sizes = [max((abs(field.position(value) or 0) for value in field.present), default=0) for field in measures]
-    if len(measures) > MAX_CHART_COLORS or max(sizes) > _COMPARABLE * min(sizes):
-        return choice
-    if len({field.name for field in measures}) < len(measures):
-        return choice
+    """Several measures as one, with a colour for each."""
+    if uncast := next((field for field in measures if field.type != "number"), None):
+        raise uncast.not_a_measure()
+
+    def repeated(field: Field) -> Field:
+        return Field(field.name, [value for value in field.values for _ in measures])
+
+    sizes = [value for row in zip(*(field.values for field in measures), strict=True) for value in row]
     return replace(
         choice,
-        x=Field(choice.x.name, [value for value in choice.x.values for _ in measures]),
-        y=Field(
-            ", ".join(field.name for field in measures),
-            [value for row in zip(*(field.values for field in measures), strict=True) for value in row],
-        ),
+        x=repeated(choice.x),
+        y=Field(", ".join(field.name for field in measures), sizes),
         color=Field("", [field.name for field in measures] * len(choice.x.values)),
-        unused=[field for field in choice.unused if field not in measures],
+        unused=[repeated(field) for field in choice.unused if field not in measures],
     )
 
 
 def _by_types(choice: Choice) -> Choice:
     x, y, color = choice.x, choice.y, choice.color
     assert y
-    if y.type == "text" and x.type != "number":
+    if y.type == "text":
         free = list(choice.unused)
         return Choice("heatmap", x, y, color if color and color.type == "number" else _take(free, "number"), free)
     if _repeats(choice):
-        if x.type != "text" and y.type != "text":
+        if x.type != "text":
             return replace(choice, kind="scatter")
-        label, measure = (x, y) if x.type == "text" else (y, x)
-        if color is None and label.distinct <= MAX_CHART_COLORS and not label.likely_cast:
-            return _histogram(measure, label, list(choice.unused))
+        if color is None and x.distinct <= MAX_CHART_COLORS and not x.likely_cast:
+            return _histogram(y, x, list(choice.unused))
         return replace(choice, kind="bar")
     if color and color.distinct > MAX_CHART_COLORS and color.distinct < len(color.values):
         return replace(choice, kind="heatmap", y=color, color=y)
-    if "text" in (x.type, y.type) or (x.is_whole and x.distinct <= _FEW_BARS) or x.distinct == 1:
+    if x.type == "text" or (x.is_whole and x.distinct <= _FEW_BARS) or x.distinct == 1:
         return replace(choice, kind="bar")
     is_sequence = x.is_whole and x.distinct > (max(x.present) - min(x.present)) / 2
     return replace(choice, kind="line" if x.type == "time" or is_sequence else "scatter")

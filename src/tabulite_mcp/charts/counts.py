@@ -11,7 +11,7 @@ from tabulite_mcp.charts.marks import Drawing, all_null, series_of
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.limits import MAX_BINNED_ROWS, MAX_CHART_COLORS
-from tabulite_mcp.results import Document
+from tabulite_mcp.results import Document, dumps, json_value
 
 
 def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Drawing:
@@ -32,7 +32,11 @@ def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Dra
         channels[channel]["scale"] |= {"nice": False, "padding": 0}
         channels[f"{channel}2"] = {"field": f"{channel}2"}
     below: dict[int, int] = {}
-    for (*indices, group), number in count(*map(Bins.indices, bins, places), groups):
+    counted = count(*map(Bins.indices, bins, places), groups)
+    if color:  # Stacked as the legend lists them.
+        order = color.order()
+        counted.sort(key=lambda item: -order.index(color.labels[item[0][-1]]))
+    for (*indices, group), number in counted:
         point: Document = {}
         about = []
         for channel, axis, binned, index in zip("xy", axes, bins, indices, strict=False):
@@ -82,7 +86,8 @@ def _gather(
         places[0].append(across)
         if len(places) > 1:
             places[1].append(up)
-        groups.append(keys.setdefault(row[at_color], len(keys)) if color else 0)
+        key = row[at_color] if color else None
+        groups.append(keys.setdefault(dumps(json_value(key)) if isinstance(key, list | dict) else key, len(keys)))
         if len(keys) > 10 * MAX_CHART_COLORS:  # Enough for the refusal.
             break
     return places, groups, list(keys), total

@@ -5,6 +5,7 @@ never in a field name or an expression.
 """
 
 from collections.abc import Sequence
+from statistics import median
 
 from tabulite_mcp.charts.fields import DAY, Field, caption
 from tabulite_mcp.results import Document
@@ -22,11 +23,20 @@ def measure(channel: str, field: Field, places: Sequence[float], from_zero: bool
     if field.type == "time":
         labels = _time_axis(places) | {"labelFlush": False, "labelOverlap": "parity", "labelSeparation": 10}
         return axis | {"type": "temporal", "scale": {"type": "utc", "padding": 8}, "axis": labels}
-    axis |= {"type": "quantitative", "scale": {"zero": from_zero, "padding": 0 if from_zero else 8}, "axis": {}}
+    # With padding, round ends would reach far past the data, even below zero.
+    scale = {"zero": True} if from_zero else {"zero": False, "nice": False, "padding": 10}
+    axis |= {"type": "quantitative", "scale": scale, "axis": {"tickCount": 8, "labelSeparation": 8}}
     if field.is_whole:
         looks_like_years = all(1000 <= place < 3000 for place in places) and not from_zero
-        axis["axis"] = {"tickMinStep": 1} | ({"format": "d"} if looks_like_years else {})
+        axis["axis"] |= {"tickMinStep": 1} | ({"format": "d"} if looks_like_years else {})
     return axis
+
+
+def spread(axis: Document, places: Sequence[float]) -> None:
+    """Make an axis logarithmic if half of its points would crowd into its first tenth."""
+    if min(places) > 0 and len(places) >= 20 and median(places) < max(places) / 10:
+        axis["scale"] = {"type": "log", "nice": False, "padding": 10}
+        axis["title"] += " (log scale)"
 
 
 def _time_axis(places: Sequence[float]) -> Document:
@@ -46,7 +56,8 @@ def category(channel: str, field: Field, order: list[str]) -> Document:
     is_crowded = channel == "x" and not fits_across(order)
     axis = {
         "labelAngle": -45 if is_crowded else 0,
-        "labelLimit": 220,
+        "labelLimit": 300,
+        "maxExtent": 320,
         "labelOverlap": len(order) > 60 or (field.type != "text" and len(order) > 30),
     }
     return {"field": channel, "type": "nominal", "title": caption(field.name), "scale": {"domain": order}, "axis": axis}
@@ -78,7 +89,7 @@ def chart(mark: Document, encoding: Document, points: list[Document], height: in
         "config": {
             "view": {"stroke": None},
             "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleLimit": 600, "gridOpacity": 0.6},
-            "legend": {"labelFontSize": 11, "titleFontSize": 12},
+            "legend": {"labelLimit": 220, "labelFontSize": 11, "titleFontSize": 12},
             "title": {"anchor": "start", "fontSize": 15, "offset": 12, "limit": WIDTH + 60, "subtitlePadding": 5},
         },
     }

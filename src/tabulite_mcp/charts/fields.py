@@ -27,6 +27,7 @@ _NOT_IN_XML = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uff
 _JAVASCRIPT_MEMBER = re.compile(
     r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsE.*|__.*__"
 )
+_MISSING = "(missing)"
 _LARGEST = 1e300  # Beyond it the length of an axis overflows.
 
 
@@ -46,7 +47,9 @@ def _moment(text: str) -> float | None:
 
 
 def as_datetime(position: float) -> datetime:
-    return datetime(1970, 1, 1) + timedelta(milliseconds=position)
+    """A bin's edge may lie beyond the calendar, when 9999-12-31 stands for "never"."""
+    epoch = datetime(1970, 1, 1)
+    return epoch + min(max(timedelta(milliseconds=position), datetime.min - epoch), datetime.max - epoch)
 
 
 def _is_time(value: Any) -> bool:
@@ -84,7 +87,7 @@ class Field:
         keys = [dumps(json_value(value)) for value in self.values]
         for key, value in zip(keys, map(json_value, self.values), strict=True):
             if key not in named:
-                label = "(missing)" if value is None else caption(value if isinstance(value, str) else key) or "(empty)"
+                label = _MISSING if value is None else caption(value if isinstance(value, str) else key) or "(empty)"
                 shown = " ".join(label.split())
                 uses[shown] = uses.get(shown, 0) + 1
                 named[key] = label if uses[shown] == 1 else f"{label} [{uses[shown]}]"
@@ -158,7 +161,11 @@ def every_period(field: Field) -> list[str] | None:
     return [day.isoformat()[: len(field.labels[0])] for day in periods] if periods[-1] == days[-1] else None
 
 
-def _natural(label: str) -> tuple[float, str]:
+def _natural(label: str) -> tuple[bool, float, str]:
     """Puts 9 before 10, alone or within text."""
     number = Cast("REAL").read(label)
-    return number if isinstance(number, float) else math.inf, re.sub("[0-9]+", lambda run: run[0].zfill(30), label)
+    return (
+        label == _MISSING,
+        number if isinstance(number, float) else math.inf,
+        re.sub("[0-9]+", lambda run: run[0].zfill(30), label),
+    )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import product
 
 from tabulite_mcp.charts import encoding
 from tabulite_mcp.charts.choice import Choice
@@ -11,6 +12,7 @@ from tabulite_mcp.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_PE
 from tabulite_mcp.notices import shorten
 from tabulite_mcp.results import Document
 
+_TOLD_UNUSED = 2  # Columns that only the tooltips show.
 _ZOOM = [{"name": "zoom", "select": {"type": "interval", "zoom": "wheel![event.shiftKey]"}, "bind": "scales"}]
 
 
@@ -33,14 +35,12 @@ def draw_rows(choice: Choice) -> Drawing:
         raise all_null(empty)
     if choice.kind == "heatmap":
         return _heatmap(choice, x, y, color)
-    is_sideways = choice.kind == "bar" and y.type != "number" and x.type == "number"
-    place, size = (y, x) if is_sideways else (x, y)
-    if size.type == "text" or (size.type == "time" and choice.kind != "scatter"):
-        raise size.not_a_measure()
+    if y.type == "text" or (y.type == "time" and choice.kind != "scatter"):
+        raise y.not_a_measure()
     if choice.kind == "scatter":
         return _scatter(choice, x, y, color)
-    _require_one_row_each(choice.kind, [place, color] if color else [place], size)
-    return _bars(choice, place, size, is_sideways) if choice.kind == "bar" else _lines(choice, x, y)
+    _require_one_row_each(choice.kind, [x, color] if color else [x], y)
+    return _bars(choice, x, y) if choice.kind == "bar" else _lines(choice, x, y)
 
 
 def series_of(color: Field) -> Document:
@@ -72,11 +72,11 @@ def _require_one_row_each(kind: str, keys: list[Field], size: Field) -> None:
 
 def _points(choice: Choice, measured: dict[str, Field], labelled: dict[str, Field]) -> list[Document]:
     """The rows that have a place on every measured axis."""
-    points = []
+    points, told = [], [*choice.fields, *choice.unused[:_TOLD_UNUSED]]
     for row in range(len(choice.x.values)):
         point: Document = {channel: item.position(item.values[row]) for channel, item in measured.items()}
         if None not in point.values():
-            about = (f"{caption(item.name) or 'series'}: {item.labels[row]}" for item in choice.fields)
+            about = (f"{caption(item.name) or 'series'}: {item.labels[row]}" for item in told)
             labels = {channel: item.labels[row] for channel, item in labelled.items()}
             points.append(point | labels | {"about": "; ".join(about)})
     if not points:
@@ -117,9 +117,9 @@ def _with_color(choice: Choice, **fields: Field) -> dict[str, Field]:
     return fields | ({"color": choice.color} if choice.color else {})
 
 
-def _bars(choice: Choice, place: Field, size: Field, is_sideways: bool) -> Drawing:
+def _bars(choice: Choice, place: Field, size: Field) -> Drawing:
     """Bars stand side by side, since a stack would add up what may be averages."""
-    is_sideways = is_sideways or (place.type == "text" and not encoding.fits_across(list(set(place.labels))))
+    is_sideways = choice.is_sideways or (place.type == "text" and not encoding.fits_across(list(set(place.labels))))
     along, up = ("y", "x") if is_sideways else ("x", "y")
     fields = _with_color(choice, **{along: place, up: size})
     channels, drawing = _encode(choice, fields, {up}, zero=up)
@@ -139,9 +139,14 @@ def _lines(choice: Choice, x: Field, y: Field) -> Drawing:
     from_zero = is_area or min(sizes) < max(sizes) / 2  # Zero would flatten a line that stays far from it.
     measures = {"y"} if x.type == "text" else {"x", "y"}
     channels, drawing = _encode(choice, _with_color(choice, x=x, y=y), measures, zero="y" if from_zero else "")
+    points = drawing.spec["data"]["values"]
+    if choice.color and (absent := _absent(points)) and (is_area or len(absent) < 3 * len(points)):
+        # Or a series would run on through places where it has no row. Lines on no common grid are left whole.
+        points += [{"x": place, "y": 0 if is_area else None, "color": name, "about": ""} for place, name in absent]
+        drawing.remarks.append(f"Where a series has no row, it {'counts as 0' if is_area else 'has a gap'}.")
     if x.type == "text":  # Vega-Lite joins the points in the alphabet's order unless it is given another.
         rank = {label: index for index, label in enumerate(channels["x"]["scale"]["domain"])}
-        drawing.spec["data"]["values"].sort(key=lambda point: rank[point["x"]])
+        points.sort(key=lambda point: rank[point["x"]])
         drawing.spec["mark"] |= {"order": False}
     else:
         drawing.spec["params"] = _ZOOM
@@ -152,11 +157,20 @@ def _lines(choice: Choice, x: Field, y: Field) -> Drawing:
     return drawing
 
 
+def _absent(points: list[Document]) -> list[tuple[object, str]]:
+    present = {(point["x"], point["color"]) for point in points}
+    places, names = (dict.fromkeys(point[channel] for point in points) for channel in ("x", "color"))
+    return [pair for pair in product(places, names) if pair not in present]
+
+
 def _scatter(choice: Choice, x: Field, y: Field, color: Field | None) -> Drawing:
     measures = {"y"} if x.type == "text" else {"x", "y"}
     if color and color.type == "number" and color.distinct > MAX_CHART_COLORS:
         measures.add("color")
-    _, drawing = _encode(choice, _with_color(choice, x=x, y=y), measures)
+    channels, drawing = _encode(choice, _with_color(choice, x=x, y=y), measures)
+    for channel in ("x", "y"):
+        if channels[channel]["type"] == "quantitative":
+            encoding.spread(channels[channel], [point[channel] for point in drawing.spec["data"]["values"]])
     is_dense = len(x.values) > 500
     drawing.spec["mark"] |= {"type": "circle", "size": 16 if is_dense else 45, "opacity": 0.5 if is_dense else 0.8}
     if x.type != "text":

@@ -42,15 +42,15 @@ def chart_query(
         raise TabuliteError("no_rows", f"{answer.value} {causes or 'Check its filters and casts with query_sql.'}")
     choice, drawing = answer.value
     warnings = [*answer.warnings, *_doubts(choice, drawing)]
-    # A saved picture travels without its result, so it names its doubts itself.
-    doubts = ", ".join(dict.fromkeys(warning["code"] for warning in warnings))
-    subtitle = [*drawing.remarks, *([f"Read with care. Warnings: {doubts}."] if doubts else [])]
+    subtitle = [*drawing.remarks, *_cautions(warnings, drawing)]
     drawing.spec["title"] = {"text": caption(title or _title(choice)), "subtitle": subtitle or None}
     notes = [*drawing.remarks, *([answer.note] if answer.note else [])]
     if choice.unused:
-        notes.append(f"Not drawn: {examples((field.name for field in choice.unused), 5)}. Choose with x, y and color.")
-    summary = {"kind": choice.kind, "x": choice.x.name} | ({"y": choice.y.name} if choice.y else {})
-    summary |= {"color": choice.color.name} if choice.color and choice.color.name else {}
+        unused = examples((field.name for field in choice.unused), 5)
+        notes.append(f"Not drawn: {unused}. Choose with x, color and y, which may list several.")
+    x_axis, y_axis = (choice.y, choice.x) if choice.is_sideways else (choice.x, choice.y)
+    channels = {"x": x_axis, "y": y_axis, "color": choice.color}
+    summary = {"kind": choice.kind} | {key: field.name for key, field in channels.items() if field and field.name}
     body: Document = summary | {"row_count": drawing.row_count} | _extremes(choice) | {"engine": answer.engine}
     body |= {"note": " ".join(notes)} if notes else {}
     return {
@@ -69,7 +69,7 @@ def _draw(columns: list[str], rows: Iterator[Row], kind: str | None, *names: str
     fields = [Field(name, values) for name, values in zip(columns, zip(*first, strict=True), strict=True)]
     choice = choose(fields, kind, *names)
     if len(first) > MAX_CHART_POINTS:
-        choice = _binned(choice, is_asked_for=kind is not None)
+        choice = _binned(choice)
     if choice.kind == "histogram" or (choice.kind == "heatmap" and _is_density(choice)):
         return choice, draw_counts(choice, fields, chain(first, rows))
     return choice, replace(draw_rows(choice), row_count=len(first))
@@ -85,12 +85,10 @@ def _is_density(choice: Choice) -> bool:
     return choice.color is None and all(field.type != "text" for field in choice.fields)
 
 
-def _binned(choice: Choice, is_asked_for: bool) -> Choice:
+def _binned(choice: Choice) -> Choice:
     """The chart to draw for more rows than can each have a mark."""
     if choice.kind == "histogram" or (choice.kind in ("scatter", "heatmap") and _is_density(choice)):
         return choice if choice.kind == "histogram" else replace(choice, kind="heatmap")
-    if choice.kind == "scatter" and choice.color and not is_asked_for:
-        return _binned(replace(choice, color=None, unused=[choice.color, *choice.unused]), is_asked_for)
     raise TabuliteError(
         "limit_exceeded",
         f"The query gives more than {MAX_CHART_POINTS:,} rows, too many for a {choice.kind} chart, and none are "
@@ -104,12 +102,12 @@ def _doubts(choice: Choice, drawing: Drawing) -> Iterator[Notice]:
         names = " or ".join(shorten(field.name) for field in choice.fields if field.type != "text")
         yield Notice(
             code="values_skipped",
-            message=f"The chart leaves out {counted(drawing.left_out, 'point')} where {names} is NULL or infinite. "
-            "Report that beside it.",
+            message=f"In all, the chart leaves out {counted(drawing.left_out, 'point')} where {names} is NULL or "
+            "infinite. Report that beside it.",
         )
     for field in filter(None, (choice.x, choice.y)):
         cast = field.likely_cast
-        if cast and (cast.is_date or choice.kind in ("line", "area", "scatter")):
+        if cast and (cast.is_date or (choice.kind in ("line", "area", "scatter") and not _counts_up(field))):
             yield Notice(
                 code="text_comparison",
                 message=f"{shorten(field.name)} is text such as '{shorten(str(field.present[0]))}', so its axis is "
@@ -118,19 +116,37 @@ def _doubts(choice: Choice, drawing: Drawing) -> Iterator[Notice]:
             )
 
 
+def _counts_up(field: Field) -> bool:
+    """Whether its labels are 1, 2, 3 or the like, which labels space as well as numbers would."""
+    labels = field.order([""] * len(field.labels))
+    return labels[0].isdecimal() and all(
+        label.isdecimal() and int(label) == int(labels[0]) + at for at, label in enumerate(labels)
+    )
+
+
+def _cautions(warnings: list[Notice], drawing: Drawing) -> Iterator[str]:
+    """A saved picture travels without its result, so it tells its reader of the doubts itself."""
+    codes = dict.fromkeys(warning["code"] for warning in warnings)
+    if drawing.left_out:
+        yield f"Not shown, for want of a value: {counted(drawing.left_out, 'point')}."
+    elif "values_skipped" in codes:
+        yield "Some of the table's cells cannot be read, and do not count."
+    if others := [code.replace("_", " ") for code in codes if code != "values_skipped"]:
+        yield f"This may be wrong. The query was warned of: {', '.join(others)}."
+
+
 def _title(choice: Choice) -> str:
     if choice.y is None:
         return f"Distribution of {choice.x.name}"
     if choice.kind == "heatmap":
         return f"{choice.color.name if choice.color else 'Rows'} by {choice.x.name} and {choice.y.name}"
-    size, place = (choice.x, choice.y) if choice.y.type == "text" else (choice.y, choice.x)
-    return f"{size.name} by {place.name}" + (f" and {choice.color.name}" if choice.color and choice.color.name else "")
+    keys = " and ".join(field.name for field in (choice.x, choice.color) if field and field.name)
+    return f"{choice.y.name} by {keys}" if keys else ", ".join(choice.x.labels)
 
 
 def _extremes(choice: Choice) -> Document:
     """The exact rows at the top and the bottom, which a picture only suggests."""
-    size = next((field for field in (choice.y, choice.x, choice.color) if field and field.type == "number"), None)
-    size = choice.color if choice.kind == "heatmap" else size
+    size = choice.color if choice.kind == "heatmap" else choice.y
     if choice.kind in ("histogram", "scatter") or size is None:
         return {}
     ranked = sorted(

@@ -14,7 +14,6 @@ from tabulite_mcp.database import gate
 from tabulite_mcp.database.duckdb_dialect import Outside
 from tabulite_mcp.database.guard import check_text, read_only_error, require_sql_text
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.answers import query_sql

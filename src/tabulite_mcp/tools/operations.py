@@ -65,10 +65,10 @@ def validate_table(
     *,
     offset: p.Offset = 0,
 ) -> Document:
-    """Count the rows that break each rule, with examples. A rule has a column and any of: required, unique, type
-    (integer, real, date, datetime, boolean), min, max, min_length, max_length, enum, pattern (full match), format
+    """Count the rows that break each rule. A rule has a column and any of: required, unique (true, or other columns),
+    type (integer, real, date, datetime, boolean), min, max, min_length, max_length, enum, pattern (full match), format
     (email, url, uuid, phone, iban, country, currency, language), references ("table.column"). Or it has a condition:
-    DuckDB SQL that each row must meet. severity is error, warning or info. NULL breaks only required."""
+    DuckDB SQL that each row must meet. severity: error, warning, info. NULL breaks only required."""
     if (rules is None) == (rules_path is None):
         raise TabuliteError("invalid_argument", "Give either rules or rules_path.")
     given = rules if rules is not None else load_rules(*resolve_source(call.config.source_dir, str(rules_path)))

@@ -42,7 +42,7 @@ def inspect_source(
     offset: p.Offset = 0,
 ) -> Document:
     """Preview how a file would be read: its layout, columns and first rows, or its sheets or tables.
-    Stores nothing. Not needed before import_source."""
+    Not needed before import_source."""
     path, sheet = split_member(call.config.source_dir, path, sheet)
     options = asdict(
         ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)

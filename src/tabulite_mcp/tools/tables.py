@@ -13,7 +13,7 @@ from tabulite_mcp.tools.definition import Effects, tool
 
 @tool("List tables", "tables")
 def list_tables(call: Call, *, offset: p.Offset = 0) -> Document:
-    """List the imported tables with their row counts and source files, and the likely joins between them."""
+    """List the imported tables with row counts, sources and likely joins."""
     return call.read("list_tables", offset=offset)
 
 

@@ -1,7 +1,7 @@
 """A table part-way through a transform: a chain of CTEs in DuckDB's dialect, one or two per step."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -21,7 +21,7 @@ class World(Protocol):
     """What steps need from outside."""
 
     def table(self, name: str) -> Table: ...
-    def rows(self, sql: str, most: int) -> list[tuple[Any, ...]]: ...
+    def rows(self, sql: str, most: int) -> list[Sequence[Any]]: ...
     def secret(self) -> bytes: ...
 
 

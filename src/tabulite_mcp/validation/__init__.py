@@ -1,7 +1,6 @@
 """validate_table: exact counts of the rows that break each rule."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
 from typing import Any
 
 import duckdb
