@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from tabulite_mcp.errors import TabuliteError, did_you_mean
 
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.IGNORECASE)
 _MAX_STEM_BYTES = 180
+_JUNCTION_TAG = 0xA0000003
 
 
 def printable(path: str) -> str:
@@ -50,12 +52,17 @@ def walk_sources(root: Path, within: str = "") -> Iterator[tuple[str, str]]:
         for entry in _visible_entries(folder):
             path = above + printable(entry.name)
             with suppress(OSError):  # A loop of links, or one to a place that may not be seen.
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False) and not _is_junction(entry):
                     if f"{path}/".startswith(within) or within.startswith(f"{path}/"):
                         subfolders.append((f"{path}/", entry.path))
                 elif entry.is_file() and (not entry.is_symlink() or _is_visible(root, Path(entry).resolve())):
                     yield path, entry.path
         pending += reversed(subfolders)
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """Windows' other kind of link to a folder, which does not count as a symlink."""
+    return sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION_TAG
 
 
 def _visible_entries(folder: str) -> list[os.DirEntry[str]]:

@@ -59,9 +59,11 @@ class Workspace:
 
     def sweep(self) -> None:
         """Remove the scratch folders of processes that died."""
+        # On Windows a lock's file goes at its release, even if an open file has kept the folder.
+        pattern = _SCRATCH_PREFIX + ("*" if os.name == "nt" else "*.lock")
         for parent in (self.temporary, self.exports):
-            for lock in parent.glob(f"{_SCRATCH_PREFIX}*.lock"):
-                folder = lock.with_suffix("")
+            for found in parent.glob(pattern):
+                folder, lock = found.with_suffix(""), found.with_suffix(".lock")
                 with suppress(OSError, Timeout):
                     # A new lock without its folder may be one that its owner is about to take.
                     if folder.exists() or time.time() - lock.stat().st_mtime > 5:
