@@ -55,8 +55,14 @@ def read(db: sqlite3.Connection) -> Listing:
     )
     if not listing.has_manifest:
         return listing
-    require_known_format(db.execute(f"SELECT coalesce(max(format), 0) FROM {_MANIFEST}").fetchone()[0])
-    for edited, definition, *values in db.execute(f"SELECT edited, definition, {_ENTRY_FIELDS} FROM {_MANIFEST}"):
+    try:
+        require_known_format(db.execute(f"SELECT coalesce(max(format), 0) FROM {_MANIFEST}").fetchone()[0])
+        rows = db.execute(f"SELECT edited, definition, {_ENTRY_FIELDS} FROM {_MANIFEST}")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+            raise
+        raise sqlite3.DatabaseError(f"its manifest is malformed ({error})") from None
+    for edited, definition, *values in rows:
         entry = Entry(*values)
         watched = [triggers.get(_trigger(entry.id, edit)) == entry.name for edit in _EDITS]
         if not any(watched):  # Dropped or renamed. Whatever has the name now is the user's own.

@@ -19,6 +19,13 @@ from tabulite_mcp.workspace import Workspace, spare_bytes
 
 _MAX_ATTACHED = 64
 _MAX_SPILL = 32 << 30
+# A failed checksum has no class of its own: it is a plain `duckdb.Error`.
+_FAULTS_OF_STORAGE = (
+    duckdb.IOException,
+    duckdb.SerializationException,
+    duckdb.FatalException,
+    duckdb.InternalException,
+)
 _DAMAGE = re.compile(
     "corrupt|checksum|not a valid DuckDB|could not read|failed to deserialize|version number", re.IGNORECASE
 )
@@ -108,12 +115,9 @@ class ColumnarEngine:
             yield duck
         except duckdb.InterruptException:
             raise timeout_error(deadline.seconds) from None
-        except (
-            duckdb.IOException,
-            duckdb.SerializationException,
-            duckdb.FatalException,
-            duckdb.InternalException,
-        ) as error:
+        except duckdb.Error as error:
+            if type(error) is not duckdb.Error and not isinstance(error, _FAULTS_OF_STORAGE):
+                raise
             self.close()
             if tables and _DAMAGE.search(str(error)):
                 raise CopyUnusable([table.name for table in tables]) from error

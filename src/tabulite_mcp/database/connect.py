@@ -17,7 +17,7 @@ def open_read_only(file: Path) -> sqlite3.Connection:
     if not file.exists():
         return _connect(":memory:")
     target = f"{file.as_uri()}?mode=ro"
-    if is_read_unlocked(file):
+    if _is_read_unlocked(file):
         if not Path(f"{file}-wal").exists():
             return _connect(f"{target}&immutable=1")
         # `immutable` would miss the commits in the log. In this mode SQLite indexes them in memory.
@@ -30,9 +30,12 @@ def open_read_only(file: Path) -> sqlite3.Connection:
         return _connect(f"{target}&readonly_shm=1")  # The disk has no room for the index.
 
 
-def is_read_unlocked(file: Path) -> bool:
-    """Whether a reader must do without locks, and so would not notice another user's writes."""
-    return not os.access(file.parent, os.W_OK) and not all(Path(f"{file}{end}").exists() for end in ("-wal", "-shm"))
+def unlocked_state(file: Path) -> list[tuple[int, int]] | None:
+    """For a reader without locks, what any write would change. None if it has them, and SQLite sees to that."""
+    if not _is_read_unlocked(file):
+        return None
+    statuses = (each.stat() for each in (file, Path(f"{file}-wal")) if each.exists())
+    return [(status.st_size, status.st_mtime_ns) for status in statuses]
 
 
 @contextmanager
@@ -41,6 +44,10 @@ def reading(file: Path) -> Iterator[sqlite3.Connection]:
     with closing(open_read_only(file)) as db:
         db.execute("BEGIN")
         yield db
+
+
+def _is_read_unlocked(file: Path) -> bool:
+    return not os.access(file.parent, os.W_OK) and not all(Path(f"{file}{end}").exists() for end in ("-wal", "-shm"))
 
 
 def _connect(target: str, *setup: str) -> sqlite3.Connection:

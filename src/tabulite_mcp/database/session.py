@@ -12,7 +12,7 @@ from tabulite_mcp.catalog.records import Column, Record, Table
 from tabulite_mcp.catalog.store import Catalog, stamp
 from tabulite_mcp.config import Config
 from tabulite_mcp.database.columnar import ColumnarEngine, spill_folder
-from tabulite_mcp.database.connect import is_read_unlocked, reading
+from tabulite_mcp.database.connect import reading, unlocked_state
 from tabulite_mcp.database.sqlite import SqliteEngine
 from tabulite_mcp.deadline import Deadline
 from tabulite_mcp.errors import TabuliteError
@@ -46,8 +46,7 @@ class Session:
         self.deadline, self.report, self.may_rebuild = deadline, report, may_rebuild
         file = self.workspace.database
         identity = file.stat().st_ino if file.exists() else None
-        # A connection without locks lasts only while the file stays as it is.
-        unlocked = stamp(file) if identity and is_read_unlocked(file) else None
+        unlocked = unlocked_state(file)  # A connection without locks lasts only while the file stays as it is.
         if self._opened is None or self._opened[0] != (identity, unlocked):
             self.catalog.check_format()
             if self._opened:
@@ -62,7 +61,7 @@ class Session:
                 self.columnar.release_all_but(live)
                 self._records = {key: record for key, record in self._records.items() if key in live}
             yield
-        if unlocked and stamp(file) != unlocked:
+        if unlocked and unlocked_state(file) != unlocked:
             raise TabuliteError("busy", "Another user changed the workspace while it was being read. Try again.")
 
     def was_overtaken(self, tables: list[str]) -> bool:

@@ -18,7 +18,7 @@ _DAMAGED = re.compile("malformed|not a database|unsupported file format|could no
 _READ_ONLY = re.compile("readonly|read-only|permission denied", re.IGNORECASE)
 _STORAGE = re.compile("unable to open|disk i/o|^IO Error", re.IGNORECASE)
 # After these the process may be in a poor state, hold memory that it will not give back, or lack room to spill.
-_RETIRING = ("memory_limit", "internal_error", "disk_full", "workspace_error", "workspace_too_new")
+_RETIRING = ("memory_limit", "internal_error", "disk_full")
 
 
 def reply_to_failure(error: Exception, config: Config) -> dict[str, Any]:
