@@ -6,8 +6,9 @@ BIN := $(VENV)/bin
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
+PYTHONS ?= python3.11 python3.13
 
-.PHONY: run demo readme test lint image-check view-check
+.PHONY: run demo readme test lint bundle bundle-check client-check image-check install-check view-check
 
 run: $(VENV)/.runtime
 	$(BIN)/tabulite-mcp $(ARGS)
@@ -25,10 +26,27 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
+
+# Needs Node.js.
+bundle: $(VENV)/.dev bundle/node_modules
+	$(BIN)/python -m scripts.bundle
+
+# Needs uv too.
+bundle-check: bundle
+	$(BIN)/python -m scripts.check_bundle
+
+# Needs Node.js 22.19 or later.
+client-check: $(VENV)/.dev tests/clients/node_modules tests/clients/.venv
+	$(BIN)/python -m scripts.check_clients
 
 image-check: $(VENV)/.dev
 	$(BIN)/python -m scripts.check_image $(ARGS)
+
+# Needs git, and each interpreter of PYTHONS.
+install-check: $(VENV)/.dev
+	$(BIN)/python -m scripts.check_installs $(PYTHONS)
 
 # Needs Node.js 20 or later, and chromium on PATH or named by CHROMIUM=...
 view-check: $(VENV)/.runtime tests/views/node_modules
@@ -36,6 +54,11 @@ view-check: $(VENV)/.runtime tests/views/node_modules
 
 %/node_modules: %/package.json
 	cd $* && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+	@touch $@
+
+tests/clients/.venv: tests/clients/requirements.txt | $(BIN)/pip
+	$(BIN)/python -m venv $@
+	$@/bin/python -m pip install --quiet --requirement $<
 	@touch $@
 
 $(BIN)/pip:

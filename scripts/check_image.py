@@ -19,15 +19,15 @@ from typing import Any
 
 import psutil
 
-from benchmarks.harness import Client, connect, free_port, wait_until_healthy
+from benchmarks.harness import free_port, wait_until_healthy
+from scripts.job import ROOT, SALES, judge, require, through_sdk
 
-ROOT = Path(__file__).resolve().parent.parent
 IMAGE = "localhost/tabulite-check"
 IMAGE_USER, HOST_USER = 10001, 1234
 COMPOSE_CAPABILITIES = 0b1100_1011  # SETUID, SETGID, FOWNER, DAC_OVERRIDE and CHOWN.
 # The rest of buildah's defaults. Unlike Docker, it cannot drop all and add some back.
 UNNEEDED_CAPABILITIES = "AUDIT_WRITE,FSETID,KILL,MKNOD,NET_BIND_SERVICE,NET_RAW,SETFCAP,SETPCAP,SYS_CHROOT"
-BEST_CHANNEL = "SELECT channel, SUM(TRY_REAL(revenue)) AS total FROM sales GROUP BY 1 ORDER BY 2 DESC"
+PICTURE = ROOT / "build/image-chart.png"
 
 
 class Buildah:
@@ -36,12 +36,6 @@ class Buildah:
 
     def __call__(self, *arguments: str) -> str:
         return subprocess.run([*self.command, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
-
-
-def require(holds: object, what: str) -> None:
-    if not holds:
-        sys.exit(f"FAILED: {what}")
-    print(f"  ok: {what}", flush=True)
 
 
 def stand_in_base(buildah: Buildah, rootfs: Path) -> str:
@@ -66,14 +60,6 @@ def build(buildah: Buildah, base: str, folder: Path) -> dict[str, Any]:
     return dict(json.loads(buildah("inspect", "--type=image", IMAGE))["Docker"]["config"])
 
 
-def main_job(client: Client) -> str:
-    """Returns the name of the export."""
-    require(client.call("import_source", path="sales.csv")["row_count"], "sales.csv is imported")
-    best = client.call("query_sql", sql=BEST_CHANNEL)["rows"][0]
-    require(best[0] == "web", f"the best channel is {best}")
-    return str(client.call("export_query", sql=BEST_CHANNEL)["file_name"])
-
-
 def check(buildah: Buildah, config: dict[str, Any], folder: Path, flags: list[str], owners: tuple[int, int]) -> None:
     """Run the image with the mounts of compose.yaml. `owners` own the source and exports folders."""
     source, exports = folder / "source", folder / "exports"
@@ -81,7 +67,7 @@ def check(buildah: Buildah, config: dict[str, Any], folder: Path, flags: list[st
         shutil.rmtree(mount, ignore_errors=True)
         mount.mkdir(mode=0o755)
         os.chown(mount, owner, owner)
-    shutil.copy(ROOT / "source/sales.csv", source)
+    shutil.copy(SALES, source)
     mounts = (f"{source}:/source:ro", f"{folder / 'volume'}:/workspace", f"{exports}:/workspace/exports")
     run = ["run", *flags, *(f"--volume={mount}" for mount in mounts), "checked", "--"]
     port = free_port()  # Chroot isolation shares the host's network.
@@ -89,8 +75,8 @@ def check(buildah: Buildah, config: dict[str, Any], folder: Path, flags: list[st
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as process:
         try:
             wait_until_healthy(process, port)
-            with connect(f"http://127.0.0.1:{port}/mcp") as client:
-                export = exports / main_job(client)
+            PICTURE.write_bytes(judge(through_sdk(f"http://127.0.0.1:{port}/mcp"), exports)[0])
+            (export,) = exports.iterdir()
             expected = owners[0] or IMAGE_USER
             users = {user for server in servers_under(process) for user in server.uids()}
             require(users == {expected}, f"the server and its workers run as user {expected}")
@@ -121,6 +107,7 @@ def main() -> None:
     if os.geteuid() != 0 or not shutil.which("buildah"):
         sys.exit("Run this as root, with buildah and debootstrap installed.")
     os.environ["BUILDAH_ISOLATION"] = "chroot"
+    PICTURE.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="tabulite-image-") as name:
         folder = Path(name)
         folder.chmod(0o755)
@@ -142,7 +129,7 @@ def main() -> None:
         ):
             print(title, flush=True)
             check(buildah, config, folder, flags, owners)
-    print("The image builds and serves.")
+    print(f"The image builds and serves. It drew {PICTURE.relative_to(ROOT)}.")
 
 
 if __name__ == "__main__":

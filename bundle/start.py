@@ -1,0 +1,5 @@
+"""The bundle's entry point."""
+
+from tabulite_mcp.server import main
+
+main()
