@@ -272,3 +272,15 @@ def test_stale_sources(project):
     assert (project.rows("SELECT b FROM log"), stale("log")) == ([["3"]], "")
     (project.source / "log.csv").unlink()
     assert not stale("log")
+
+
+def test_rows_that_a_lookup_loses_are_noted(project):
+    project.load("orders.csv", "land,n\nFrance,1\nUSA,2\nFrance,3\nPeru,4\n")
+    project.load("lands.csv", "name,area\nFrance,5\nPeru,6\nUnited States,7\n")
+    project.load("few.csv", "name,area\nPeru,6\n")
+    result = project.api.query_sql("SELECT COUNT(*) FROM orders JOIN lands ON land = name")
+    assert codes(result) == set()
+    assert "1 of 4 rows have a land that lands lacks ('USA')" in result["note"]
+    assert "United States" not in result["note"]
+    for join in ("LEFT JOIN lands", "JOIN few"):
+        assert "note" not in project.api.query_sql(f"SELECT COUNT(*) FROM orders {join} ON land = name")

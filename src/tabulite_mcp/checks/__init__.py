@@ -1,7 +1,7 @@
 """Checking a query against what is known of the data. A check warns; it never blocks or alters a query."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from sqlglot import exp
@@ -21,6 +21,7 @@ from tabulite_mcp.checks import (
     mismatch,
     native,
     near,
+    orphans,
     sources,
 )
 from tabulite_mcp.checks.context import Context
@@ -31,7 +32,7 @@ from tabulite_mcp.notices import Notice
 from tabulite_mcp.offload import Unsupported
 
 # The cheap ones first, in case time runs out.
-_CHECKS: dict[Callable[[Context], Iterator[Notice]], str] = {
+_CHECKS: dict[Callable[[Context], Iterator[Notice | str]], str] = {
     comparisons.text_order: "text comparisons",
     comparisons.numbers_made_text: "text comparisons",
     literals.mismatched_literals: "text comparisons",
@@ -47,24 +48,26 @@ _CHECKS: dict[Callable[[Context], Iterator[Notice]], str] = {
     groups.split_groups: "groups",
     fanout.join_fanout: "joins",
     mismatch.join_mismatch: "joins",
+    orphans.orphans: "joins",
 }
 _MOST_SECONDS = 15.0
 _log = logging.getLogger(__name__)
 
 
-def check(session: Session, analysis: Analysis | None, read: list[str]) -> list[Notice]:
-    """Warnings for a query that reads the tables named `read`. `analysis` is None if it was unparsable."""
+def check(session: Session, analysis: Analysis | None, read: list[str]) -> tuple[list[Notice], list[str]]:
+    """Warnings and notes for a query that reads the tables named `read`. `analysis` is None if it was unparsable."""
     tables = [table for name in read if (table := session.find(name))]
+    jobs: list[tuple[Callable[[], Iterable[Notice | str]], str]]
     jobs = [(partial(sources.stale_source, session, table), "source files") for table in tables]
     if analysis:
         context = Context(analysis, Facts(session))
         jobs += [(partial(function, context), subject) for function, subject in _CHECKS.items()]
-    warnings = [notice for table in tables for notice in sources.cautions(table)]
+    found: list[Notice | str] = [notice for table in tables for notice in sources.cautions(table)]
     skipped: dict[str, None] = {}
     with session.allowing(min(session.deadline.remaining * 0.9, _MOST_SECONDS)):
         for job, subject in jobs:
             try:
-                warnings.extend(job())
+                found.extend(job())
             except Exception as error:
                 if isinstance(error, CopyUnusable) and session.may_rebuild:
                     raise
@@ -78,8 +81,8 @@ def check(session: Session, analysis: Analysis | None, read: list[str]) -> list[
             f"The query ran but went unchecked, wholly or in part: {'; '.join(reasons)}. Make sure yourself that "
             "numbers and dates use their recommended casts, and that joins do not repeat or drop rows."
         )
-        warnings.append(Notice(code="unchecked", message=message))
-    return warnings
+        found.append(Notice(code="unchecked", message=message))
+    return [item for item in found if not isinstance(item, str)], [item for item in found if isinstance(item, str)]
 
 
 def _blind_spots(session: Session, analysis: Analysis | None, read: list[str], tables: list[Table]) -> Iterator[str]:

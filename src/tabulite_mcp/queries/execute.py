@@ -23,7 +23,7 @@ from tabulite_mcp.database.guard import require_sql_text
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.notices import Notice
+from tabulite_mcp.notices import Notice, shorten
 from tabulite_mcp.queries.declared import Types, declared_types
 from tabulite_mcp.sqltext import tokens, without_terminator
 
@@ -85,7 +85,9 @@ def execute(
     else:
         answer = _in_default_dialect(session, sql, parameters, analysis, tables, hand_over, most)
     if outside is None:
-        answer.warnings = checks.check(session, analysis, read)
+        answer.warnings, notes = checks.check(session, analysis, read)
+        noted = shorten(" ".join(notes), session.config.max_result_chars // 8)
+        answer.note = " ".join(filter(None, [noted, answer.note])) or None
     return answer
 
 
