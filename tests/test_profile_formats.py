@@ -134,6 +134,10 @@ def test_mixed_currencies_are_named():
     assert (warning["code"], "($, €)" in warning["message"]) == ("mixed_units", True)
 
 
+def test_the_filter_for_mixed_units_names_a_unit_that_is_written():
+    assert "instr(v, '%')" in column_warnings(profiled(["5%", "7"]))[0]["message"]
+
+
 def test_the_name_tells_dates_that_are_written_as_numbers():
     assert profiled(["20250131"], name="order_date").recommended == Cast("DATE", "%Y%m%d")
     assert profiled(["20250131"], name="order_no").recommended == Cast("INTEGER")

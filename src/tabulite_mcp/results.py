@@ -15,12 +15,14 @@ Document = dict[str, Any]
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 SURROGATE = re.compile("[\ud800-\udfff]")
+_TERMINAL_CONTROL = re.compile("[\x7f-\x9f]")  # JSON itself escapes only the lower ones.
 _WARNING_SHARE = 0.45
 
 
 def dumps(value: object) -> str:
     # A lone surrogate cannot be sent as UTF-8, and would end a stdio session.
-    return SURROGATE.sub("\ufffd", _ENCODER.encode(value))
+    text = SURROGATE.sub("\ufffd", _ENCODER.encode(value))
+    return _TERMINAL_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def json_value(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import accumulate
+from pathlib import PurePath
 from string import ascii_lowercase, ascii_uppercase
 
 from tabulite_mcp.errors import TabuliteError
@@ -90,6 +91,11 @@ def enclosed(expression: str) -> str:
     if not depths or min(depths) < 0 or depths[-1]:
         raise TabuliteError("sql_error", f"This is not one SQL expression: {expression[:200]}. Check its parentheses.")
     return f"({expression}\n)"
+
+
+def duckdb_can_name(file: PurePath) -> bool:
+    """SQL cannot spell a path that is not UTF-8, and in a glob DuckDB takes any backslash for a separator."""
+    return not re.search(r"[\\\ud800-\udfff]", file.as_posix())
 
 
 def duckdb_path(path: object) -> str:

@@ -48,7 +48,9 @@ class Context:
 
     def show(self, node: Node) -> str:
         """An expression as the caller wrote it, near enough to paste."""
-        return shorten(self.analysis.resolved(node).sql(self.analysis.dialect, comments=False), 300)
+        node = self.analysis.resolved(node)
+        longest_name = max((len(name.sql()) for name in node.find_all(exp.Identifier)), default=0)
+        return shorten(node.sql(self.analysis.dialect, comments=False), 300 + longest_name)
 
     def has_said(self, *topic: object) -> bool:
         return topic in self._said

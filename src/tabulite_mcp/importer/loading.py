@@ -135,7 +135,7 @@ def _settle_totals(builder: Builder, account: Account, delimiter: str) -> list[N
     if first := leading_total(builder, delimiter):
         messages.append(
             f"The first row ({examples([first], length=120)}) totals the rows below it, and was kept, so sums "
-            "count everything twice. Leave it out with WHERE rowid > 1."
+            "count everything twice. Leave it out with WHERE rowid > 1 (in the default dialect)."
         )
     totals = find_totals(builder, delimiter)
     if totals and totals.is_certain:

@@ -57,11 +57,12 @@ def ambiguity(column: Column, written: str) -> Notice:
 
 
 def mixed_units(column: Column, written: str) -> Notice:
+    unit = next(unit for unit in column.units if unit != "none")
     return Notice(
         code="mixed_units",
         message=f"{written} mixes {len(column.units)} currencies or units ({', '.join(column.units)}). The "
         "cast reads only the amounts, so a sum adds them up unconverted. Take one at a time, as in "
-        f"WHERE instr({written}, '{column.units[0]}') > 0.",
+        f"WHERE instr({written}, '{unit}') > 0.",
     )
 
 

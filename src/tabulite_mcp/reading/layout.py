@@ -126,7 +126,7 @@ def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
         message = (
             f"The row under the header ({examples([row_text(body[0], dialect.delimiter)])}) looks like units "
             "or a second header, but was kept as data, so COUNT(*) counts it. Leave it out with "
-            f"WHERE rowid > 1, or pass skip_rows={line} if it is the real header."
+            f"WHERE rowid > 1 (in the default dialect), or pass skip_rows={line} if it is the real header."
         )
         cautions.append(Notice(code="title_rows", message=message))
     if has_header and _has_row_names(row, body, head[starts[first] :], dialect):

@@ -14,6 +14,7 @@ from tabulite_mcp.reading.general import Account
 from tabulite_mcp.reading.layout import Layout
 from tabulite_mcp.reading.lines import records
 from tabulite_mcp.reading.notes import Table, may_be_note
+from tabulite_mcp.sqltext import duckdb_can_name
 
 MAX_PLAIN_LINE = 1 << 20
 _QUOTED = re.compile(rb'"[^"\r\n]*"')
@@ -24,6 +25,7 @@ def plain_account(file: Path, layout: Layout, skip_footer: int | None, report: R
     dialect, account = layout.dialect, Account.start(layout)
     if (
         layout.encoding != "utf-8"
+        or not duckdb_can_name(file)
         or layout.skipped_lines
         or layout.is_ruled
         or skip_footer

@@ -13,8 +13,7 @@ from duckdb.sqltypes import DuckDBPyType
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.reading.readers.schemas import Schema, choose_table
 from tabulite_mcp.reading.tables import Opened, Records, damaged, require_width
-from tabulite_mcp.security import printable
-from tabulite_mcp.sqltext import duckdb_path, identifier, literal
+from tabulite_mcp.sqltext import duckdb_can_name, duckdb_path, identifier, literal
 
 _PARQUET, _DATABASE = "a Parquet file", "a DuckDB database"
 _BATCH_ROWS = 256
@@ -53,8 +52,7 @@ def _blaming_the_file(what: str) -> Iterator[None]:
 
 
 def _nameable(file: Path, folder: Path) -> str:
-    """SQL cannot spell a path that is not UTF-8, so such a file is read from a copy."""
-    return str(file if printable(str(file)) == str(file) else shutil.copyfile(file, folder / "named"))
+    return str(file if duckdb_can_name(file) else shutil.copyfile(file, folder / "named"))
 
 
 @contextmanager
