@@ -5,7 +5,7 @@ import re
 import sqlite3
 import unicodedata
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from tabulite_mcp.casting import FUNCTIONS, grammar
@@ -111,9 +111,18 @@ def _formatted_cast(logical_type: str, value: object, form: object) -> object:
 def _regexp(pattern: object, value: object) -> int | None:
     if pattern is None or value is None:
         return None
+    return int(_compiled(str(pattern)).search(str(value)) is not None)
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> re.Pattern[str]:
     try:
-        return int(re.search(str(pattern), str(value)) is not None)
-    except (re.error, OverflowError, RecursionError) as error:
+        if posix := re.search(
+            r"\[:(?:alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper):\]", pattern
+        ):
+            raise ValueError(f"{posix[0]} would be read as its letters; write \\d, \\w, \\s or a range")
+        return re.compile(pattern)
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
         raise TabuliteError("sql_error", f"Bad REGEXP pattern: {error}. Use Python's syntax.") from None
 
 

@@ -29,6 +29,10 @@ _STEPS_PER_CHECK = 10_000
 _SMALL_SPILL = 32 << 20  # What a query may take from a disk that was already short of space.
 
 
+def _not_text() -> TabuliteError:
+    return TabuliteError("sql_error", "A function was given text that is not valid UTF-8. Use hex() for such bytes.")
+
+
 class SqliteEngine:
     def __init__(
         self, file: Path, heap_limit: int, spill: Path | None, ready: Callable[[sqlite3.Connection], None] | None = None
@@ -118,6 +122,8 @@ class SqliteEngine:
             finally:
                 self.db.set_authorizer(None)
                 self.db.set_progress_handler(None, 0)
+        except UnicodeDecodeError:
+            raise _not_text() from None
         except sqlite3.Error as error:
             if failure := self._failure or authorizer.refusal or self._explain(error, sql):
                 raise failure from None
@@ -136,7 +142,7 @@ class SqliteEngine:
         if code not in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_RANGE):
             return None
         if re.match("user-defined .* raised", text):
-            raise MemoryError(text)  # Our functions raise nothing else without saying why.
+            return _not_text()  # Our functions raise nothing else without saying why.
         match = re.fullmatch("no such (table|column|function): (.*)", text, re.DOTALL)
         if not match:
             return TabuliteError("sql_error", f'SQLite: {text}. Mend the SQL; for DuckDB syntax pass dialect="duckdb".')

@@ -48,7 +48,8 @@ def choose_dialect(head: list[str], options: ReadOptions, declared: str | None) 
     dialect = Dialect(delimiter or _guess_delimiter(head, quote, escape), quote, escape, spaced)
     if given is None and _is_spaced(head, dialect):
         dialect = replace(dialect, spaced=True)
-    if options.quote is None and "'" not in marks and _mends_rows(head, dialect, replace(dialect, quote="'")):
+    may_be_single = options.quote is None and "'" not in marks and _opens_cells("'", head, dialect)
+    if may_be_single and _mends_rows(head, dialect, replace(dialect, quote="'")):
         dialect = replace(dialect, quote="'")
     if options.escape is None and quote and "\\" not in marks and any("\\" + dialect.quote in line for line in head):
         escaped = replace(dialect, escape="\\")
@@ -60,6 +61,10 @@ def choose_dialect(head: list[str], options: ReadOptions, declared: str | None) 
 def _guess_quote(head: list[str]) -> str:
     first = next((line.strip() for line in head if line.strip()), "")
     return "'" if re.fullmatch(r"'[^']*'(?:[,;\t|] ?'[^']*')+", first) else '"'
+
+
+def _opens_cells(quote: str, head: list[str], dialect: Dialect) -> bool:
+    return any(cell.lstrip(" ").startswith(quote) for row in _rows(head, dialect) for cell in row)
 
 
 def _lines_read(head: list[str], dialect: Dialect) -> int:

@@ -57,7 +57,8 @@ def _evidence(cells: list[bytes]) -> bytes:
     """A few damaged cells must not make a UTF-8 file pass for another encoding: they are errors, found later."""
     sound = [cell for cell in cells if "\ufffd" not in cell.decode("utf-8", "replace") or "\ufffd".encode() in cell]
     is_utf8 = 2 * len(sound) > len(cells) or b"".join(cells[:1]).startswith(codecs.BOM_UTF8)
-    return b"".join(cell + b"\n" for cell in (sound if is_utf8 else cells))[:BLOCK]
+    kept = [cell.replace(b"\0", b"") for cell in sound] if is_utf8 else cells  # Nor a few NULs for UTF-16.
+    return b"".join(cell + b"\n" for cell in kept)[:BLOCK]
 
 
 def choose_encoding(evidence: bytes, given: str | None) -> str:
