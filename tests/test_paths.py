@@ -2,11 +2,13 @@
 
 import os
 import sys
+from pathlib import PureWindowsPath
 
 import pytest
 from support import fails
 
 from tabulite_mcp.results import dumps
+from tabulite_mcp.sqltext import sqlite_uri
 
 TEXT = "a,b\n1,x\n"
 
@@ -101,3 +103,8 @@ def test_folders_may_have_odd_names_and_the_source_is_never_written(make_project
     assert project.rows("SELECT b FROM data") == [["x"]]
     assert list(tmp_path.iterdir()) == [project.source.parent]
     assert [file.name for file in project.source.iterdir()] == ["data.csv"]
+
+
+def test_a_windows_path_becomes_a_uri_without_a_host():
+    assert sqlite_uri(PureWindowsPath(r"\\nas\share\a b.db")) == "file:////nas/share/a%20b.db"
+    assert sqlite_uri(PureWindowsPath(r"C:\data\#1.db")) == "file:///C:/data/%231.db"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import accumulate
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from string import ascii_lowercase, ascii_uppercase
 
 from tabulite_mcp.errors import TabuliteError
@@ -91,6 +91,11 @@ def enclosed(expression: str) -> str:
     if not depths or min(depths) < 0 or depths[-1]:
         raise TabuliteError("sql_error", f"This is not one SQL expression: {expression[:200]}. Check its parentheses.")
     return f"({expression}\n)"
+
+
+def sqlite_uri(file: Path) -> str:
+    """SQLite takes no host in a URI, so the server of a Windows network share must be part of the path."""
+    return re.sub("^file://(?!/)", "file:////", file.as_uri())
 
 
 def duckdb_can_name(file: PurePath) -> bool:

@@ -18,7 +18,7 @@ from tabulite_mcp.declarations import Connection, expanded
 from tabulite_mcp.errors import ErrorCode, TabuliteError
 from tabulite_mcp.file_queries import VIEW, SourceFiles
 from tabulite_mcp.notices import Notice, shorten
-from tabulite_mcp.sqltext import identifier, literal
+from tabulite_mcp.sqltext import identifier, literal, sqlite_uri
 from tabulite_mcp.workspace import scratch
 
 _MAIN = "connection"
@@ -114,7 +114,7 @@ class Link:
     def _ready(self, db: sqlite3.Connection, attached: dict[str, Path]) -> None:
         db.execute("PRAGMA query_only = OFF")  # For temporary objects. The files themselves are opened read-only.
         for name, file in attached.items():
-            db.execute(f"ATTACH ? AS {identifier(name)}", [f"{file.as_uri()}?mode=ro"])
+            db.execute(f"ATTACH ? AS {identifier(name)}", [f"{sqlite_uri(file)}?mode=ro"])
         for statement in self.declared.setup or ():
             db.execute(statement)
         db.execute("PRAGMA query_only = ON")

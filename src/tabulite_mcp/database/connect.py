@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from tabulite_mcp.sqltext import sqlite_uri
+
 _NO_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 
 
@@ -16,7 +18,7 @@ def open_read_only(file: Path) -> sqlite3.Connection:
     """A workspace with no database yet reads as an empty one."""
     if not file.exists():
         return _connect(":memory:")
-    target = f"{file.as_uri()}?mode=ro"
+    target = f"{sqlite_uri(file)}?mode=ro"
     if _is_read_unlocked(file):
         if not Path(f"{file}-wal").exists():
             return _connect(f"{target}&immutable=1")
