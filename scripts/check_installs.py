@@ -30,7 +30,7 @@ def check_contents(wheel: Path) -> None:
 
 def install(python: str, requirement: str, folder: Path) -> None:
     run(python, "-m", "venv", folder / "venv")
-    run(folder / "venv/bin/python", "-m", "pip", "install", requirement, cwd=folder)
+    run(folder / "venv/bin/python", "-m", "pip", "install", "--no-compile", requirement, cwd=folder)
 
 
 def meet(folder: Path, has_charts: bool) -> None:
