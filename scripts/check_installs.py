@@ -17,7 +17,8 @@ from scripts.job import JOB, ROOT, SALES, WITHOUT_CHARTS, judge, newcomers_envir
 from scripts.wheel import build_wheel
 from tests.support import BEST_CHANNEL, best_channel
 
-FROM_GIT = f"tabulite-mcp[charts] @ git+{ROOT.as_uri()}"
+# The pip that comes with Python 3.11 wants a host in the URL.
+FROM_GIT = f"tabulite-mcp[charts] @ git+{ROOT.as_uri().replace('file://', 'file://localhost')}"
 
 
 def check_contents(wheel: Path) -> None:
