@@ -117,7 +117,7 @@ def test_the_connection_refuses_by_itself(shared):
         (" ; ", "sql_error", "SELECT"),
         ("-- only a comment", "sql_error", "SELECT"),
         ("SELECT 1\0", "sql_error", "NUL"),
-        pytest.param("SELECT 1" + " " * 100_000, "limit_exceeded", "100000", id="long"),
+        pytest.param("SELECT 1" + " " * 500_000, "limit_exceeded", "500000", id="long"),
         pytest.param("SELECT " + "(" * 3000 + "1" + ")" * 3000, "limit_exceeded", "Simplify", id="deep"),
     ],
 )

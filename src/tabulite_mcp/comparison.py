@@ -108,21 +108,25 @@ class _Diff:
                 pairing + " AND l.n = r.n",
             )
         others = [number for number in self._all if number not in keys]
-        differs = [f"l.id + r.id IS NOT NULL AND l.v{n} IS DISTINCT FROM r.v{n} AS d{n}" for n in others]
-        flags = ", ".join(["l.id AS left_id", "r.id AS right_id", *differs])
-        pairs = f"SELECT {flags} FROM {left} l FULL JOIN {right} r ON {pairing}"
+        differs = [f"l.v{n} IS DISTINCT FROM r.v{n}" for n in others]
+        # One list of the columns that differ: an aggregate for each would take the square of their number to plan.
+        listed = f"list_where({others}::INTEGER[], [{', '.join(differs)}]::BOOLEAN[])"
+        uneven = (
+            f"SELECT l.id AS left_id, r.id AS right_id, if(l.id + r.id IS NULL, NULL, {listed}) AS changes "
+            f"FROM {left} l FULL JOIN {right} r ON {pairing} WHERE {' OR '.join(['l.id + r.id IS NULL', *differs])}"
+        )
         kinds = {"right_id": "left_id IS NULL", "left_id": "right_id IS NULL"}
-        kinds["[left_id, right_id]"] = " OR ".join(f"d{number}" for number in others) or "false"
+        kinds["[left_id, right_id]"] = "changes IS NOT NULL"
         items = [f"count(*) FILTER ({test}), min({ids}, {_EXAMPLES}) FILTER ({test})" for ids, test in kinds.items()]
-        items += [f"count(*) FILTER (d{number})" for number in others]
-        sql = f"SELECT {', '.join(items)} FROM ({pairs}) WHERE {' OR '.join(kinds.values())}"
-        added, new, removed, gone, changed, altered, *per_column = self._fetch(sql)[0]
+        items.append("(SELECT histogram(n) FROM (SELECT unnest(changes) AS n FROM uneven))")
+        sql = f"WITH uneven AS MATERIALIZED ({uneven}) SELECT {', '.join(items)} FROM uneven"
+        added, new, removed, gone, changed, altered, per_column = self._fetch(sql)[0]
         shown = {
             "added": self._rows(self.right, new, keys),
             "removed": self._rows(self.left, gone, keys),
             "changed": self._changes(altered or [], keys),
         }
-        changes = {self.left.shared[n].name: count for n, count in zip(others, per_column, strict=True) if count}
+        changes = {self.left.shared[n].name: count for n, count in (per_column or {}).items()}
         return self._counts(added, removed, changed) | {"duplicate_keys": repeats}, changes, shown
 
     def _counts(self, added: int, removed: int, changed: int) -> Document:
@@ -144,10 +148,16 @@ class _Diff:
 
     def _unmatched(self, ours: str, theirs: str, keys: list[int]) -> str:
         """The rows that have no identical twin, numbered within their key."""
-        twin = f"row_number() OVER (PARTITION BY {_fields(self._all)} ORDER BY id) AS twin"
-        rest = f"(SELECT *, {twin} FROM {ours}) l ANTI JOIN (SELECT *, {twin} FROM {theirs}) r"
+        # A row as one list, since sorting and joining take memory for each column.
+        whole = f"SELECT id, {_fields(keys)}, [{_fields(self._all)}] AS whole"
+        twins = "SELECT *, row_number() OVER (PARTITION BY whole ORDER BY id) AS twin"
+        rest = (
+            f"SELECT l.* FROM ({twins} FROM ({whole} FROM {ours})) l "
+            f"ANTI JOIN ({twins} FROM ({whole} FROM {theirs})) r ON l.twin = r.twin "
+            "AND l.whole IS NOT DISTINCT FROM r.whole"
+        )
         number = f"row_number() OVER (PARTITION BY {_fields(keys)} ORDER BY id) AS n"
-        return f"(SELECT *, {number} FROM (SELECT l.* FROM {rest} ON {_same(self._all)} AND l.twin = r.twin))"
+        return f"(FROM {ours} JOIN (SELECT id, {number} FROM ({rest})) USING (id))"
 
     def _cells(self, side: _Side, ids: list[int]) -> dict[int, list[str | None]]:
         rows = self._fetch(f"FROM {side.rows} WHERE id IN ({', '.join(map(str, ids))})") if ids else []

@@ -88,7 +88,7 @@ def run(
     def unknown_column(name: str) -> TabuliteError:
         return _unknown_column(name, known) if outside else session.sqlite.unknown_column(name, list(needs.tables))
 
-    with outside.opened(session) if outside else nullcontext({item.name: _select(item) for item in tables}) as views:
+    with outside.opened(session) if outside else _viewing(session, tables) as views:
         definitions = [f"CREATE TEMP VIEW {identifier(name)} AS {select}" for name, select in views.items()]
         definitions += [_macro(*item) for item in needs.formats.items()]
         try:
@@ -104,6 +104,19 @@ def run(
                     session.columnar.roll_back()
         except _FAULTS_OF_SQL as error:
             raise _explain(error, unknown_column) from None
+
+
+@contextmanager
+def _viewing(session: Session, tables: list[Table]) -> Iterator[dict[str, str]]:
+    """DuckDB's shortcut for ORDER BY with LIMIT takes about a megabyte for each column, however few rows there are.
+
+    So very wide tables get a connection of their own, without it.
+    """
+    is_wide = sum(len(table.columns) for table in tables) > max(session.config.memory_limit >> 22, 100)
+    with session.columnar.afresh() if is_wide else nullcontext():
+        if is_wide:
+            session.columnar.fetch([], "SET disabled_optimizers = 'top_n'", session.deadline)
+        yield {table.name: _select(table) for table in tables}
 
 
 def _describe(

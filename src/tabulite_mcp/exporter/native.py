@@ -22,6 +22,7 @@ from tabulite_mcp.workspace import disk_full, require_space, spare_bytes
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 _TYPES = {"VARCHAR", "BIGINT"}
 _MARK = "a cell that only the sinks write right"
+_MAX_COLUMNS = 100  # DuckDB compiles the patterns that guard a cell anew for each column.
 _WATCH_SECONDS = 0.05
 
 
@@ -38,7 +39,7 @@ def write_natively(session: Session, result: Result, target: Target, extension: 
         header = Delimited(delimiter, target.columns, target.escape_formulas)
         if (
             header.start() != delimiter.join(target.columns) + "\r\n"
-            or len(cells) == 1
+            or not 1 < len(cells) <= _MAX_COLUMNS
             or "#" in "".join(target.columns)
         ):
             raise NotNative

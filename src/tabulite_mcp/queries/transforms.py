@@ -14,7 +14,7 @@ from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.answers import query_sql
 from tabulite_mcp.queries.execute import execute, first_rows
-from tabulite_mcp.results import Document
+from tabulite_mcp.results import Document, take
 from tabulite_mcp.transform import read_steps
 from tabulite_mcp.transform.frame import Frame
 
@@ -43,7 +43,12 @@ def _has_text(file: Path) -> bool:
     return file.exists() and file.stat().st_size > 0
 
 
-def compile_steps(session: Session, table: str, steps: list[Mapping[str, Any]], most: int | None = None) -> str:
+def compile_steps(session: Session, table: str, steps: list[Mapping[str, Any]]) -> str:
+    frame = _apply(session, table, steps)
+    return frame.query(", ".join(item.sql for item in frame.fields))
+
+
+def _apply(session: Session, table: str, steps: list[Mapping[str, Any]]) -> Frame:
     frame = Frame(_World(session)).open(table)
     for number, step in enumerate(read_steps(steps), 1):
         try:
@@ -52,11 +57,16 @@ def compile_steps(session: Session, table: str, steps: list[Mapping[str, Any]], 
             raise TabuliteError(error.code, f"Step {number} ({steps[number - 1]['op']}): {error}") from None
     if not frame.fields:
         raise TabuliteError("invalid_argument", "The steps leave no column. Keep at least one.")
-    return frame.query(", ".join(item.sql for item in frame.fields)) + ("" if most is None else f" LIMIT {most}")
+    return frame
 
 
 def preview_transform(
     session: Session, table: str, steps: list[Mapping[str, Any]], warnings: list[Notice], note: str | None
 ) -> Document:
-    sql = compile_steps(session, table, steps, session.config.max_rows + 1)
+    frame, config = _apply(session, table, steps), session.config
+    names = [item.sql for item in frame.fields]
+    shown = take(names, config.max_result_chars // 3) or names[:1]
+    if len(shown) < len(names):
+        note = f"Shows the first {len(shown)} of {len(names)} columns; a select step shows others. {note or ''}".strip()
+    sql = f"{frame.query(', '.join(shown))} LIMIT {config.max_rows + 1}"
     return query_sql(session, sql, "duckdb", None, warnings, note)
