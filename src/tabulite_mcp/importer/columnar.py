@@ -26,6 +26,8 @@ from tabulite_mcp.sqltext import duckdb_path, literal
 TABLE = "draft.data"
 COPY = "built.data"
 _NEW_TABLE = f"CREATE OR REPLACE TABLE {TABLE} AS"
+_VECTOR_ROWS = 2048  # DuckDB holds so many rows at once, however long they are.
+_TOO_MUCH = (duckdb.OutOfMemoryException, duckdb.TransactionException)  # Long rows together, which only `rewrite` sees.
 
 
 class Builder:
@@ -71,9 +73,11 @@ class Builder:
     def load_plain(self, file: Path, delimiter: str, has_header: bool, rows: int) -> bool:
         """Read a file that was proved plain. False if DuckDB does not find exactly those rows in it."""
         self.held = None
+        vector_bytes = file.stat().st_size * _VECTOR_ROWS // max(rows, _VECTOR_ROWS)
         try:
-            self._load(_NEW_TABLE, file, MAX_PLAIN_LINE, f"delim={literal(delimiter)}, header={has_header}")
-        except (duckdb.InvalidInputException, UnicodeError):
+            options = f"delim={literal(delimiter)}, header={has_header}"
+            self._load(_NEW_TABLE, file, options, MAX_PLAIN_LINE, vector_bytes)
+        except (duckdb.InvalidInputException, UnicodeError, *_TOO_MUCH):
             return False
         is_exact = self.row_count() == rows and not self._has_blank_row()
         self.may_have_nul = not is_exact  # A file with one is not plain.
@@ -113,21 +117,22 @@ class Builder:
         self.width = max(self.width, written.widest)
         options = f"delim=',', header=false, new_line='\\n', null_padding={ragged}, parallel={not written.is_multiline}"
         options += f", nullstr='{NULL_CELL}', allow_quoted_nulls=false" if exact else ""
-        loaded = self._load(statement, rewritten, max(4 * written.longest + 16, MAX_PLAIN_LINE), options)
+        vector_bytes = min(written.long_rows_chars, _VECTOR_ROWS * written.longest)
+        loaded = self._load(statement, rewritten, options, max(4 * written.longest + 16, MAX_PLAIN_LINE), vector_bytes)
         rewritten.unlink()
         if loaded != count:
             raise TabuliteError("internal_error", f"Read {count} rows but stored {loaded}. Nothing was imported.")
 
-    def reserve(self, width: int, longest_line: int = MAX_PLAIN_LINE) -> None:
+    def reserve(self, width: int, longest_line: int = MAX_PLAIN_LINE, vector_bytes: int = 0) -> None:
         """Make the draft ready for such rows, and allow DuckDB the memory that they need."""
         if not self._megabytes:  # Only now is the width known.
             self._attach(self._duck, self._folder / "draft.duckdb", "draft", width)
-        self._megabytes = max(self._megabytes, 150 + 2 * width + 8 * (longest_line >> 20))
+        self._megabytes = max(self._megabytes, 150 + 2 * width + 8 * (longest_line >> 20) + 4 * (vector_bytes >> 20))
         self._duck.execute(f"SET memory_limit = '{self._megabytes}MiB'")
 
-    def _load(self, statement: str, file: Path, longest_line: int, options: str) -> int:
+    def _load(self, statement: str, file: Path, options: str, longest_line: int, vector_bytes: int) -> int:
         """Returns the number of rows."""
-        self.reserve(self.width, longest_line)
+        self.reserve(self.width, longest_line, vector_bytes)
         columns = ", ".join(f"{name}: 'VARCHAR'" for name in self.fields)
         (count,) = self._duck.execute(
             f"{statement} FROM read_csv({duckdb_path(file)}, columns={{{columns}}}, "
@@ -177,7 +182,7 @@ class Builder:
     @staticmethod
     def _attach(duck: duckdb.DuckDBPyConnection, file: Path, name: str, width: int) -> None:
         # A group of rows is held in memory whole, so wide tables get shorter ones.
-        group_rows = 2048 * max(2, min(60, 1200 // width))
+        group_rows = _VECTOR_ROWS * max(2, min(60, 1200 // width))
         # A half-built file is thrown away, so it needs no log.
         options = f"ROW_GROUP_SIZE {group_rows}, RECOVERY_MODE no_wal_writes"
         duck.execute(f"ATTACH {literal(str(file))} AS {name} ({options})")

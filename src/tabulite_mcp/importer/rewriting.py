@@ -7,13 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import cast
 
-from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.reading.tables import oversized_row
 from tabulite_mcp.workspace import require_space
 
 # Larger batches are slower: they outlive the garbage collector's young generations.
 _BATCH_ROWS = 400
 _BATCH_CHARS = 1 << 20
+_LONG_ROW = 1 << 13
 
 NULL_CELL = "N"
 
@@ -26,6 +27,7 @@ class Rewritten:
     widest: int = 0  # In cells.
     longest: int = 0  # In characters.
     is_multiline: bool = False
+    long_rows_chars: int = 0  # In the batches whose rows are long on average.
 
 
 def rewrite(rows: Iterable[Row], file: Path, exact: bool) -> Rewritten:
@@ -34,14 +36,15 @@ def rewrite(rows: Iterable[Row], file: Path, exact: bool) -> Rewritten:
     with file.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         while batch := list(islice(remaining, batch_rows)):
             lines = _exact_lines(batch) if exact else _inner_lines(batch)
+            longest = max(map(len, lines))
+            if longest > MAX_ROW_BYTES and any(sum(map(len, filter(None, row))) > MAX_ROW_BYTES for row in batch):
+                raise oversized_row()
             text = "\n".join(lines) + "\n" if exact else '"' + '"\n"'.join(lines) + '"\n'
             written.rows += len(batch)
             written.widest = max(written.widest, max(map(len, batch)))
-            written.longest = max(written.longest, max(map(len, lines)) + 3)
+            written.longest = max(written.longest, longest + 3)
             written.is_multiline = written.is_multiline or text.count("\n") != len(batch) or "\r" in text
-            if written.longest > 2 * MAX_ROW_BYTES:
-                message = f"A row is longer than the limit of {MAX_ROW_BYTES >> 20} MB. Split it."
-                raise TabuliteError("limit_exceeded", message)
+            written.long_rows_chars += len(text) * (len(text) > _LONG_ROW * len(batch))
             stream.write(text)
             require_space(file.parent)
             batch_rows = max(1, min(2 * batch_rows, _BATCH_ROWS, _BATCH_CHARS * len(batch) // len(text)))

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.progress import Report
+from tabulite_mcp.reading.bounds import bounded_lines
 from tabulite_mcp.reading.cells import Rows, extent, row_text
 from tabulite_mcp.reading.layout import Layout, too_many_columns
-from tabulite_mcp.reading.lines import is_blank, lines, open_text, quoting_error, records
+from tabulite_mcp.reading.lines import is_blank, open_text, quoting_error, records
 from tabulite_mcp.reading.notes import Row, Table, is_heading, may_be_note, split_notes
 
 _TAIL_ROWS = 24
@@ -147,9 +148,10 @@ def _parse(file: Path, layout: Layout, report: Report) -> Iterator[tuple[Sequenc
     """Batches of records below the header, with the line where each starts and the line after the last."""
     size, skipped = file.stat().st_size, layout.skipped_lines
     with open_text(file, layout.encoding) as stream:
-        reader = records(islice(lines(stream), skipped, None), layout.dialect)
         line, position, batch_rows = skipped + 1, 0, 1
         rows: Rows = []
+        source = bounded_lines(stream, layout.dialect, lambda: _starts(line, rows)[-1])
+        reader = records(islice(source, skipped, None), layout.dialect)
         try:
             for _ in islice(reader, layout.has_header + layout.is_ruled):
                 line = skipped + reader.line_num + 1

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.reading.remarks import remarks
 from tabulite_mcp.reading.tables import ChoiceNeeded, Records, Text
 from tabulite_mcp.reading.union import Union, by_file
-from tabulite_mcp.results import Document, paged, with_warnings
+from tabulite_mcp.results import Document, dumps, paged, take, with_warnings
 from tabulite_mcp.security import Source, find_source
 
 _SCANNED_BYTES = 256 << 20
@@ -44,7 +45,7 @@ def inspect_source(config: Config, scratch: Path | None, path: str, offset: int,
     except ChoiceNeeded as needed:
         body |= formats.describe(source.path) | {"encoding": None, "delimiter": None, "columns": [], "rows": []}
         body["note"] = f"Name one {needed.noun} with the sheet option, to preview or import it."
-        return paged(body, f"{needed.noun}s", needed.choices, offset, budget)
+        return paged(body, f"{needed.noun}s", needed.choices, offset, budget, partial(_fitted, budget // 2))
     document = with_warnings(preview.warnings, body | preview.facts, budget)
 
     # Page over whole columns, each a name with its type and cells, then turn them back into rows.
@@ -54,6 +55,15 @@ def inspect_source(config: Config, scratch: Path | None, path: str, offset: int,
     names, *rows = ([column[number] for column in page["columns"]] for number in range(len(shown)))
     types = {"declared_types": rows.pop(0)} if preview.declared_types else {}
     return page | {"columns": names, **types, "rows": rows}
+
+
+def _fitted(room: int, choice: Document) -> Document:
+    """A database's table is listed with its columns and keys, as far as there is room."""
+    if len(dumps(choice)) <= room or "columns" not in choice:
+        return choice
+    count = len(choice["columns"]) + choice.get("more_columns", 0)
+    shown = take(choice["columns"], room - len(dumps(choice["name"])) - 50)
+    return {"name": choice["name"], "columns": shown, "more_columns": count - len(shown)}
 
 
 def _of_file(path: str, file: Path, asked: ReadOptions, scratch: Path | None) -> _Preview:

@@ -47,10 +47,10 @@ def _undecodable_line(file: Path, encoding: str) -> int:
 
 def lines(stream: TextIO) -> Iterator[str]:
     """The lines of `stream` without a byte-order mark. One past the size limit is never held whole."""
-    return chain.from_iterable(_line_blocks(stream))
+    return chain.from_iterable(line_blocks(stream))
 
 
-def _line_blocks(stream: TextIO) -> Iterator[list[str]]:
+def line_blocks(stream: TextIO) -> Iterator[list[str]]:
     count = 0
     while text := stream.read(_BLOCK_CHARS) + stream.readline(MAX_ROW_BYTES + 1):
         block = io.StringIO(text if count else text.removeprefix("\ufeff"), newline="").readlines()

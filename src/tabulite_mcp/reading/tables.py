@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.limits import MAX_COLUMNS
+from tabulite_mcp.limits import MAX_COLUMNS, MAX_ROW_BYTES
 from tabulite_mcp.notices import Notice, examples, shorten
 from tabulite_mcp.reading.layout import Layout
 
@@ -93,6 +93,11 @@ def damaged(what: str, reason: object) -> TabuliteError:
 
 def no_rows() -> TabuliteError:
     return TabuliteError("empty_source", "The file has no rows. Export it again.")
+
+
+def oversized_row() -> TabuliteError:
+    message = f"A row is longer than the limit of {MAX_ROW_BYTES >> 20} MB. Export the table without its huge values."
+    return TabuliteError("limit_exceeded", message)
 
 
 def require_width(count: int) -> None:

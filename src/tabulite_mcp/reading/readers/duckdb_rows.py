@@ -17,6 +17,7 @@ from tabulite_mcp.sqltext import duckdb_can_name, duckdb_path, identifier, liter
 
 _PARQUET, _DATABASE = "a Parquet file", "a DuckDB database"
 _BATCH_ROWS = 256
+_BATCH_CHARS = 1 << 22
 _MAX_DECIMAL_DIGITS = 38  # DuckDB rounds longer ones to a DOUBLE.
 
 
@@ -118,8 +119,11 @@ def _records(duck: duckdb.DuckDBPyConnection, relation: str, what: str) -> Recor
     def rows() -> Iterator[tuple[str | None, ...]]:
         with _blaming_the_file(what):
             duck.execute(f"SELECT {', '.join(expressions)} FROM {relation}")
-            while batch := duck.fetchmany(_BATCH_ROWS):
+            size = 1
+            while batch := duck.fetchmany(size):
                 yield from batch
+                last = sum(map(len, filter(None, batch[-1])))
+                size = max(1, min(2 * size, _BATCH_ROWS, _BATCH_CHARS // (last + 1)))
 
     return Records(names, rows(), declared_types=types)
 

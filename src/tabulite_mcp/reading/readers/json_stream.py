@@ -23,6 +23,8 @@ class Number(str):
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=Number, parse_float=Number, parse_constant=Number)
+# Finds where a long value ends while keeping little of it, since it may yet prove too long.
+_SKIMMER = json.JSONDecoder(object_pairs_hook=len, parse_int=bool, parse_float=bool)
 
 
 def too_deep() -> TabuliteError:
@@ -62,19 +64,23 @@ class JsonStream:
 
     def value(self) -> Any:
         self.peek()
+        decoder = _DECODER
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
+                value, end = decoder.raw_decode(self._text, self._at)
             except RecursionError:
                 raise too_deep() from None
             except json.JSONDecodeError as error:
                 may_go_on = error.msg.startswith("Unterminated") or len(self._text) - error.pos < _NEAR_END
                 if not (may_go_on and self._read_more()):
                     raise self.fault(error.msg.removesuffix(" at").removesuffix(" starting"), error.pos) from None
+                decoder = _SKIMMER if len(self._text) - self._at > 4 * _BLOCK_CHARS else decoder
                 continue
             if len(self._text) - end >= _NEAR_END or not self._read_more():
-                self._at = end
-                return value
+                if decoder is _DECODER:
+                    self._at = end
+                    return value
+                decoder = _DECODER
 
     def items(self, closing: str) -> Iterator[None]:
         """Enters an array or object, and stops at each of its items, which the caller must then read."""

@@ -9,8 +9,9 @@ from operator import itemgetter
 from pathlib import Path
 
 from tabulite_mcp.formats import with_logs
+from tabulite_mcp.limits import MAX_ROW_BYTES
 from tabulite_mcp.reading.readers.schemas import Schema, choose_table
-from tabulite_mcp.reading.tables import Opened, Records, damaged
+from tabulite_mcp.reading.tables import Opened, Records, damaged, oversized_row
 from tabulite_mcp.sqltext import identifier
 from tabulite_mcp.workspace import require_space
 
@@ -19,6 +20,7 @@ from tabulite_mcp.workspace import require_space
 def open_sqlite(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]:
     try:
         with closing(sqlite3.connect(_address(file, folder), uri=True)) as db:
+            db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_ROW_BYTES)  # A longer value is not even read.
             db.text_factory = lambda raw: raw.decode("utf-8", "backslashreplace")
             db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
             if file.stat().st_size % db.execute("PRAGMA page_size").fetchone()[0]:  # SQLite would pad it with zeros.
@@ -34,6 +36,8 @@ def open_sqlite(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]
             types = [schema.columns.get(name, "") for name in columns]
             yield Opened("sqlite", Records(columns, rows, declared_types=types, keys=schema.keys()), schema.name)
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_TOOBIG:
+            raise oversized_row() from None
         raise damaged("a SQLite database", error) from None
 
 
