@@ -12,7 +12,7 @@ from tabulite_mcp.formats import with_logs
 from tabulite_mcp.limits import MAX_ROW_BYTES
 from tabulite_mcp.reading.readers.schemas import Schema, choose_table
 from tabulite_mcp.reading.tables import Opened, Records, damaged, oversized_row
-from tabulite_mcp.sqltext import identifier
+from tabulite_mcp.sqltext import identifier, sqlite_uri
 from tabulite_mcp.workspace import require_space
 
 
@@ -45,11 +45,11 @@ def _address(file: Path, folder: Path) -> str:
     """Reading a log makes SQLite write files beside it, so a database that has one is read from a copy."""
     files = with_logs(file)
     if len(files) == 1:
-        return f"{file.as_uri()}?mode=ro&immutable=1"
+        return f"{sqlite_uri(file)}?mode=ro&immutable=1"
     require_space(folder, sum(each.stat().st_size for each in files))
     for each in files:
         shutil.copyfile(each, folder / f"copy{each.name.removeprefix(file.name)}")
-    return (folder / "copy").as_uri()
+    return sqlite_uri(folder / "copy")
 
 
 def _text(value: int | float | bytes) -> str:
