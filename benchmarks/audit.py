@@ -59,10 +59,12 @@ def leftovers(workspace: Path) -> list[str]:
 
 def _is_held(lock: Path) -> bool:
     try:
-        with FileLock(lock, timeout=0):
-            return False
+        if lock.exists():
+            with FileLock(lock, timeout=0):
+                pass
     except Timeout:
         return True
+    return False
 
 
 def _open(workspace: Path) -> sqlite3.Connection:

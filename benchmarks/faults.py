@@ -185,7 +185,7 @@ def _fill(ballast: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--moments", type=int, default=100)
-    parser.add_argument("--rows", type=int, default=300_000)
+    parser.add_argument("--rows", type=int, default=50_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--fill", type=Path, metavar="DIR", help="instead of killing, fill this small file system")
     flags = parser.parse_args()

@@ -59,14 +59,14 @@ def test_a_copy_that_is_damaged_under_a_reader_gives_no_wrong_answer(shared, dam
 )
 def test_a_catalog_that_opens_but_is_wrong_changes_no_answer(shared, make_project, damage):
     def answers(project):
-        return project.api.profile_column("counted", "n"), project.api.profile_table("counted")
+        return project.api.profile_column(name, "n"), project.api.profile_table(name)
 
-    shared.load("counted.csv", "n,tag\n10,x\n20,y\n60,z\n")
-    first, second = (make_project(shared.source.parent) for _ in range(2))  # Their readers remember nothing yet.
-    expected = answers(first)
+    name = f"counted_{len(damage)}"
+    shared.load(f"{name}.csv", f"n,{name}\n10,x\n20,y\n60,z\n")
+    expected = answers(shared)
     assert expected[0]["median"] == 20
     in_catalog(shared, damage)
-    assert answers(second) == expected
+    assert answers(make_project(shared.source.parent)) == expected  # By a reader that remembers nothing.
     in_catalog(shared, "SELECT record FROM imports; SELECT answer FROM facts")
 
 
@@ -101,7 +101,7 @@ def test_a_workspace_that_cannot_be_trusted_is_left_as_it_is(shared, make_projec
     (project.workspace / "columnar/stray.v2.duckdb").touch()
     main = project.workspace / "databases/main.sqlite"
     if fault == "cut":
-        main.write_bytes(main.read_bytes()[:40_000])
+        main.write_bytes(main.read_bytes()[:-100])
     elif fault == "manifest":
         outside(project, "ALTER TABLE _tabulite_manifest DROP COLUMN request")
     else:

@@ -59,10 +59,8 @@ class Workspace:
 
     def sweep(self) -> None:
         """Remove the scratch folders of processes that died."""
-        # On Windows a lock's file goes at its release, even if an open file has kept the folder.
-        pattern = _SCRATCH_PREFIX + ("*" if os.name == "nt" else "*.lock")
         for parent in (self.temporary, self.exports):
-            for found in parent.glob(pattern):
+            for found in parent.glob(f"{_SCRATCH_PREFIX}*"):
                 folder, lock = found.with_suffix(""), found.with_suffix(".lock")
                 with suppress(OSError, Timeout):
                     # A new lock without its folder may be one that its owner is about to take.
@@ -77,17 +75,15 @@ def scratch(parent: Path) -> Iterator[Path]:
     """A private folder, removed on exit or, if this process dies, by the next `Workspace.sweep`."""
     parent.mkdir(parents=True, exist_ok=True)
     folder = parent / f"{_SCRATCH_PREFIX}{secrets.token_hex(6)}"
-    lock = folder.with_name(f"{folder.name}.lock")
+    lock = folder.with_suffix(".lock")
     try:
         with FileLock(lock):
             folder.mkdir()
-            try:
-                yield folder
-            finally:
-                shutil.rmtree(folder, ignore_errors=True)
+            yield folder
     finally:
-        with suppress(OSError):
+        with suppress(OSError):  # First: after a kill, a lone folder is swept at once, but a lone lock is not.
             lock.unlink()
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def publish(staged: Path, exports: Path, stem: str, extension: str) -> dict[str, Any]:

@@ -18,6 +18,23 @@ def open_read_only(file: Path) -> sqlite3.Connection:
     """A workspace with no database yet reads as an empty one."""
     if not file.exists():
         return _connect(":memory:")
+    db = _open(file)
+    page = db.execute("PRAGMA page_size").fetchone()[0]
+    # SQLite would read the lost part of a last page as zeros. With a log, a writer may still be adding that page.
+    if file.stat().st_size % page and not _has_log(file) and file.stat().st_size % page:
+        db.close()
+        raise sqlite3.DatabaseError("it is malformed, and ends within a page")
+    return db
+
+
+def _has_log(file: Path) -> bool:
+    try:
+        return Path(f"{file}-wal").stat().st_size > 0
+    except FileNotFoundError:
+        return False
+
+
+def _open(file: Path) -> sqlite3.Connection:
     target = f"{sqlite_uri(file)}?mode=ro"
     if _is_read_unlocked(file):
         if not Path(f"{file}-wal").exists():
