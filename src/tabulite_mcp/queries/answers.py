@@ -60,24 +60,27 @@ def sample_table(session: Session, table: str, limit: int, seed: int | None, off
     if not shown:
         raise TabuliteError("invalid_argument", f"offset must be below {len(names)}, the number of columns.")
     wanted = min(limit, most + 1)  # A spare row shows that the cap cut the sample short.
-    rows = f"{identifier(name)} LIMIT {wanted}" if seed is None else _random_rows(session, name, names, wanted, seed)
-    with session.sqlite.run(f"SELECT {', '.join(map(identifier, shown))} FROM {rows}", session.deadline) as result:
-        fetched = _fetch(most, budget, *result)
+    # Numbered, since SQLite renames a subquery's column that is called true or false.
+    items = ", ".join(f"{identifier(column)} AS c{number}" for number, column in enumerate(shown))
+    first = f"SELECT {items} FROM {identifier(name)} LIMIT {wanted}"
+    sql = first if seed is None else _random_rows(session, name, names, items, wanted, seed)
+    with session.sqlite.run(sql, session.deadline) as (_, rows):
+        fetched = _fetch(most, budget, shown, (row[: len(shown)] for row in rows))
     following = {"next_offset": offset + len(shown)} if offset + len(shown) < len(names) else {}
     return _document(Answer(fetched, "sqlite", []), following, budget)
 
 
-def _random_rows(session: Session, table: str, columns: list[str], most: int, seed: int) -> str:
+def _random_rows(session: Session, table: str, columns: list[str], items: str, most: int, seed: int) -> str:
     entry, source = session.listing.entries.get(fold_name(table)), identifier(table)
     position = next((alias for alias in ("rowid", "_rowid_", "oid") if alias not in map(fold_name, columns)), None)
     if entry and position:
-        count = entry.row_count
+        count, select = entry.row_count, f"SELECT {items} FROM {source}"
     else:
         with session.sqlite.run(f"SELECT count(*) FROM {source}", session.deadline) as (_, rows):
             count = next(rows)[0]
-        position, source = '" position"', f'(SELECT *, row_number() OVER () AS " position" FROM {source})'
+        position, select = "place", f"SELECT * FROM (SELECT {items}, row_number() OVER () AS place FROM {source})"
     chosen = sorted(random.Random(seed).sample(range(1, count + 1), min(most, count)))
-    return f"{source} WHERE {position} IN ({', '.join(map(str, chosen))})"
+    return f"{select} WHERE {position} IN ({', '.join(map(str, chosen))})"
 
 
 def _fetch(most: int, budget: int, columns: list[str], rows: Iterator[Row]) -> Fetched:
