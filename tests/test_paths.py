@@ -58,7 +58,7 @@ def test_a_source_outside_the_folder_is_refused(shared, tool, path):
         getattr(shared.api, tool)(path.format(root=shared.source.parent))
 
 
-@pytest.mark.parametrize("path", ["", "real", "loop.csv", "real/inside.csv/x", pytest.param("x" * 5000, id="long")])
+@pytest.mark.parametrize("path", ["", "real", "loop.csv", "real/inside.csv/x", pytest.param("x" * 4000, id="long")])
 def test_what_is_no_file_is_not_found(shared, path):
     with fails("source_not_found"):
         shared.api.import_source(path)

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from tabulite_mcp import formats
 from tabulite_mcp.errors import TabuliteError, did_you_mean
+from tabulite_mcp.limits import MAX_PATH_CHARS
 
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.IGNORECASE)
 _MAX_STEM_BYTES = 180
@@ -31,7 +32,14 @@ def _on_disk(path: str) -> str:
     return os.fsdecode(raw)
 
 
+def require_short(path: str) -> None:
+    if len(path) > MAX_PATH_CHARS:
+        message = f"A path or pattern has more than the limit of {MAX_PATH_CHARS} characters. Give a shorter one."
+        raise TabuliteError("limit_exceeded", message)
+
+
 def _refuse_escape(path: str, folder: str) -> None:
+    require_short(path)
     windows = PureWindowsPath(path)
     if "\0" in path or windows.root or ".." in windows.parts or Path(path).drive:
         raise TabuliteError(
@@ -158,6 +166,7 @@ def find_source(root: Path, path: str) -> Source:
 
 def split_member(root: Path, path: str, sheet: str | None) -> tuple[str, str | None]:
     """Reads `archive.zip/sales.csv` as the archive, with that member as its sheet."""
+    require_short(path)
     for ending in re.finditer(r"\.zip/(?=.)", path, re.IGNORECASE):
         archive, member = path[: ending.end() - 1], path[ending.end() :]
         if locate_source(root, archive):

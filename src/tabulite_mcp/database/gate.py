@@ -46,11 +46,17 @@ def judge(duck: DuckDBPyConnection, sql: str) -> Needs:
             raise read_only_error("Anything but exactly one statement")
         _walk(tree["statements"], frozenset(), needs)
     except RecursionError:
-        raise TabuliteError("limit_exceeded", "The SQL is nested too deeply. Split it into steps with WITH.") from None
+        raise _too_deep() from None
     return needs
 
 
+def _too_deep() -> TabuliteError:
+    return TabuliteError("limit_exceeded", "The SQL is nested too deeply. Split it into steps with WITH.")
+
+
 def _unserializable(sql: str, tree: dict[str, Any]) -> TabuliteError:
+    if "Max expression depth" in tree["error_message"]:
+        return _too_deep()
     if tree.get("error_type") == "parser":
         return TabuliteError("sql_error", f"DuckDB: {shorten(tree['error_message'], 400)}. Mend the SQL.")
     if re.search(r"\bpivot\b", sql, re.IGNORECASE):

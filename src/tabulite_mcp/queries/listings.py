@@ -13,7 +13,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.queries.relationships import relationships
 from tabulite_mcp.results import Document, dumps, paged, take
-from tabulite_mcp.security import find_source, fits, is_glob, walk_sources
+from tabulite_mcp.security import find_source, fits, is_glob, require_short, walk_sources
 from tabulite_mcp.sqltext import identifier
 
 _SEARCH_SECONDS = 10
@@ -78,6 +78,7 @@ def _glob_state(session: Session, entry: Entry) -> Document:
 
 def _matcher(pattern: str) -> Callable[[str], bool]:
     """A test of paths in lower case: the pattern is a part of the path, or a glob for it or for the file's name."""
+    require_short(pattern)
     pattern = pattern.lower()
     match = re.compile("|".join(map(translate, {pattern, pattern.replace("**/", "")}))).match
     return lambda path: pattern in path or bool(match(path) or match(path.rpartition("/")[2]))
