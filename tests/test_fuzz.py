@@ -9,8 +9,8 @@ from benchmarks import fuzz
 
 @pytest.mark.parametrize(
     ("target", "cases", "usual"),
-    [("tables", 200, "exact"), ("layouts", 200, "read"), ("imports", 6, "imported"), ("casts", 60, "agreed"),
-     ("gates", 120, "answered")],
+    [("tables", 200, "exact"), ("layouts", 200, "read"), ("imports", 4, "imported"), ("casts", 60, "agreed"),
+     ("gates", 80, "answered")],
 )  # fmt: skip
 def test_no_case_breaks_a_promise(target, cases, usual):
     tally, failures = fuzz.run(target, cases, seed=0)

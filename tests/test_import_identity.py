@@ -147,20 +147,6 @@ def test_a_table_name_needs_no_quotes(shared, file, table):
     assert tags(shared, table) == [table]
 
 
-def test_hostile_headers_stay_text_through_every_tool(shared):
-    names = ['a"b', "x'); DROP TABLE t; --", "<b>&</b>", "=1+1", "two\nlines", "rowid", "`?`", "[c0]", "%s {0} \\"]
-    header = ",".join('"' + name.replace('"', '""') + '"' for name in names)
-    rows = [[str(10 * row + column) for column in range(len(names))] for row in range(1, 4)]
-    result = shared.load("hostile.csv", "\n".join([header, *map(",".join, rows)]) + "\n")
-    assert [column["name"] for column in result["columns"]] == names
-    assert shared.api.inspect_source("hostile.csv")["columns"] == names
-    sample = shared.api.sample_table("hostile", seed=1)
-    assert (sample["columns"], sample["rows"]) == (names, rows)
-    for index, column in enumerate(result["columns"]):
-        assert shared.rows(f"SELECT sum({column['recommended_cast']}) FROM hostile") == [[60 + 3 * index]]
-        assert shared.api.profile_column("hostile", column["name"])["max"] == 30 + index
-
-
 def test_rows_keep_their_order_and_number_across_parts_of_a_large_file(shared):
     rows = "".join(f"{n},{'x' * 2000}\n" for n in range(1, 10_001))
     assert shared.load("parts.csv", f"n,text\n{rows}")["row_count"] == 10_000

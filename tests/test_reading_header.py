@@ -60,6 +60,7 @@ HEADERS = [
     "#,who\n1,Ann\n2,Bob\n",
     "# of items,who\n1,Ann\n2,Bob\n",
     "No,yes\n1,5\n2,7\n",
+    "Guest,Vegan\nAnn,Vegan\nBob,\nCy,Vegan\n",
     "word\nname\nplace\nthing\n",
     "name,meaning\nid,The key\nname,What it is called\nage,In years\n",
     "What did you like about the course?\n" + "".join(f"It had {n} good parts.\n" for n in ("two", "no", "six")),

@@ -124,6 +124,9 @@ def _words_are_values(row: list[str], body: Rows) -> bool:
 def _text_vote(cell: str, below: list[str]) -> str:
     """Whether a cell above a column of text repeats its values or their shape, or stands out from them."""
     values = Counter(value for value in below if value.strip())
+    is_ticked = list(values) == [cell] and values.total() < len(below)  # A form writes Vegan under Vegan, or nothing.
+    if is_ticked:
+        return "unsure"
     if values[cell] > header_words([cell]):
         return "data"
     if not cell.strip() or values.total() < 3:
