@@ -37,5 +37,12 @@ def stage(workspace: Workspace, builder: Builder, names: list[str], text_bytes: 
             rows = builder.duck.sql(
                 f"SELECT {fields} FROM {TABLE} WHERE rowid >= {start} AND rowid < {start + part_rows}"
             )
-            cursor.adbc_ingest(staging, rows.__arrow_c_stream__(), mode="append")
+            try:
+                cursor.adbc_ingest(staging, rows.__arrow_c_stream__(), mode="append")
+            except adbc_driver_sqlite.dbapi.InternalError as error:
+                # After a failed write SQLite rolls back by itself, and ADBC reports only that its own rollback failed.
+                if "cannot rollback" not in str(error):
+                    raise
+                require_space(workspace.database.parent)
+                raise OSError("main.sqlite could not be written") from error
     return staging
