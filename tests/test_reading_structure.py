@@ -52,6 +52,7 @@ def test_ordinary_files_are_read_cell_for_cell_without_a_warning(case):
         "  x    y\n  1  2.5\n 14 -5.5\n",
         "who day n\nAnn 2025-01-31 4\nBob 2025-02-01 7\n",
         "year n\n2020 100\n2021 150\n",
+        "x y z\n1 2,5 3\n4 5,5 6\n7 8,25 9\n",
     ],
 )
 def test_spaces_part_columns_of_values(content):

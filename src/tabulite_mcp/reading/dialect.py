@@ -98,9 +98,11 @@ def _guess_delimiter(head: list[str], quote: str, escape: str) -> str:
     usable = [mark for mark in _DELIMITERS if mark not in (quote, escape)]
     readings = {mark: _rows(head, Dialect(mark, quote, escape)) for mark in usable}
     spans = {mark: _table_span(rows) for mark, rows in readings.items() if _parts_columns(mark, rows)}
+    # Commas that leave the first row whole may be those of numbers.
+    is_open = not spans or (list(spans) == [","] and len(readings[","][0]) == 1)
+    if is_open and " " not in (quote, escape) and spaces_part_columns(head, quote, escape):
+        return " "
     if not spans:
-        if " " not in (quote, escape) and spaces_part_columns(head, quote, escape):
-            return " "
         # One column. A comma will do unless values contain one, as in `3,50` or `Smith, John`.
         unused = (mark for mark in ",\t" if mark in usable and all(len(row) == 1 for row in readings[mark]))
         return next(unused, _NO_DELIMITER)
