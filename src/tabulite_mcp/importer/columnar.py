@@ -93,7 +93,8 @@ class Builder:
 
         An empty text becomes NULL, unless `exact`.
         """
-        rest, first, size, self.held = iter(rows), [], 0, None
+        first: list[Row] = []
+        rest, size, self.held = iter(rows), 0, None
         while size < self.holds_chars:
             if (row := next(rest, None)) is None:
                 self.width = max([self.width, *map(len, first)])

@@ -68,7 +68,7 @@ def _count(session: Session, table: Table, compiled: dict[int, RuleTests]) -> di
     for number, rule in compiled.items():
         names = [f"f{number}_{index}" for index in range(len(rule.faults))]
         # Not FILTER, whose memory grows with the square of the number of tests.
-        sums += [f"count(CASE WHEN {test} THEN 1 END)" for test in (" OR ".join(names), *names)]
+        sums += [f"coalesce(count_if({test}), 0)" for test in (" OR ".join(names), *names)]
     tables = [table, *(other for rule in compiled.values() for other in rule.other_tables)]
     sql = f"SELECT {', '.join(sums)} FROM (SELECT {', '.join(flags)} FROM {relation(table)})"
     try:
