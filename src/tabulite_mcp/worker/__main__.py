@@ -42,8 +42,11 @@ def main() -> None:
             os._exit(1)
 
     def send(message: dict[str, Any]) -> None:
-        replies.write(json.dumps(message).encode() + b"\n")
-        replies.flush()
+        try:
+            replies.write(json.dumps(message).encode() + b"\n")
+            replies.flush()
+        except OSError as error:  # Windows calls a closed pipe an invalid argument.
+            raise BrokenPipeError from error
 
     def report(done: float, total: float | None, message: str) -> None:
         nonlocal reported, step
