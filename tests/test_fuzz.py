@@ -15,7 +15,7 @@ from benchmarks import fuzz
 def test_no_case_breaks_a_promise(target, cases, usual):
     tally, failures = fuzz.run(target, cases, seed=0)
     assert failures == []
-    assert tally[usual] >= cases // 6
+    assert tally[usual] > cases // 6
 
 
 def test_a_nul_among_accents_does_not_make_a_file_utf16():
