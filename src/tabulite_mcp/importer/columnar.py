@@ -63,7 +63,7 @@ class Builder:
     def rows(self, start: int, stop: int) -> Iterator[Row]:
         if self.held is not None:
             return iter(self.held[max(start, 0) : stop])
-        found = self.duck.execute(f"FROM {TABLE} WHERE rowid >= {start} AND rowid < {stop} ORDER BY rowid")
+        found = self.duck.execute(f"FROM {TABLE} WHERE rowid >= {start} AND rowid < {stop}")  # A scan keeps the order.
         return iter(found.fetchone, None)
 
     def may_have(self, test: Callable[[Row], bool]) -> bool:
