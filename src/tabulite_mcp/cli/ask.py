@@ -11,7 +11,7 @@ from tabulite_mcp.agent import page, wording
 from tabulite_mcp.agent.planner import Planner, Run, Summary, Watch
 from tabulite_mcp.agent.settings import read_settings
 from tabulite_mcp.agent.terminal import Terminal
-from tabulite_mcp.cli.options import AsJson, Source, Workspace, reporting
+from tabulite_mcp.cli.options import AsJson, Shared, Source, Workspace
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.results import SURROGATE, Document, dumps
 
@@ -27,11 +27,11 @@ def ask(
 ) -> None:
     """Answer a question as an MCP client would, showing each call. It works offline, or with the model that
     TABULITE_LLM_ENDPOINT and TABULITE_LLM_MODEL name."""
-    as_json, source, workspace = as_json or context.obj[0], source or context.obj[1], workspace or context.obj[2]
-    with reporting(as_json):
+    shared = Shared(as_json, source, workspace).within(context)
+    with shared.reporting():
         if not (question := SURROGATE.sub("\ufffd", question).strip()):
             raise TabuliteError("invalid_argument", 'Give a question, such as "which channel earns most?".')
-        if url and (source or workspace):
+        if url and (shared.source or shared.workspace):
             raise TabuliteError(
                 "invalid_argument", "With --url the server has its own folders. Leave out --source and --workspace."
             )
@@ -39,12 +39,12 @@ def ask(
             _create(html, "")  # To fail now, rather than after the work.
             html.unlink()
         try:
-            run, summary = _run(question, url, source, workspace, Watch() if as_json else Terminal())
+            run, summary = _run(question, url, shared)
         except KeyboardInterrupt:
             raise TabuliteError("cancelled", "Stopped before there was an answer.") from None
         if html:
             _create(html, page.render(run, summary))
-    if as_json:
+    if shared.as_json:
         print(dumps(_document(run, summary)))
     elif html:
         Terminal().saved(html)
@@ -66,16 +66,14 @@ def _planner() -> Planner:
     return ModelPlanner(settings)
 
 
-def _run(
-    question: str, url: str | None, source: str | None, workspace: str | None, watch: Watch
-) -> tuple[Run, Summary]:
-    planner = _planner()
+def _run(question: str, url: str | None, shared: Shared) -> tuple[Run, Summary]:
+    planner, watch = _planner(), Watch() if shared.as_json else Terminal()
     import anyio
 
     from tabulite_mcp.agent import client
 
     async def converse() -> tuple[Run, Summary]:
-        async with client.connect(url or client.Folders(source, workspace)) as connection:
+        async with client.connect(url or client.Folders(shared.source, shared.workspace)) as connection:
             return await client.ask(connection, question, planner, watch)
 
     return anyio.run(converse)

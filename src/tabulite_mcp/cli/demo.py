@@ -4,7 +4,7 @@ import os
 
 import typer
 
-from tabulite_mcp.cli.options import reporting
+from tabulite_mcp.cli.options import Shared
 from tabulite_mcp.errors import TabuliteError
 
 
@@ -15,7 +15,7 @@ def demo() -> None:
 
     for name in [name for name in os.environ if name.startswith("TABULITE_")]:
         del os.environ[name]  # Or the demo's server would inherit it, and might load your saved queries.
-    with reporting(as_json=False):
+    with Shared().reporting():
         try:
             is_answered = run_demo()
         except KeyboardInterrupt:

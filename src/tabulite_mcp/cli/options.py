@@ -1,14 +1,18 @@
-"""What the subcommands share: their options, and how they fail."""
+"""What the subcommands share: their options, their runtime, and how they print and fail."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 
 from tabulite_mcp import display
+from tabulite_mcp.cli import reports
+from tabulite_mcp.config import load_config
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import dumps
+from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.runtime.calls import Call, Runtime
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON result.")]
 Source = Annotated[str | None, typer.Option(metavar="DIR", help="Folder of data files.")]
@@ -16,13 +20,40 @@ Workspace = Annotated[str | None, typer.Option(metavar="DIR", help="Folder for t
 Queries = Annotated[str | None, typer.Option(metavar="FILE", help="TOML file of saved queries.")]
 
 
-@contextmanager
-def reporting(as_json: bool) -> Iterator[None]:
-    try:
-        yield
-    except TabuliteError as error:
-        if as_json:
-            print(dumps(error.document()))
+@dataclass(frozen=True)
+class Shared:
+    """The options that may stand before a subcommand or after it."""
+
+    as_json: AsJson = False
+    source: Source = None
+    workspace: Workspace = None
+
+    def within(self, context: typer.Context) -> "Shared":
+        outer: Shared = context.obj
+        return Shared(self.as_json or outer.as_json, self.source or outer.source, self.workspace or outer.workspace)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except TabuliteError as error:
+            if self.as_json:
+                print(dumps(error.document()))
+            else:
+                display.show_error(error)
+            raise typer.Exit(1) from None
+
+    @contextmanager
+    def calling(self, queries: str | None = None) -> Iterator[Call]:
+        with (
+            self.reporting(),
+            closing(Runtime(load_config(self.source, self.workspace, queries=queries))) as runtime,
+            display.progress_bar() as report,
+        ):
+            yield Call(runtime, report)
+
+    def show(self, document: Document, tool: str = "") -> None:
+        if self.as_json:
+            print(dumps(document))
         else:
-            display.show_error(error)
-        raise typer.Exit(1) from None
+            display.show(reports.flatten(tool, document))

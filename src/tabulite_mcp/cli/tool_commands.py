@@ -1,0 +1,70 @@
+"""A subcommand for each tool, made from the tool's definition."""
+
+import inspect
+import json
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from tabulite_mcp.cli.options import Shared
+from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.offering import BUILT_IN
+from tabulite_mcp.tools import NOT_INSTALLED, TOOLS
+from tabulite_mcp.tools.definition import Tool
+
+_TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
+
+
+def add_tool_commands(app: typer.Typer) -> None:
+    for tool in TOOLS.values():
+        command = _command(tool)
+        is_hidden = tool.name in NOT_INSTALLED  # It then says how to get the tool.
+        app.command(tool.command, help=tool.description, short_help=tool.title, hidden=is_hidden)(command)
+        for alias in {tool.name, tool.name.replace("_", "-")} - {tool.command}:
+            app.command(alias, help=tool.description, hidden=True)(command)
+
+
+def _command(tool: Tool[Any]) -> Callable[..., None]:
+    def run(context: typer.Context, as_json: bool, source: str | None, workspace: str | None, **arguments: Any) -> None:
+        shared = Shared(as_json, source, workspace).within(context)
+        with shared.calling() as call:
+            document = BUILT_IN.tool(tool.name).run(call, _with_objects(tool, arguments))
+        shared.show(document, tool.name)
+
+    parameters = [
+        inspect.signature(run).parameters["context"],
+        *(_parameter(tool, name) for name in tool.signature.parameters),
+        *inspect.signature(Shared).parameters.values(),
+    ]
+    run.__signature__ = inspect.Signature([item.replace(kind=item.KEYWORD_ONLY) for item in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {item.name: item.annotation for item in parameters}
+    return run
+
+
+def _holds_objects(schema: dict[str, Any]) -> bool:
+    return bool(schema.get("items", {}).get("type") == "object")
+
+
+def _with_objects(tool: Tool[Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """A list of objects is typed as JSON: one list, or the option repeated with an object each."""
+    parsed = dict(arguments)
+    for name, schema in tool.input_schema["properties"].items():
+        if _holds_objects(schema) and arguments[name]:
+            try:
+                items = [json.loads(text) for text in arguments[name]]
+            except ValueError as error:
+                raise TabuliteError(
+                    "invalid_argument", f"--{name} takes a JSON object or list, quoted for the shell: {error}."
+                ) from None
+            parsed[name] = [part for item in items for part in (item if isinstance(item, list) else [item])]
+    return parsed
+
+
+def _parameter(tool: Tool[Any], name: str) -> inspect.Parameter:
+    parameter, schema = tool.signature.parameters[name], tool.input_schema["properties"][name]
+    kind, words = _TYPES[schema["type"]], schema["description"]
+    metavar = "JSON" if _holds_objects(schema) else None
+    if parameter.default is parameter.empty:
+        return parameter.replace(annotation=Annotated[kind, typer.Argument(help=words)])
+    return parameter.replace(annotation=Annotated[kind | None, typer.Option(help=words, metavar=metavar)])
