@@ -124,3 +124,17 @@ def test_a_failure_after_many_rows_leaves_no_file(shared):
     with fails("sql_error", "JSON"):
         shared.api.export_query(f"{ENDLESS} SELECT json(CASE WHEN i < 20000 THEN i ELSE '{{' END) FROM n", "half.csv")
     assert set((shared.workspace / "exports").iterdir()) == before
+
+
+def test_an_export_is_read_by_its_path_and_nothing_else_of_the_workspace_is(project):
+    project.load("raw.csv", "id,v\n1,a\n1,a\n2,b\n")
+    path = project.api.transform_table("raw", [{"op": "dedup"}], "clean.csv", confirm=True)["relative_path"]
+    assert project.api.diff_tables("raw", path)["removed"] == 1
+    assert project.api.query_file(path, "SELECT count(*) FROM data")["rows"] == [[2]]
+    assert "warnings" not in project.api.query_sql("SELECT COUNT(*) FROM clean")
+    (project.workspace / "exports" / "link.sqlite").symlink_to(project.workspace / "catalog.sqlite")
+    for other in ("catalog.sqlite", "databases/main.sqlite", "exports/link.sqlite", "exports/*", "clean.csv"):
+        with fails("source_not_found"):
+            project.api.inspect_source(other)
+    with fails("path_not_allowed"):
+        project.api.inspect_source("exports/../catalog.sqlite")

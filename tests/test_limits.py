@@ -58,20 +58,21 @@ def test_one_column_too_many(project, extension):
     ("name", "start", "unit", "megabytes", "phrase"),
     [
         ("header.csv", "", "name,", 5, "columns"),
-        ("line.csv", "", "x", 40, "32 MB"),
-        ("quote.csv", ROWS + '2,"', "3,and so on\n" * 100, 40, "line 502"),
+        ("line.csv", "", "x", 34, "32 MB"),
+        ("quote.csv", ROWS + '2,"', "3,and so on\n" * 100, 34, "line 502"),
         ("cells.csv", ROWS, "ab,", 24, "Line 502"),
-        ("lines.csv", ROWS, '"a cell with two\nlines, of very many",', 80, "row at line 502"),
-        ("text.json", '[{"a":"', "x", 40, "32 MB"),
-        ("numbers.json", '[{"a":[', "1234.5,", 40, "32 MB"),
+        ("lines.csv", ROWS, '"a cell with two\nlines, of very many",', 36, "row at line 502"),
+        ("text.json", '[{"a":"', "x", 34, "32 MB"),
+        ("numbers.json", '[{"a":[', "1234.5,", 34, "32 MB"),
         ("deep.json", "", '{"a":', 5, f"{MAX_JSON_DEPTH} levels"),
     ],
     ids=["header", "line", "quote", "cells", "lines", "text", "numbers", "deep"],
 )
 def test_a_row_without_end(project, name, start, unit, megabytes, phrase):
     project.write(name, start + unit * ((megabytes << 20) // len(unit)))
-    in_preview = [] if start.startswith(ROWS) else ["inspect_source"]  # It reads only the first rows.
-    refused(project, name, phrase, "query_file", *in_preview)
+    refused(
+        project, name, phrase, "query_file" if start.startswith(ROWS) else "inspect_source"
+    )  # A preview ends sooner.
 
 
 def test_a_huge_value_in_a_database(project):

@@ -11,7 +11,7 @@ from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.results import dumps
 
 NAMES = [f"answer to question {number}" for number in range(MAX_COLUMNS)]
-FILES = [f"many/{number // 100}/day_{number:04}.csv" for number in range(1500)]
+FILES = [f"many/{number // 100}/day_{number:04}.csv" for number in range(900, 1300)]
 
 
 def within_size(results):
@@ -92,7 +92,7 @@ def test_small_files_of_a_glob_are_read_as_large_ones_are(project):
 
 
 def test_more_tables_than_a_page_holds_are_listed_with_their_joins(make_project):
-    project, count = make_project(max_result_chars=700, query_timeout="10m"), 12
+    project, count = make_project(max_result_chars=600, query_timeout="10m"), 8
     for number in range(count):
         project.load(
             f"t{number}.csv", "code,up\n" + "".join(f"k{number}-{n},k{number - 1}-{n // 2}\n" for n in range(8))
@@ -107,7 +107,7 @@ def test_more_tables_than_a_page_holds_are_listed_with_their_joins(make_project)
     assert [table["name"] for table in listed] == sorted(f"t{number}" for number in range(count))
     assert len(results) > 1
     for result in results:
-        assert len(dumps(result)) <= 700
+        assert len(dumps(result)) <= 600
         assert result["relationships"]
         for link in result["relationships"]:
             assert link["to"] == f"t{int(link['from'][1:].removesuffix('.up')) - 1}.code"

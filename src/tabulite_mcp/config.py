@@ -25,6 +25,12 @@ class Config:
     accelerate: str = "auto"
     queries: Path | None = None
 
+    def folder_of(self, path: str) -> Path:
+        """The folder that a caller's path is relative to. An export can be read by the path that its result gave."""
+        export = self.workspace_dir / path
+        is_export = re.fullmatch(r"exports/[^/\\]+", path) and os.path.isfile(export) and not export.is_symlink()  # noqa: PTH113
+        return self.workspace_dir if is_export and not os.path.lexists(self.source_dir / path) else self.source_dir
+
     def to_json(self) -> dict[str, Any]:
         return {name: str(value) if isinstance(value, Path) else value for name, value in asdict(self).items()}
 

@@ -105,7 +105,9 @@ def resolve_source(root: Path, path: str) -> tuple[str, Path]:
         return PurePosixPath(path).as_posix(), file
     advice = f"Put it in {printable(str(root))}, or call list_sources to see the files."
     hint = did_you_mean(path, (name for name, _ in walk_sources(root)), advice)
-    raise TabuliteError("source_not_found", f"No file '{path}' in the source folder. {hint}")
+    raise TabuliteError(
+        "source_not_found", f"No file '{path}' in the source folder. {hint} An export is 'exports/NAME'."
+    )
 
 
 def is_glob(path: str) -> bool:

@@ -44,7 +44,7 @@ def stale_source(session: Session, table: Table) -> Iterator[Notice]:
 def _current_hash(session: Session, table: Table, known_sizes: list[int]) -> str | None:
     """None when the file is gone, or all of a glob's are, which leaves a table as good as it was."""
     try:
-        source = find_source(session.config.source_dir, table.entry.path)
+        source = find_source(session.config.folder_of(table.entry.path), table.entry.path)
     except TabuliteError:
         return None
     try:

@@ -64,7 +64,7 @@ def _find(root: Path, path: str) -> Source:
 
 
 def query_file(session: Session, path: str, sql: str, limit: int | None) -> Document:
-    files = SourceFiles(session.config.source_dir, path)
+    files = SourceFiles(session.config.folder_of(path), path)
     note = "Unchecked: there is no profile, so nothing warns of text compared as text or of values that a cast skips."
     if not files.is_parquet:
         note += " import_source gives those checks, and takes read options."

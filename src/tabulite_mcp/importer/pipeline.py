@@ -69,7 +69,7 @@ class _Import:
         self._config, self._report, self._replace, self._options = config, report, replace, options
         self._workspace = Workspace(config.workspace_dir)
         self._catalog = Catalog(self._workspace.catalog)
-        self._source = find_source(config.source_dir, path)
+        self._source = find_source(config.folder_of(path), path)
         self._path, self._stamp = self._source.path, source_stamp(self._source)
         self._is_explicit = table is not None
         self.wanted = table_for(self._path, options.sheet, self._source.is_glob) if table is None else table_name(table)
@@ -139,7 +139,9 @@ class _Import:
     def _still_holds(self, entry: Entry) -> bool:
         """Whether the file that a table came from is still there and the same: a copy is no rename."""
         try:
-            return self._catalog.source_hash(find_source(self._config.source_dir, entry.path)) == entry.sha256
+            return (
+                self._catalog.source_hash(find_source(self._config.folder_of(entry.path), entry.path)) == entry.sha256
+            )
         except (TabuliteError, OSError):
             return False
 

@@ -48,7 +48,7 @@ def query_sql(
         parameters=parameters,
     )
     answer.warnings[:0] = [*warnings, *(outside.warnings if outside else ())]
-    answer.note = answer.note or note
+    answer.note = " ".join(filter(None, [note, answer.note])) or None
     return _document(answer, {}, config.max_result_chars)
 
 

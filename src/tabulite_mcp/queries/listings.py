@@ -68,7 +68,7 @@ def _glob_state(session: Session, entry: Entry) -> Document:
     """What is said of a file that an imported glob matches: its table, and whether that holds what the files do."""
     with suppress(OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
         session.deadline.check()
-        source = find_source(session.config.source_dir, entry.path)
+        source = find_source(session.config.folder_of(entry.path), entry.path)
         if source.is_glob:
             is_same = source.size() == entry.size_bytes
             is_same = is_same and session.catalog.source_hash(source, session.deadline.check) == entry.sha256

@@ -38,7 +38,7 @@ class _Preview:
 
 
 def inspect_source(config: Config, scratch: Path | None, path: str, offset: int, options: dict[str, Any]) -> Document:
-    source, asked, budget = find_source(config.source_dir, path), ReadOptions(**options), config.max_result_chars
+    source, asked, budget = find_source(config.folder_of(path), path), ReadOptions(**options), config.max_result_chars
     body: Document = {"path": source.path, "size_bytes": source.size()}
     try:
         preview = _of_glob(source, asked, scratch) if source.is_glob else _of_file(*source.files[0], asked, scratch)

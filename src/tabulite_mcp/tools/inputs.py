@@ -53,8 +53,7 @@ class Inputs:
 
     def reference(self, target: str) -> str:
         """`customers.id` or `customers.csv.id`. Column names have dots too, so a file is known by being there."""
-        root = self._call.config.source_dir
         for dot in reversed([match.start() for match in re.finditer(r"\.", target)][1:]):
-            if locate_source(root, target[:dot]):
+            if locate_source(self._call.config.folder_of(target[:dot]), target[:dot]):
                 return f"{self.table(target[:dot])}{target[dot:]}"
         return target

@@ -84,5 +84,5 @@ def import_source(
 
 def source_state(call: Call, path: str) -> str:
     """Text that differs whenever the file, or the set of files, that `path` names has changed."""
-    root = call.config.source_dir
+    root = call.config.folder_of(path)
     return source_stamp(find_source(root, split_member(root, path, None)[0]))
