@@ -17,9 +17,14 @@ from tabulite_mcp.config import Config
 from tabulite_mcp.database.statistics import AGGREGATES
 from tabulite_mcp.errors import ErrorCode
 from tabulite_mcp.notices import WarningCode
+from tabulite_mcp.offering import BUILT_IN
+from tabulite_mcp.rules import Rule
 from tabulite_mcp.tools import TOOLS
+from tabulite_mcp.transform import STEPS
 
 ROOT = Path(__file__).parent.parent
+SOURCE = "".join(file.read_text(encoding="utf-8") for file in (ROOT / "src").rglob("*.py"))
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
@@ -30,18 +35,29 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
         ("tools", get_args(ErrorCode)),
         ("warnings", get_args(WarningCode)),
         ("settings", [f"TABULITE_{field.name.upper()}" for field in fields(Config)]),
+        ("settings", sorted(set(re.findall(r"TABULITE_[A-Z_]*[A-Z]\b", SOURCE)))),
+        ("operations", [*STEPS, *Rule.model_fields]),
+        ("resources", [*(item.uri for item in BUILT_IN.resources), *(item.name for item in BUILT_IN.prompts)]),
         ("sql", [*map(str.upper, FUNCTIONS), *AGGREGATES]),
     ],
 )
 def test_every_name_is_documented(page, names):
     text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    assert [name for name in names if not re.search(f"`{name}[`?(]", text)] == []
+    assert [name for name in names if not re.search(f"`{re.escape(name)}[`?(]", text)] == []
 
 
-def test_links_lead_to_pages():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\(([\w/]+\.md)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).is_file(), (page.name, target)
+def test_links_lead_to_pages_and_headings():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            text = (page.parent / (path or page.name)).read_text(encoding="utf-8")
+            headings = [re.sub(r"[^\w -]", "", line).lower() for line in re.findall("(?m)^#+ (.*)", text)]
+            assert not anchor or anchor in [line.replace(" ", "-") for line in headings], (page.name, path, anchor)
+
+
+def test_the_make_targets_are_those_in_the_manual():
+    targets = re.search(r"\.PHONY: (.*)", (ROOT / "Makefile").read_text(encoding="utf-8"))[1].split()
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert set(re.findall(r"(?m)(?:`|^)make ([a-z-]+)", manual)) == set(targets)
 
 
 def blocks(language):
