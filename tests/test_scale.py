@@ -22,6 +22,7 @@ def within_size(results):
 def wide(make_shared_project):
     project = make_shared_project(query_timeout="10m")
     rows = [NAMES, *([word, *["same"] * (MAX_COLUMNS - 2), last] for word, last in ("ax", "by", "bz", "bz"))]
+    rows[2][100:-1] = [""] * (MAX_COLUMNS - 101)  # A column with gaps is no key, which spares a search.
     project.load("wide.csv", "".join(",".join(row) + "\n" for row in rows), header=True)
     return project
 
