@@ -89,5 +89,5 @@ def test_langchain_hands_a_failure_to_the_model(chained, arguments, code):
 def test_a_missing_langchain_names_the_extra(api, monkeypatch):
     monkeypatch.delitem(sys.modules, "tabulite_mcp.adapters.langchain", raising=False)
     monkeypatch.setitem(sys.modules, "langchain_core.tools", None)
-    with pytest.raises(ImportError, match=r"tabulite-mcp\[langchain\]"):
+    with pytest.raises(ImportError, match=r"pip install .*\[langchain\]"):
         api.langchain_tools()

@@ -119,6 +119,8 @@ def formatted(example: str, whole: bool) -> Grammar:
 
 def _marks(example: str) -> tuple[str, str]:
     """The marks of the format that `example` is written in. `1,234` is an example of two, so of none."""
+    if example in FORMATS:  # This spares compiling every format's pattern.
+        return FORMATS[example]
     fitting = [
         marks
         for marks in FORMATS.values()

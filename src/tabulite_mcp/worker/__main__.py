@@ -1,6 +1,7 @@
 """A worker's life: read a request, answer it, and exit as soon as the parent is gone."""
 
 import faulthandler
+import gc
 import json
 import os
 import queue
@@ -58,7 +59,10 @@ def main() -> None:
     idle.set()
     threading.Thread(target=listen, daemon=True).start()
     with ExitStack() as cleanup, Path(os.devnull).open("wb") as nowhere:
+        gc.disable()  # Imports make much that lasts and no garbage.
         handle = ROLES[sys.argv[1]](config, report, cleanup)
+        gc.freeze()
+        gc.enable()
         send({"ready": True})
         while line := requests.get():
             idle.clear()

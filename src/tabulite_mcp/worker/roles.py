@@ -47,8 +47,9 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
         tidy(workspace)
         try:
             return operations[request["operation"]](config, report, **request["arguments"])
-        finally:
+        except Exception:
             tidy(workspace)
+            raise
 
     return handle
 
