@@ -1,4 +1,4 @@
-"""Seeded fuzzing of dialect detection, the casts and the SQL gates: python benchmarks/fuzz.py --cases N --seed S
+"""Seeded fuzzing of dialect detection, the casts and the SQL gates: python -m benchmarks.fuzz --cases N --seed S
 
 Each target checks one case, which follows from its seed alone, and raises if a promise is broken.
 """
