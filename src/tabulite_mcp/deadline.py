@@ -1,6 +1,9 @@
 """The time that a piece of work may take."""
 
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from tabulite_mcp.errors import TabuliteError
 
@@ -25,3 +28,14 @@ class Deadline:
     def check(self) -> None:
         if not self.remaining:
             raise timeout_error(self.seconds)
+
+    @contextmanager
+    def alarm(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """For work that cannot `check`: another thread calls `interrupt` if the time runs out within the block."""
+        timer = threading.Timer(self.remaining, interrupt)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()

@@ -129,10 +129,8 @@ def fits(path: str, pattern: Sequence[str]) -> bool:
     return len(parts) in reached
 
 
-def expand_sources(root: Path, path: str) -> list[tuple[str, Path]]:
-    """The file that `path` names or, if there is none, the visible files that match it as a glob, sorted."""
-    if not is_glob(path) or locate_source(root, path):
-        return [resolve_source(root, path)]
+def _matching(root: Path, path: str) -> list[tuple[str, Path]]:
+    """The visible files that match a glob, sorted."""
     pattern = PurePosixPath(path).parts
     fixed = "".join(f"{step}/" for step in takewhile(lambda step: not is_glob(step), pattern))
     if found := sorted((name, file) for name, file in walk_sources(root, fixed) if fits(name, pattern)):
@@ -158,9 +156,11 @@ class Source:
 
 
 def find_source(root: Path, path: str) -> Source:
-    files = expand_sources(root, path)
+    """The file that `path` names or, if there is none, the files that match it as a glob."""
     if not is_glob(path) or locate_source(root, path):
-        return Source(files[0][0], files)
+        name, file = resolve_source(root, path)
+        return Source(name, [(name, file)])
+    files = _matching(root, path)
     readable = [(name, file) for name, file in files if formats.of_file(name)]
     ignored = [name for name, _ in files if not formats.of_file(name)]
     return Source(PurePosixPath(path).as_posix(), readable or files, True, ignored)

@@ -1,8 +1,8 @@
 """Quoting and lexing of SQL text. Every name or value that we put into SQL passes through here."""
 
 import re
-from collections.abc import Iterable
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, chain, count
 from pathlib import Path, PurePath
 from string import ascii_lowercase, ascii_uppercase
 
@@ -39,6 +39,11 @@ def duckdb_list(texts: Iterable[str]) -> str:
 def fold_name(name: str) -> str:
     """A name as both engines compare it: only ASCII letters have a case."""
     return name.translate(_ASCII_LOWER)
+
+
+def numbered(name: str) -> Iterator[str]:
+    """`name`, then `name_2`, `name_3` …: what to try until one is free."""
+    return chain([name], (f"{name}_{number}" for number in count(2)))
 
 
 def token_matches(sql: str) -> list[re.Match[str]]:
@@ -103,6 +108,6 @@ def duckdb_can_name(file: PurePath) -> bool:
     return not re.search(r"[\\\ud800-\udfff]", file.as_posix())
 
 
-def duckdb_path(path: object) -> str:
+def duckdb_path(path: str | Path) -> str:
     """One file's path as a literal. DuckDB's readers take a path for a glob, so its wildcards are escaped."""
     return literal(re.sub(r"[*?\[]", r"[\g<0>]", str(path)))

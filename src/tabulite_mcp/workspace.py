@@ -7,13 +7,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.sqltext import numbered
 
 FORMAT_VERSION = 1
 _COLUMNAR_VERSION = 1  # Raise it when a cast or the layout changes: older copies are then rebuilt.
@@ -91,9 +91,9 @@ def publish(staged: Path, exports: Path, stem: str, extension: str) -> dict[str,
     with staged.open("rb+") as stream:
         os.fsync(stream.fileno())
     size = staged.stat().st_size
-    for number in count(1):
-        target = exports / f"{stem}{f'_{number}' if number > 1 else ''}.{extension}"
-        try:
+    for name in numbered(stem):
+        target = exports / f"{name}.{extension}"
+        with suppress(FileExistsError):
             try:
                 os.link(staged, target)
             except FileExistsError:
@@ -101,9 +101,7 @@ def publish(staged: Path, exports: Path, stem: str, extension: str) -> dict[str,
             except OSError:  # A file system without hard links: reserve the name, then move in.
                 target.touch(exist_ok=False)
                 staged.replace(target)
-        except FileExistsError:
-            continue
-        break
+            break
     return {"file_name": target.name, "relative_path": f"{exports.name}/{target.name}", "file_size_bytes": size}
 
 

@@ -32,6 +32,11 @@ class Cast:
     def is_date(self) -> bool:
         return self.type in ("DATE", "DATETIME")
 
+    @property
+    def decimal_mark(self) -> str:
+        """Of a cast to a number."""
+        return numbers.marks(self.format)[1] if self.format else "."
+
     def read(self, text: str) -> Value:
         return grammar(self.type, self.format).read(text)
 
@@ -42,6 +47,9 @@ class Cast:
     def sql(self, operand: str) -> str:
         """The call as a user writes it, in either dialect."""
         return f"TRY_{self.type}({operand}{f', {literal(self.format)}' if self.format else ''})"
+
+
+FORMATTED_REALS = [Cast("REAL", form) for form in numbers.FORMATS]
 
 
 @lru_cache(maxsize=512)

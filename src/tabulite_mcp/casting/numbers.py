@@ -83,18 +83,13 @@ def _dressed(amount: str, whole: bool) -> str:
 
 
 def formatted(example: str, whole: bool) -> Grammar:
-    group, decimal = _marks(example)
+    group, decimal = marks(example)
     pattern = _dressed(_amount(group, decimal, whole), whole)
     mark = escaped(decimal)
     core = f"{mark}?[0-9](?:{group}?[0-9]|{mark})*(?:{_EXPONENT})?"
-    matches, find_core, ungroup = (
-        re.compile(pattern).fullmatch,
-        re.compile(core).findall,
-        re.compile(group).sub,
-    )
-    negative, convert = re.compile(_NEGATIVE).search, _integer if whole else _real
-
-    is_zero = re.compile(_DASH_ZERO).fullmatch
+    matches, is_zero = re.compile(pattern).fullmatch, re.compile(_DASH_ZERO).fullmatch
+    find_core, ungroup, negative = re.compile(core).findall, re.compile(group).sub, re.compile(_NEGATIVE).search
+    convert = _integer if whole else _real
 
     def read(text: str) -> int | float | None:
         if not matches(text):
@@ -117,14 +112,14 @@ def formatted(example: str, whole: bool) -> Grammar:
     return Grammar(read, duckdb)
 
 
-def _marks(example: str) -> tuple[str, str]:
+def marks(example: str) -> tuple[str, str]:
     """The marks of the format that `example` is written in. `1,234` is an example of two, so of none."""
     if example in FORMATS:  # This spares compiling every format's pattern.
         return FORMATS[example]
     fitting = [
-        marks
-        for marks in FORMATS.values()
-        if len(example) < 40 and re.fullmatch(_dressed(_amount(*marks, whole=False), whole=False), example)
+        pair
+        for pair in FORMATS.values()
+        if len(example) < 40 and re.fullmatch(_dressed(_amount(*pair, whole=False), whole=False), example)
     ]
     if not fitting or (re.search("[.,]", example) and len({decimal for _, decimal in fitting}) > 1):
         raise TabuliteError(

@@ -109,9 +109,6 @@ class Catalog:
     def save_hash(self, path: str, seen: str, sha256: str) -> None:
         self._remember("sources", path, seen, sha256)
 
-    def current_hash(self, path: str, file: Path, tick: Callable[[], None] = lambda: None) -> str:
-        return self.source_hash(Source(path, [(path, file)]), tick)
-
     def source_hash(self, source: Source, tick: Callable[[], None] = lambda: None) -> str:
         """A file's SHA-256, or that of a glob's paths and hashes. It is read again only if it was touched.
 

@@ -1,1 +1,1 @@
-"""Read-only access to the two engines. Caller SQL reaches them only through this package."""
+"""The two engines, which caller SQL reaches only through this package, and our own writes to main.sqlite."""

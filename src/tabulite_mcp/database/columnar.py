@@ -2,7 +2,6 @@
 
 import os
 import re
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +18,6 @@ from tabulite_mcp.workspace import Workspace, spare_bytes
 
 _MAX_ATTACHED = 64
 _MAX_SPILL = 32 << 30
-# A failed checksum has no class of its own: it is a plain `duckdb.Error`.
 _FAULTS_OF_STORAGE = (
     duckdb.IOException,
     duckdb.SerializationException,
@@ -108,14 +106,13 @@ class ColumnarEngine:
             duck.execute("SET enable_external_access = false; SET lock_configuration = true")
             self._is_sealed = True
         attached = {table: self._attached[table.entry.id] for table in tables}
-        alarm = threading.Timer(deadline.remaining, duck.interrupt)
-        alarm.daemon = True
-        alarm.start()
         try:
-            yield duck
+            with deadline.alarm(duck.interrupt):
+                yield duck
         except duckdb.InterruptException:
             raise timeout_error(deadline.seconds) from None
         except duckdb.Error as error:
+            # A failed checksum has no class of its own: it is a plain `duckdb.Error`.
             if type(error) is not duckdb.Error and not isinstance(error, _FAULTS_OF_STORAGE):
                 raise
             self.close()
@@ -123,7 +120,6 @@ class ColumnarEngine:
                 raise CopyUnusable([table.name for table in tables]) from error
             raise
         finally:
-            alarm.cancel()
             if self._duck is not None:
                 duck.abort()
         for table, (inode, written) in attached.items():

@@ -21,6 +21,7 @@ def open_read_only(file: Path) -> sqlite3.Connection:
     db = _open(file)
     page = db.execute("PRAGMA page_size").fetchone()[0]
     # SQLite would read the lost part of a last page as zeros. With a log, a writer may still be adding that page.
+    # The size is asked for twice, since that writer may finish and empty the log meanwhile.
     if file.stat().st_size % page and not _has_log(file) and file.stat().st_size % page:
         db.close()
         raise sqlite3.DatabaseError("it is malformed, and ends within a page")

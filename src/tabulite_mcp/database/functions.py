@@ -17,6 +17,7 @@ from tabulite_mcp.errors import TabuliteError
 Blame = Callable[[TabuliteError], None]
 
 _SPACES = re.compile("[\t-\r \u00a0\u1680\u2000-\u200b\u202f\u205f\u3000]+")
+_POSIX_CLASS = re.compile(r"\[:(?:alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper):\]")
 _UNARY_MATH = "sqrt exp log2 log10 sin cos tan asin acos atan sinh cosh tanh degrees radians"
 _MATH: dict[tuple[str, int], Callable[..., float]] = {
     **{(name, 1): getattr(math, name) for name in _UNARY_MATH.split()},
@@ -117,9 +118,7 @@ def _regexp(pattern: object, value: object) -> int | None:
 @lru_cache(maxsize=256)
 def _compiled(pattern: str) -> re.Pattern[str]:
     try:
-        if posix := re.search(
-            r"\[:(?:alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper):\]", pattern
-        ):
+        if posix := _POSIX_CLASS.search(pattern):
             raise ValueError(f"{posix[0]} would be read as its letters; write \\d, \\w, \\s or a range")
         return re.compile(pattern)
     except (re.error, ValueError, OverflowError, RecursionError) as error:

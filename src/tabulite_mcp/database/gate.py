@@ -105,11 +105,13 @@ def _note_function(node: dict[str, Any], needs: Needs) -> None:
     name = fold_name(node["function_name"])
     if _DENIED.fullmatch(name):
         raise read_only_error(f"{shorten(name)}()")
-    if name in FUNCTIONS or name in ("fold", "percentile"):
+    if name in ("fold", "percentile"):
+        needs.formats[name] = set()
+    elif name in FUNCTIONS:
         formats = needs.formats.setdefault(name, set())
         given = [argument["expression"].get("literal", {}) for argument in node.get("arguments", [])]
         is_chained = len(node["qualified_name"]["path"]) > 1  # As in amount.try_real('1.234,56').
-        for form in given[not is_chained :] if name in FUNCTIONS else ():
+        for form in given if is_chained else given[1:]:
             if form.get("kind") != "STRING":
                 raise TabuliteError("unknown_format", f"In this dialect, give {name.upper()} its format as a 'string'.")
             formats.add(form.get("text", ""))

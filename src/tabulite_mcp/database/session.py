@@ -17,10 +17,11 @@ from tabulite_mcp.database.sqlite import SqliteEngine
 from tabulite_mcp.deadline import Deadline
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.progress import Report, silent
+from tabulite_mcp.security import Source
 from tabulite_mcp.sqltext import fold_name
 from tabulite_mcp.workspace import Workspace
 
-ENGINE_SHARE = 0.6  # Of the memory limit. The rest is for Python and for what the engines do not count.
+_ENGINE_SHARE = 0.6  # Of the memory limit. The rest is for Python and for what the engines do not count.
 _MAX_REMEMBERED = 2000
 
 
@@ -29,7 +30,8 @@ class Session:
         self.config = config
         self.workspace = Workspace(config.workspace_dir)
         self.catalog = Catalog(self.workspace.catalog)
-        self.columnar = ColumnarEngine(self.workspace, int(config.memory_limit * ENGINE_SHARE), spill)
+        self._engine_memory = int(config.memory_limit * _ENGINE_SHARE)
+        self.columnar = ColumnarEngine(self.workspace, self._engine_memory, spill)
         self.deadline = Deadline(0)
         self.report: Report = silent
         # False once a rebuild of columnar copies was tried for this call, which must then do without.
@@ -52,8 +54,7 @@ class Session:
             if self._opened:
                 self._opened[1].db.close()
                 self._opened = None
-            engine = SqliteEngine(file, int(self.config.memory_limit * ENGINE_SHARE), self._spill)
-            self._opened = (identity, unlocked), engine
+            self._opened = (identity, unlocked), SqliteEngine(file, self._engine_memory, self._spill)
         before = self.listing
         with self.sqlite.snapshot():
             if self.listing is not before:
@@ -73,7 +74,7 @@ class Session:
     @contextmanager
     def on_database(self, file: Path, ready: Callable[[sqlite3.Connection], None]) -> Iterator[None]:
         """Run SQLite's queries on another database, which is closed again afterwards."""
-        engine, own = SqliteEngine(file, int(self.config.memory_limit * ENGINE_SHARE), self._spill, ready), self._opened
+        engine, own = SqliteEngine(file, self._engine_memory, self._spill, ready), self._opened
         self._opened = None, engine
         try:
             with closing(engine.db), engine.snapshot():
@@ -128,7 +129,7 @@ class Session:
     def current_hash(self, path: str, file: Path) -> str:
         seen = stamp(file)
         if self._hashes.get(path, ("", ""))[0] != seen:
-            self._hashes[path] = seen, self.catalog.current_hash(path, file, self.deadline.check)
+            self._hashes[path] = seen, self.catalog.source_hash(Source(path, [(path, file)]), self.deadline.check)
         return self._hashes[path][1]
 
     @contextmanager

@@ -4,22 +4,22 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from decimal import Decimal
-from functools import partial
 from typing import Any, Protocol
 
 from tabulite_mcp import markdown
-from tabulite_mcp.casting import Cast, numbers
+from tabulite_mcp.casting import FORMATTED_REALS, Cast
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.exporter.sink import Sink, Target, as_text
 from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.results import dumps, json_value
 from tabulite_mcp.workspace import require_space
 
+DELIMITERS = {"csv": ",", "tsv": "\t"}
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_NUMBER_CASTS = [Cast("REAL"), *(Cast("REAL", form) for form in numbers.FORMATS)]
+_NUMBER_CASTS = [Cast("REAL"), *FORMATTED_REALS]
 _PLAIN_TYPES = {int, float, type(None)}
 
 
@@ -81,7 +81,7 @@ def _is_formula(text: str) -> bool:
 class Json:
     escaped = 0
 
-    def __init__(self, as_lines: bool, columns: list[str], escape_formulas: bool) -> None:
+    def __init__(self, columns: list[str], as_lines: bool) -> None:
         self._as_lines, self._is_first = as_lines, True
         # An object holds each key once.
         self._keys = columns if len(set(columns)) == len(columns) else column_names(columns, len(columns))[0]
@@ -103,7 +103,7 @@ class Json:
 class Markdown:
     escaped = 0
 
-    def __init__(self, columns: list[str], escape_formulas: bool) -> None:
+    def __init__(self, columns: list[str]) -> None:
         self._columns = columns
 
     def start(self) -> str:
@@ -119,21 +119,17 @@ class Markdown:
         return ""
 
 
-WRITERS: dict[str, Callable[[list[str], bool], Writer]] = {
-    "csv": partial(Delimited, ","),
-    "tsv": partial(Delimited, "\t"),
-    "json": partial(Json, False),
-    "jsonl": partial(Json, True),
-    "ndjson": partial(Json, True),
-    "md": Markdown,
-}
+def _writer(extension: str, target: Target) -> Writer:
+    if extension in DELIMITERS:
+        return Delimited(DELIMITERS[extension], target.columns, target.escape_formulas)
+    return Markdown(target.columns) if extension == "md" else Json(target.columns, as_lines=extension != "json")
 
 
 class TextSink(Sink):
     def __init__(self, target: Target, extension: str, cleanup: ExitStack) -> None:
         super().__init__(target)
         name, _, compression = extension.partition(".")
-        self._writer = WRITERS[name](target.columns, target.escape_formulas)
+        self._writer = _writer(name, target)
         self._stream: io.BufferedIOBase = cleanup.enter_context(target.file.open("wb"))
         if compression:  # With no name or time in its header, so that equal results give equal files.
             self._stream = cleanup.enter_context(gzip.GzipFile("", "wb", 6, self._stream, mtime=0))

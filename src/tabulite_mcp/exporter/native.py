@@ -14,12 +14,11 @@ import duckdb
 
 from tabulite_mcp.database.duckdb_dialect import Result
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.exporter.formats import Delimited
+from tabulite_mcp.exporter.formats import DELIMITERS, Delimited
 from tabulite_mcp.exporter.sink import Target
 from tabulite_mcp.sqltext import identifier, literal
 from tabulite_mcp.workspace import disk_full, require_space, spare_bytes
 
-_DELIMITERS = {"csv": ",", "tsv": "\t"}
 _TYPES = {"VARCHAR", "BIGINT"}
 _MARK = "a cell that only the sinks write right"
 _MAX_COLUMNS = 100  # DuckDB compiles the patterns that guard a cell anew for each column.
@@ -32,10 +31,10 @@ class NotNative(Exception):
 
 def write_natively(session: Session, result: Result, target: Target, extension: str) -> int:
     """Returns the number of rows."""
-    if not session.spill or extension not in (*_DELIMITERS, "parquet") or not set(result.types) <= _TYPES:
+    if not session.spill or extension not in (*DELIMITERS, "parquet") or not set(result.types) <= _TYPES:
         raise NotNative
     cells, options = [f"#{number}" for number in range(1, len(target.columns) + 1)], "FORMAT parquet"
-    if delimiter := _DELIMITERS.get(extension):
+    if delimiter := DELIMITERS.get(extension):
         header = Delimited(delimiter, target.columns, target.escape_formulas)
         if (
             header.start() != delimiter.join(target.columns) + "\r\n"

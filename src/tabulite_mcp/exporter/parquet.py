@@ -67,13 +67,9 @@ class _Column:
         if _NESTED.fullmatch(declared):
             return "VARCHAR" if _FRAGILE.search(declared) else declared
         if not classes:
-            return (
-                declared
-                if declared in ("BIGINT", *_OF_CLASS.values())
-                else "BIGINT"
-                if "HUGE" in declared
-                else "VARCHAR"
-            )
+            if declared in _OF_CLASS.values():
+                return declared
+            return "BIGINT" if declared == "BIGINT" or "HUGE" in declared else "VARCHAR"
         if classes == {int} and declared == "BOOLEAN" and self._least >= 0 and self._most <= 1:
             return "BOOLEAN"
         if int in classes and classes <= {int, float}:

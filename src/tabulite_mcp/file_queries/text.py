@@ -4,7 +4,6 @@ DuckDB's own reader would differ on title rows, totals, ragged rows and null mar
 it does takes more passes over a file than loading it.
 """
 
-import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -37,12 +36,12 @@ def text_view(session: Session, source: Source) -> Iterator[tuple[str, list[Noti
             raise _reworded(session, source, error) from None
         with closing(session.columnar):  # Before the file is removed.
             with session.columnar.using([], session.deadline) as duck:
-                duck.execute(f"ATTACH {literal(file)} AS {_DATABASE} (READ_ONLY, TYPE duckdb)")
+                duck.execute(f"ATTACH {literal(str(file))} AS {_DATABASE} (READ_ONLY, TYPE duckdb)")
             columns = ", ".join(f"c{index} AS {identifier(name)}" for index, name in enumerate(loaded.names))
             yield f"SELECT {columns} FROM {TABLE}", [*loaded.warnings, *loaded.cautions]
 
 
-def _load(session: Session, source: Source, folder: Path) -> tuple[Loaded, str]:
+def _load(session: Session, source: Source, folder: Path) -> tuple[Loaded, Path]:
     """Also returns the database file that holds the rows."""
 
     def report(done: float, total: float | None, message: str) -> None:
@@ -51,16 +50,10 @@ def _load(session: Session, source: Source, folder: Path) -> tuple[Loaded, str]:
 
     require_space(folder, 2 * source.size())
     plan = plan_import(session.config, Catalog(folder / "catalog.sqlite"), source, ReadOptions(), report)
-    with building(folder) as builder:
-        alarm = threading.Timer(session.deadline.remaining, builder.duck.interrupt)
-        alarm.daemon = True
-        alarm.start()
-        try:
-            loaded = plan.load(builder, folder, report)
-            builder.settle()
-        finally:
-            alarm.cancel()
-        return loaded, builder.one(f"SELECT path FROM duckdb_databases() WHERE database_name = '{_DATABASE}'")[0]
+    with building(folder) as builder, session.deadline.alarm(builder.duck.interrupt):
+        loaded = plan.load(builder, folder, report)
+        builder.settle()
+        return loaded, builder.draft_file
 
 
 def _reworded(session: Session, source: Source, error: Exception) -> TabuliteError:

@@ -27,7 +27,8 @@ TABLE = "draft.data"
 COPY = "built.data"
 _NEW_TABLE = f"CREATE OR REPLACE TABLE {TABLE} AS"
 _VECTOR_ROWS = 2048  # DuckDB holds so many rows at once, however long they are.
-_TOO_MUCH = (duckdb.OutOfMemoryException, duckdb.TransactionException)  # Long rows together, which only `rewrite` sees.
+# How DuckDB fails on many long rows together. Only `rewrite` measures those, so that memory can be allowed for them.
+_OUT_OF_ROOM = (duckdb.OutOfMemoryException, duckdb.TransactionException)
 
 
 class Builder:
@@ -39,6 +40,7 @@ class Builder:
         self.holds_chars = 0  # A table of fewer characters is held.
         self.held: list[Row] | None = None
         self.may_have_nul = True
+        self.draft_file = folder / "draft.duckdb"
         self._folder, self._copy = folder, folder / "copy.duckdb"
         self._megabytes = 0
         duck.execute("SET force_compression = 'uncompressed'")
@@ -77,7 +79,7 @@ class Builder:
         try:
             options = f"delim={literal(delimiter)}, header={has_header}"
             self._load(_NEW_TABLE, file, options, MAX_PLAIN_LINE, vector_bytes)
-        except (duckdb.InvalidInputException, UnicodeError, *_TOO_MUCH):
+        except (duckdb.InvalidInputException, UnicodeError, *_OUT_OF_ROOM):
             return False
         is_exact = self.row_count() == rows and not self._has_blank_row()
         self.may_have_nul = not is_exact  # A file with one is not plain.
@@ -127,7 +129,7 @@ class Builder:
     def reserve(self, width: int, longest_line: int = MAX_PLAIN_LINE, vector_bytes: int = 0) -> None:
         """Make the draft ready for such rows, and allow DuckDB the memory that they need."""
         if not self._megabytes:  # Only now is the width known.
-            self._attach(self._duck, self._folder / "draft.duckdb", "draft", width)
+            self._attach(self._duck, self.draft_file, "draft", width)
         self._megabytes = max(self._megabytes, 150 + 2 * width + 8 * (longest_line >> 20) + 4 * (vector_bytes >> 20))
         self._duck.execute(f"SET memory_limit = '{self._megabytes}MiB'")
 
@@ -175,9 +177,9 @@ class Builder:
         duck.execute(f"CREATE TABLE {COPY} ({', '.join(columns)})")
         duck.execute(f"INSERT INTO {COPY} SELECT {', '.join(values)} FROM {TABLE}; CHECKPOINT built")
 
-    def close_copy(self, duck: duckdb.DuckDBPyConnection) -> Path:
-        """The copy's file, which from now on never changes."""
-        duck.execute("DETACH built")
+    def close_copy(self, signature: str) -> Path:
+        """Sign the copy with a view of that name. Returns its file, which from now on never changes."""
+        self.duck.execute(f"CREATE VIEW built.{signature} AS SELECT 1; CHECKPOINT built; DETACH built")
         return self._copy
 
     @staticmethod

@@ -31,10 +31,8 @@ def copy_and_profile(
 
 def install_copy(builder: Builder, workspace: Workspace, table_id: str) -> None:
     """Sign the written copy as that table's, and move it into place."""
-    database = COPY.partition(".")[0]
-    builder.duck.execute(f"CREATE VIEW {database}.{signature(table_id)} AS SELECT 1; CHECKPOINT {database}")
     workspace.columnar.mkdir(exist_ok=True)
-    builder.close_copy(builder.duck).replace(workspace.columnar_file(table_id))
+    builder.close_copy(signature(table_id)).replace(workspace.columnar_file(table_id))
 
 
 def precomputed_casts(columns: list[Column]) -> dict[int, Cast]:

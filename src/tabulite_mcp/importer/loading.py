@@ -50,7 +50,8 @@ def load_opened(builder: Builder, opened: Opened, skip_footer: int | None, keep_
         loaded = _load_delimited(builder, opened.table, skip_footer, report)
     else:
         loaded = _load_records(builder, opened.table, keep_empty, report)
-    loaded.options |= {} if opened.sheet is None else {"sheet": opened.sheet}
+    if opened.sheet is not None:
+        loaded.options["sheet"] = opened.sheet
     return loaded
 
 
@@ -159,11 +160,9 @@ def _drop_repeated_headers(builder: Builder, header: list[str]) -> int:
         or not builder.may_have(lambda row: (row[1] or "") == header[1])
     ):
         return 0
-    same = " AND ".join(
-        f"coalesce(ltrim({name}, chr(65279)), '') = {duckdb_literal(cell)}" if name == "c0" else
-        f"{name} = {duckdb_literal(cell)}" if cell else f"{name} IS NULL"
-        for name, cell in zip(builder.fields[:50], header, strict=False)
-    )  # fmt: skip
+    same = f"coalesce(ltrim(c0, chr(65279)), '') = {duckdb_literal(header[0])}"  # Without a byte-order mark.
+    for name, cell in zip(builder.fields[1:50], header[1:], strict=False):
+        same += f" AND {name} = {duckdb_literal(cell)}" if cell else f" AND {name} IS NULL"
     count = int(builder.one(f"SELECT count(*) FROM {TABLE} WHERE {same}")[0])
     if not count:
         return 0

@@ -139,9 +139,8 @@ class _Import:
     def _still_holds(self, entry: Entry) -> bool:
         """Whether the file that a table came from is still there and the same: a copy is no rename."""
         try:
-            return (
-                self._catalog.source_hash(find_source(self._config.folder_of(entry.path), entry.path)) == entry.sha256
-            )
+            source = find_source(self._config.folder_of(entry.path), entry.path)
+            return self._catalog.source_hash(source) == entry.sha256
         except (TabuliteError, OSError):
             return False
 

@@ -54,8 +54,8 @@ def _suspects(builder: Builder, first: Rows, worded: list[int]) -> Iterator[tupl
     for index in range(min(builder.width, _LABEL_COLUMNS)):
         # Values that begin with a digit are mostly numbers and dates, which a quicker test rules out.
         yield index, f"(c{index} >= ':' OR contains(c{index}, ' ')) AND regexp_matches(c{index}, {label})"
-    for index in [index for index in worded if first and first[0][index]][:1]:
-        yield index, " AND ".join(f"c{other} IS NULL" for other in worded[:_LABEL_COLUMNS])
+    if filled := [index for index in worded if first and first[0][index]]:
+        yield filled[0], " AND ".join(f"c{other} IS NULL" for other in worded[:_LABEL_COLUMNS])
 
 
 def _subtotals(builder: Builder, suspect: str, label: int, worded: list[int]) -> Rows:

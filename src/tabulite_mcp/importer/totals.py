@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum
 
-from tabulite_mcp.casting import Cast, numbers
+from tabulite_mcp.casting import FORMATTED_REALS, Cast
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.reading.cells import Rows, column, is_rule, kind, row_text, usual_kind
 
@@ -23,7 +23,6 @@ SUBTOTAL = re.compile(rf"\b(?:{TOTAL_WORD})\W*$|^total (?:for|of) ", re.IGNORECA
 _MEANS_ALL = re.compile(r"\W*(?:all|overall|alle|combined)\b", re.IGNORECASE)
 _SUMMARY = re.compile(r"\W*(?:average|avg|mean|median|count|min|max|minimum|maximum|durchschnitt)\W*", re.IGNORECASE)
 _CLOSING = re.compile(r"\W*(?:average|avg|mean|(?:closing|ending) balance|endsaldo)\W*", re.IGNORECASE)
-_NUMBER_CASTS = [Cast("REAL", form) for form in numbers.FORMATS]
 
 
 class _Verdict(IntEnum):
@@ -127,7 +126,7 @@ def _judge(builder: Builder, row: list[str], above: Rows, others: range) -> _Ver
 
 
 def _outweighs(cell: str, above: list[str]) -> bool:
-    for cast in _NUMBER_CASTS:
+    for cast in FORMATTED_REALS:
         if (value := cast.read(cell)) is not None:
             values = [float(other) for other in map(cast.read, above) if other]
             is_whole_table = len(above) < _TAIL_ROWS - 1
@@ -139,8 +138,8 @@ def _outweighs(cell: str, above: list[str]) -> bool:
 def sums_up(builder: Builder, index: int, cell: str, others: range) -> bool:
     """Whether `cell` is the sum of its column, to the precision that it is written in."""
     tried = set()
-    for cast in _NUMBER_CASTS:
-        value, mark = cast.read(cell), str(cast.format)[-3]
+    for cast in FORMATTED_REALS:
+        value, mark = cast.read(cell), cast.decimal_mark
         if value is None or mark in tried:
             continue
         tried.add(mark)

@@ -30,7 +30,7 @@ class _Reading:
 
     @property
     def mark(self) -> str:
-        return (self.cast.format or _POINT)[-3]
+        return self.cast.decimal_mark
 
 
 class Profiler:

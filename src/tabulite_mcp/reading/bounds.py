@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import TextIO
 
-from tabulite_mcp.limits import MAX_COLUMNS, MAX_ROW_BYTES
-from tabulite_mcp.reading.layout import too_many_columns
+from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.reading.layout import MOST_CELLS, too_many_columns
 from tabulite_mcp.reading.lines import line_blocks, row_too_long
 from tabulite_mcp.reading.options import Dialect
 
-_MOST_CELLS = 50 * MAX_COLUMNS  # Some programs pad rows with thousands of empty cells.
 _CHECKED_CHARS = 1 << 20
 
 
@@ -22,13 +21,15 @@ def bounded_lines(stream: TextIO, dialect: Dialect, record_start: Callable[[], i
         for block in filter(None, line_blocks(stream)):
             count += len(block)
             yield block[:-1]
-            if len(last := block[-1]) > _MOST_CELLS and record_start() == count and _too_many(dialect).match(last):
+            if len(last := block[-1]) > MOST_CELLS and record_start() == count and _too_many(dialect).match(last):
                 raise too_many_columns(last.count(dialect.delimiter) + 1, count)
             yield [last]
             unchecked += sum(map(len, block))
             if unchecked > _CHECKED_CHARS:
                 before, start = start, record_start()
-                unfinished, unchecked = unfinished + unchecked if before == start <= count else 0, 0
+                is_same_record = before == start and start <= count
+                unfinished = unfinished + unchecked if is_same_record else 0
+                unchecked = 0
                 if unfinished > MAX_ROW_BYTES:
                     raise row_too_long(start)
 
@@ -39,4 +40,4 @@ def _too_many(dialect: Dialect) -> re.Pattern[str]:
     mark, quote, escape = map(re.escape, (dialect.delimiter, dialect.quote, dialect.escape))
     escaped = f"|{escape}." if escape else ""
     quoted = f"(?: *{quote}(?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+)?+" if quote else ""
-    return re.compile(f"(?:{quoted}(?:[^{mark}{escape}]++{escaped})*+{mark}){{{_MOST_CELLS}}}", re.DOTALL)
+    return re.compile(f"(?:{quoted}(?:[^{mark}{escape}]++{escaped})*+{mark}){{{MOST_CELLS}}}", re.DOTALL)

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
-from tabulite_mcp.casting import Cast
+from tabulite_mcp.casting import FORMATTED_REALS
 from tabulite_mcp.casting.dates import MONTH_NAME
-from tabulite_mcp.casting.numbers import CURRENCY, FORMATS
+from tabulite_mcp.casting.numbers import CURRENCY
 
 Rows = list[list[str]]
 
@@ -43,7 +43,7 @@ def _kind(cell: str) -> str:
 
 def is_number(text: str) -> bool:
     """Stricter than `kind`: whether some cast reads it."""
-    return any(Cast("REAL", form).read(text) is not None for form in FORMATS)
+    return any(cast.read(text) is not None for cast in FORMATTED_REALS)
 
 
 def usual_kind(cells: Iterable[str]) -> str:

@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.reading.cells import Rows, is_number, is_prose, is_rule, kind
+from tabulite_mcp.reading.cells import Rows, is_number, is_prose, kind
 from tabulite_mcp.reading.header import header_words, is_visible_header
-from tabulite_mcp.reading.lines import is_blank, records
+from tabulite_mcp.reading.lines import first_rows, records
 from tabulite_mcp.reading.options import Dialect, ReadOptions
 from tabulite_mcp.reading.spaces import spaces_part_columns
 from tabulite_mcp.reading.titles import COMMENT
@@ -19,7 +18,6 @@ _DELIMITERS = "\t;|,"  # Rarest in running text first, which settles ties.
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "bar": "|", "space": " "}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
 _NO_DELIMITER = "\x1f"  # ASCII's unit separator, for one column whose values hold the usual delimiters.
-_JUDGED_ROWS = 300
 _LEFTOVER = re.compile(r"[\t;|]|,(?! )")
 
 
@@ -64,7 +62,7 @@ def _guess_quote(head: list[str]) -> str:
 
 
 def _opens_cells(quote: str, head: list[str], dialect: Dialect) -> bool:
-    return any(cell.lstrip(" ").startswith(quote) for row in _rows(head, dialect) for cell in row)
+    return any(cell.lstrip(" ").startswith(quote) for row in first_rows(head, dialect) for cell in row)
 
 
 def _lines_read(head: list[str], dialect: Dialect) -> int:
@@ -76,11 +74,6 @@ def _lines_read(head: list[str], dialect: Dialect) -> int:
     return good
 
 
-def _rows(head: list[str], dialect: Dialect) -> Rows:
-    rows = (row for row in records(head, dialect, strict=False) if not is_blank(row) and not is_rule(row))
-    return list(islice(rows, _JUDGED_ROWS))
-
-
 def _steadiness(rows: Rows) -> float:
     """The share of rows that are split into the commonest number of cells."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -89,14 +82,14 @@ def _steadiness(rows: Rows) -> float:
 
 def _mends_rows(head: list[str], usual: Dialect, other: Dialect) -> bool:
     """Whether rows that are ragged when read the usual way are all regular when read the other."""
-    before, after = _rows(head, usual), _rows(head, other)
+    before, after = first_rows(head, usual), first_rows(head, other)
     is_mended = len(before) == len(after) and _steadiness(before) < _steadiness(after) == 1
     return is_mended and _lines_read(head, other) == len(head)
 
 
 def _guess_delimiter(head: list[str], quote: str, escape: str) -> str:
     usable = [mark for mark in _DELIMITERS if mark not in (quote, escape)]
-    readings = {mark: _rows(head, Dialect(mark, quote, escape)) for mark in usable}
+    readings = {mark: first_rows(head, Dialect(mark, quote, escape)) for mark in usable}
     spans = {mark: _table_span(rows) for mark, rows in readings.items() if _parts_columns(mark, rows)}
     # Commas that leave the first row whole may be those of numbers.
     is_open = not spans or (list(spans) == [","] and len(readings[","][0]) == 1)
@@ -159,7 +152,7 @@ def _is_spaced(head: list[str], dialect: Dialect) -> bool:
     """Whether the writer put a space after every delimiter, in the header too."""
     if dialect.delimiter in " \t":
         return dialect.delimiter == " "
-    table = [row for row in _rows(head, dialect) if len(row) > 1]
+    table = [row for row in first_rows(head, dialect) if len(row) > 1]
     # Inside quotes that follow a space, the plain reading splits too: those pieces prove nothing.
     plain = [row for row in table if not dialect.quote or dialect.quote not in "".join(row)]
     is_padded = all(cell.startswith(" ") or not cell for row in plain for cell in row[1:])

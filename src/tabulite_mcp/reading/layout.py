@@ -20,6 +20,7 @@ from tabulite_mcp.reading.scan import choose_encoding
 from tabulite_mcp.reading.spaces import may_be_columns
 from tabulite_mcp.reading.titles import COMMENT, count_titles
 
+MOST_CELLS = 50 * MAX_COLUMNS  # Some programs pad rows with thousands of empty cells.
 _HEAD_LINES = 400
 _HEAD_CHARS = 1 << 20
 # How files that are no text at all begin, whatever they are called.
@@ -65,7 +66,7 @@ class Layout:
 def require_text_table(path: str, file: Path) -> None:
     with file.open("rb") as stream:
         is_binary = stream.read(16).startswith(_BINARY_STARTS)
-    if is_binary or not path.lower().endswith(DELIMITED.extensions):
+    if is_binary:
         raise TabuliteError(
             "unsupported_format",
             f"'{path}' is not a delimited text file ({', '.join(DELIMITED.extensions)}). Give it the extension of "
@@ -175,7 +176,7 @@ def _read_head(file: Path, encoding: str, skip_rows: int | None) -> tuple[int, i
             if content >= _HEAD_LINES or (size > _HEAD_CHARS and content > 2) or size > 8 * _HEAD_CHARS:
                 break
     # Refused before parsing, which would hold millions of cells for each delimiter tried.
-    if (marks := min(max(line.count(mark) for mark in ",;\t|") for line in head or [""])) > 50 * MAX_COLUMNS:
+    if (marks := min(max(line.count(mark) for mark in ",;\t|") for line in head or [""])) > MOST_CELLS:
         raise too_many_columns(marks + 1, skipped + 1)
     return skipped, blanks, declared, head
 

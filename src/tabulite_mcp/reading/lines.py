@@ -6,17 +6,19 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.reading.cells import Rows, is_rule
 from tabulite_mcp.reading.options import Dialect
 
 if TYPE_CHECKING:
     from _csv import Reader
 
+JUDGED_ROWS = 300
 _BLOCK_CHARS = 1 << 16
 _UNDECODABLE = "\udfff"
 codecs.register_error("tabulite_mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
@@ -80,6 +82,12 @@ def records(source: Iterable[str], dialect: Dialect, strict: bool = True) -> "Re
         skipinitialspace=dialect.spaced,
         strict=strict,
     )
+
+
+def first_rows(head: list[str], dialect: Dialect) -> Rows:
+    """The rows to judge a dialect by: read leniently, and neither blank nor drawn lines."""
+    rows = (row for row in records(head, dialect, strict=False) if not is_blank(row) and not is_rule(row))
+    return list(islice(rows, JUDGED_ROWS))
 
 
 def _guard_literal_escapes(source: Iterable[str], dialect: Dialect) -> Iterator[str]:

@@ -12,7 +12,7 @@ import duckdb
 from tabulite_mcp import formats
 from tabulite_mcp.limits import MAX_NAME_CHARS
 from tabulite_mcp.notices import Notice, counted, shorten
-from tabulite_mcp.sqltext import identifier
+from tabulite_mcp.sqltext import identifier, numbered
 
 _MAX_TABLE_CHARS = 100
 
@@ -24,11 +24,8 @@ def column_names(header: list[str], width: int) -> tuple[list[str], list[Notice]
     taken: set[str] = set()
     names, changes = [], []
     for position, written in enumerate(wanted + [""] * (width - len(wanted)), 1):
-        name = stem = written or f"column_{position}"
-        number = 1
-        while name.casefold() in taken or (name != written and name.casefold() in reserved):
-            number += 1
-            name = f"{stem}_{number}"
+        free = (name for name in numbered(written or f"column_{position}") if name.casefold() not in taken)
+        name = next(name for name in free if name == written or name.casefold() not in reserved)
         taken.add(name.casefold())
         names.append(name)
         if position <= len(wanted) and name != header[position - 1].strip():
@@ -54,10 +51,7 @@ def sql_name(name: str) -> str:
 def table_name(text: str) -> str:
     lowered = unicodedata.normalize("NFC", text).lower()[:_MAX_TABLE_CHARS]
     name = "".join(char if _is_word(char) else "_" for char in lowered)
-    reserved = name.startswith(("sqlite_", "_tabulite_", "pragma_", "duckdb_")) or name in (
-        "json_each",
-        "json_tree",
-    )
+    reserved = name.startswith(("sqlite_", "_tabulite_", "pragma_", "duckdb_")) or name in ("json_each", "json_tree")
     return name if _is_bare(name) and not reserved else f"t_{name}"
 
 
@@ -70,9 +64,9 @@ def table_for(path: str, sheet: str | None = None, is_glob: bool = False) -> str
         stem = next(filter(None, reversed(fixed)), "files")
     if sheet is None:
         return table_name(stem)
-    if formats.of_file(path) is formats.ZIP and formats.of_file(sheet):
-        return table_for(sheet)
-    return table_name(f"{stem}_{sheet.rpartition('/')[2] if formats.of_file(path) is formats.ZIP else sheet}")
+    if formats.of_file(path) is not formats.ZIP:
+        return table_name(f"{stem}_{sheet}")
+    return table_for(sheet) if formats.of_file(sheet) else table_name(f"{stem}_{sheet.rpartition('/')[2]}")
 
 
 def _is_bare(name: str) -> bool:

@@ -30,7 +30,6 @@ _WIDE_START = 128
 @dataclass(frozen=True)
 class Scan:
     sha256: str
-    size: int
     evidence: bytes  # What tells the encoding: the first cells that are not plain ASCII, one a line.
 
 
@@ -50,7 +49,7 @@ def scan(file: Path, report: Report, limit: int | None = None) -> Scan:
             report(size, total, "Hashing the file")
     # UTF-16 and UTF-32 cannot be cut into cells before they are decoded, and show themselves at once.
     is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or start[:8].count(0) >= 3
-    return Scan(digest.hexdigest(), size, start if is_wide else _evidence(cells[:_TELLING_CELLS]))
+    return Scan(digest.hexdigest(), start if is_wide else _evidence(cells[:_TELLING_CELLS]))
 
 
 def _evidence(cells: list[bytes]) -> bytes:

@@ -2,11 +2,10 @@
 
 import re
 
-from tabulite_mcp.reading.cells import Rows, column, is_number, is_rule, kind, value_columns
-from tabulite_mcp.reading.lines import is_blank, records
+from tabulite_mcp.reading.cells import Rows, column, is_number, kind, value_columns
+from tabulite_mcp.reading.lines import JUDGED_ROWS, first_rows
 from tabulite_mcp.reading.options import Dialect
 
-_JUDGED_ROWS = 300
 # The end of a name of two or three words, as opposed to the last of several names.
 _ONE_NAME = re.compile(r"(?:name|number|no\.?|nr\.?|code|id|address|title|phone|version)\W*$", re.IGNORECASE)
 
@@ -14,8 +13,7 @@ _ONE_NAME = re.compile(r"(?:name|number|no\.?|nr\.?|code|id|address|title|phone|
 def spaces_part_columns(head: list[str], quote: str, escape: str) -> bool:
     """Beyond doubt: the rows split evenly, under quoted names or into several columns of values."""
     lines = [line.strip() for line in head if not line.startswith("#")]
-    split = records(lines, Dialect(" ", quote, escape, spaced=True), strict=False)
-    rows = [row for row in split if not is_blank(row) and not is_rule(row)][:_JUDGED_ROWS]
+    rows = first_rows(lines, Dialect(" ", quote, escape, spaced=True))
     widths = set(map(len, rows[1:]))
     if len(widths) != 1 or widths == {1} or not 0 <= len(rows[1]) - len(rows[0]) <= 1 or _are_single_values(rows):
         return False
@@ -25,7 +23,7 @@ def spaces_part_columns(head: list[str], quote: str, escape: str) -> bool:
 
 def may_be_columns(table: Rows) -> bool:
     """Whether the one cell of each row looks like several, though not beyond doubt."""
-    lines = [row[0].strip() for row in table[:_JUDGED_ROWS]]
+    lines = [row[0].strip() for row in table[:JUDGED_ROWS]]
     rows = [line.split() for line in lines]
     width, least = len(rows[0]), 0.8 * len(rows)
     if len(rows) < 3 or width < 2 or _are_single_values(rows):

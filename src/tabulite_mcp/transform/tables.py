@@ -9,7 +9,7 @@ from tabulite_mcp.casting import Cast
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.specs import Names
-from tabulite_mcp.sqltext import duckdb_list, duckdb_literal, fold_name
+from tabulite_mcp.sqltext import duckdb_list, duckdb_literal, fold_name, numbered
 from tabulite_mcp.transform.frame import PLACE, Field, Frame, Step
 
 
@@ -18,10 +18,7 @@ def _distinct(fields: list[Field]) -> list[Field]:
     taken: set[str] = set()
     renamed = []
     for item in fields:
-        name, number = item.name, 1
-        while fold_name(name) in taken:
-            number += 1
-            name = f"{item.name}_{number}"
+        name = next(name for name in numbered(item.name) if fold_name(name) not in taken)
         taken.add(fold_name(name))
         renamed.append(replace(item, name=name))
     return renamed
