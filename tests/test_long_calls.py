@@ -2,7 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 import psutil
@@ -44,9 +44,20 @@ def write_lock(shared):
     return Workspace(shared.workspace).write_lock()
 
 
-def abandon(impatient, runtime, write_lock, tool, **arguments):
-    """Start a write and let it finish, without collecting its result."""
-    with write_lock:
+@contextmanager
+def busy_exporters(runtime):
+    turns = runtime.exporters._turns
+    held = [turns.join() for _ in range(3)]
+    try:
+        yield
+    finally:
+        for turn in held:
+            turns.leave(turn)
+
+
+def abandon(impatient, runtime, obstacle, tool, **arguments):
+    """Start long work and let it finish, without collecting its result."""
+    with obstacle:
         assert impatient.once(tool, **arguments)["status"] == "running"
     wait_for(lambda: all(job.future.done() for job in runtime.jobs._jobs.values()))
 
@@ -87,6 +98,15 @@ def test_an_uncollected_import_is_forgotten_once_its_table_is_replaced(shared, i
     impatient.call("import_source", path="usurper.csv", table="outdated", replace=True)
     table = impatient.call("import_source", path="outdated.csv")["table"]
     assert shared.rows(f"SELECT b FROM {table}") == [["outdated"]]
+
+
+def test_an_uncollected_diff_is_forgotten_once_a_table_is_replaced(shared, impatient, runtime):
+    shared.load("before.csv", "a,b\n1,diffed\n")
+    shared.load("after.csv", "a,b\n1,diffed\n2,diffed\n")
+    abandon(impatient, runtime, busy_exporters(runtime), "diff_tables", left="before", right="after")
+    shared.write("after.csv", "a,b\n1,diffed\n2,diffed\n3,diffed\n")
+    impatient.call("import_source", path="after.csv", table="after", replace=True)
+    assert impatient.call("diff_tables", left="before", right="after")["added"] == 2
 
 
 def test_an_uncollected_deletion_is_forgotten_once_the_table_is_back(shared, impatient, runtime, write_lock):

@@ -13,6 +13,9 @@ from tabulite_mcp.security import find_source, split_member
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 
+# The long operations whose uncollected results are untrue once a table has been replaced or deleted.
+OUTDATED_WITH_A_TABLE = ("import_source", "export_query", "export_transform", "diff_tables")
+
 
 @tool("List source files", "sources")
 def list_sources(
@@ -68,15 +71,15 @@ def import_source(
     sheet: p.Sheet = None,
 ) -> Document:
     """Start here: import a file of any size (CSV, JSON, Parquet, Excel, SQLite, DuckDB, gz, zip; a glob makes one
-    table) and get its column profile, so that your next
-    call can be query_sql. Every column is stored as TEXT, exactly as written; each one's recommended_cast
-    is the SQL that reads it. Safe to repeat: a known file is reused. The layout is detected, so pass
-    read options only when a warning or error says to. If status is "running", repeat the same call."""
+    table) and get its column profile, so that your next call can be query_sql. Every column is stored as TEXT, exactly
+    as written; each one's recommended_cast is the SQL that reads it. Safe to repeat: a known file is reused. The layout
+    is detected, so pass read options only when a warning or error says to. If status is "running", repeat the same
+    call."""
     path, sheet = split_member(call.config.source_dir, path, sheet)
     options = asdict(
         ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
     )
-    outdates = ["delete_table", *(["import_source", "export_query"] if replace else [])]
+    outdates = ["delete_table", *(OUTDATED_WITH_A_TABLE if replace else ())]
     return call.write(
         "import_source", source_state(call, path), outdates, path=path, table=table, replace=replace, options=options
     )

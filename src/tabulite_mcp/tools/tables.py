@@ -9,6 +9,7 @@ from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
+from tabulite_mcp.tools.sources import OUTDATED_WITH_A_TABLE
 
 
 @tool("List tables", "tables")
@@ -57,5 +58,5 @@ def delete_table(
     confirm: Annotated[bool, Field(description="Without it, nothing is deleted.")] = False,
 ) -> Document:
     """Delete an imported table, or without confirm say what would go. Source files and exports stay."""
-    outdates = ["import_source", "export_query"] if confirm else []
+    outdates = OUTDATED_WITH_A_TABLE if confirm else ()
     return call.write("delete_table", outdates=outdates, table=table, confirm=confirm)
