@@ -284,3 +284,12 @@ def test_rows_that_a_lookup_loses_are_noted(project):
     assert "United States" not in result["note"]
     for join in ("LEFT JOIN lands", "JOIN few"):
         assert "note" not in project.api.query_sql(f"SELECT COUNT(*) FROM orders {join} ON land = name")
+
+
+def test_a_join_that_keeps_the_rows_gets_no_such_note(project):
+    project.load("orders.csv", "land,n\nFrance,1\nPERU,2\nFrance,3\n")
+    project.load("lands.csv", "name,area\nFrance,5\nPeru,6\n")
+    caseless = project.api.query_sql("SELECT COUNT(*) FROM orders JOIN lands ON land = name COLLATE NOCASE")
+    assert (caseless["rows"], caseless.get("note")) == ([[3]], None)
+    unmatched = project.api.query_sql("SELECT land FROM orders ANTI JOIN lands ON land = name", dialect="duckdb")
+    assert (unmatched["rows"], unmatched.get("note")) == ([["PERU"]], None)

@@ -5,6 +5,8 @@ A join may be meant as a filter, so this is a note and no warning.
 
 from collections.abc import Iterator
 
+from sqlglot import exp
+
 from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.checks.context import Context
 from tabulite_mcp.checks.facts import values_of
@@ -14,10 +16,12 @@ from tabulite_mcp.notices import examples
 
 def orphans(query: Context) -> Iterator[str]:
     for select in query.analysis.selects:
-        if len(select.sources) < 2 or any(source.join and source.join.side for source in select.sources):
+        joins = [source.join for source in select.sources if source.join]
+        if not joins or any(join.side or join.kind == "ANTI" for join in joins):  # Those keep such rows.
             continue
         for sources, pairs in links_of(query.analysis, select).keys.items():
-            if len(pairs) == 1 and all(source.table for source in sources):
+            is_collated = any(key.find(exp.Collate) for key in pairs[0])
+            if len(pairs) == 1 and not is_collated and all(source.table for source in sources):
                 ours, theirs = map(query.tracer.texts, pairs[0])
                 if len(ours) == len(theirs) == 1 and ours[0].table.name != theirs[0].table.name:
                     yield from _lost(query, ours[0], theirs[0])
