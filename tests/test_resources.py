@@ -207,6 +207,7 @@ def test_a_wide_dictionary_has_every_column(client):
         ("tabulite://sources//orders.csv/sample", "path_not_allowed", "not inside"),
         ("tabulite://sources/.hidden.csv/sample", "path_not_allowed", "hidden"),
         ("tabulite://sources?offset=-1", "invalid_argument", "'offset'"),
+        ("tabulite://sources?offset=0&offset=1", "invalid_argument", "repeats the option 'offset'"),
         ("tabulite://sources/orders.csv/schema?path=wide.csv", "invalid_argument", "It takes: sheet, offset"),
     ],
 )

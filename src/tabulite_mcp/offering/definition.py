@@ -71,7 +71,11 @@ class Resource:
         if not found:
             return None
         *values, query = found.groups("")
-        options = dict(parse_qsl(query, keep_blank_values=True))
+        options: dict[str, str] = {}
+        for name, value in parse_qsl(query, keep_blank_values=True):
+            if name in options:
+                raise TabuliteError("invalid_argument", f"The URI repeats the option '{shorten(name)}'. Give it once.")
+            options[name] = value
         _refuse_unknown(self.uri, "option", options, self.options)
         return dict(zip(self.variables, map(unquote, values), strict=True)) | options
 
