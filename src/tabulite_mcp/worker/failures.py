@@ -30,13 +30,14 @@ def reply_to_failure(error: Exception, config: Config) -> dict[str, Any]:
 
 def _explain(error: Exception, config: Config) -> TabuliteError:
     text = str(error)
-    if _FULL.search(text) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+    reason = getattr(error, "strerror", None) or text  # Without a file's name, which may hold any word.
+    if _FULL.search(reason) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return disk_full()
     with suppress(OSError):
         if _STORAGE.search(text) and spare_bytes(config.workspace_dir) < 0:
             return disk_full()
     is_memory = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException"
-    if is_memory or re.search("bad_alloc|can't start new thread|allocate", text):
+    if is_memory or re.search("bad_alloc|can't start new thread|allocate", reason):
         return TabuliteError(
             "memory_limit",
             f"The work needed more than the memory limit of {config.memory_limit >> 20} MB and was stopped. "
