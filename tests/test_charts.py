@@ -199,6 +199,13 @@ def test_x_and_y_swapped_turn_the_bars_sideways(charts, sql):
     assert texts(svg, "role-axis-label")[1] == ["1990", "2000"]
 
 
+def test_swapped_bars_that_become_a_heatmap_report_its_axes(charts):
+    sql = numbers(18, "'p' || (i % 2) AS place, 'g' || (i % 9) AS many, i AS size")
+    summary, svg = charts.drawn(sql, x="size", y="place", color="many")
+    assert summary["kind"] == "heatmap"
+    assert texts(svg, "role-axis-title") == [[summary["x"]], [summary["y"]]]
+
+
 def test_y_may_list_columns_of_any_size(charts):
     _, svg = charts.drawn(values("('a', 1, 900, 5)", "k, few, many, other"), y="few, many")
     assert texts(svg, "role-legend-label") == [["few"], ["many"]]

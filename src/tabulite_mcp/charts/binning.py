@@ -1,7 +1,6 @@
 """Counting any number of rows into a few bins with round edges."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -41,7 +40,3 @@ def bins_for(field: Field, values: Sequence[float]) -> Bins:
     first, last = floor(low / step / unit), floor(high / step / unit)
     width = f"{float(step):g} {noun}{'s' if noun and step != 1 else ''}".strip()
     return Bins([float(index * step * unit) for index in range(first, last + 2)], width)
-
-
-def count(*keys: Iterator[int] | Sequence[int]) -> list[tuple[tuple[int, ...], int]]:
-    return sorted(Counter(zip(*keys, strict=True)).items())

@@ -1,4 +1,7 @@
-"""Which chart to draw, and from which columns, where the caller leaves that open."""
+"""Which chart to draw, and from which columns, where the caller leaves that open.
+
+`across`, `up` and `hue` are the columns for x, y and color. `free` holds those that no channel has taken yet.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +18,7 @@ _COMPARABLE = 5  # Measures share an axis when none is more than this many times
 
 @dataclass(frozen=True)
 class Choice:
-    kind: str
+    kind: str  # Empty until it is chosen.
     x: Field
     y: Field | None = None
     color: Field | None = None
@@ -28,36 +31,41 @@ class Choice:
 
 
 def choose(fields: list[Field], kind: str | None, x: str | None, y: str | None, color: str | None) -> Choice:
-    names = [field.name for field in fields]
-    listed = [] if y is None else [y] if y in names else [name.strip() for name in y.split(",")]
-    measures = [_named(fields, name) for name in listed]
+    measures = [] if y is None else _listed(fields, y)
     across, hue = (None if name is None else _named(fields, name) for name in (x, color))
+    choice = _with_columns(fields, kind, across, measures, hue)
+    choice = choice if choice.kind else _with_kind(choice)
+    if choice.kind == "scatter" and not choice.color and len(choice.x.values) <= MAX_CHART_POINTS:
+        for group in choice.unused:
+            if group.type == "text" and 1 < group.distinct <= MAX_CHART_COLORS:
+                return replace(choice, color=group, unused=[field for field in choice.unused if field is not group])
+    return choice
+
+
+def _with_columns(
+    fields: list[Field], kind: str | None, across: Field | None, measures: list[Field], hue: Field | None
+) -> Choice:
     free = [field for field in fields if field not in (across, hue, *measures)]
     up = measures[0] if measures else None
     if len(measures) > 1:
         if hue or kind in ("histogram", "heatmap"):
             raise TabuliteError("invalid_argument", "Several y columns are a series each: give no color or such kind.")
         across = across or _take_x(free, needs_y=False) or _lacking(kind, fields)
-        choice = _as_series(Choice(kind or "", across, unused=free), measures)
-    elif kind == "histogram":
+        return _as_series(Choice(kind or "", across, unused=free), measures)
+    if kind == "histogram":
         if across and up:
             raise TabuliteError("invalid_argument", "A histogram counts rows, so it takes no y. Use kind='bar'.")
-        return _histogram(across or up or _take(free, "number") or _take(free, "time") or fields[0], hue, free)
-    elif kind == "heatmap":
+        return _histogram(across or up or _take(free, "number", "time") or fields[0], hue, free)
+    if kind == "heatmap":
         across = across or _take_x(free, needs_y=True) or _lacking(kind, fields)
-        up = up or _take(free, "text") or _take(free, "time") or _take(free, "number") or _lacking(kind, fields)
+        up = up or _take(free, "text", "time", "number") or _lacking(kind, fields)
         return Choice(kind, across, up, hue or _take(free, "number"), free)
-    elif free == fields and len(fields[0].values) == 1 and all(field.type == "number" for field in fields):
-        return Choice(kind or "bar", Field("", names), Field("value", [field.values[0] for field in fields]))
-    elif kind in (None, "bar") and up and _is_sideways(fields, kind, across, up):
-        choice = replace(_completed(kind, up, across, hue, free), is_sideways=True)
-    else:
-        choice = _completed(kind, across, up, hue, free)
-    choice = choice if choice.kind else _by_types(choice)
-    groups = [field for field in choice.unused if field.type == "text" and 1 < field.distinct <= MAX_CHART_COLORS]
-    if choice.kind == "scatter" and groups and not choice.color and len(choice.x.values) <= MAX_CHART_POINTS:
-        return replace(choice, color=groups[0], unused=[field for field in choice.unused if field is not groups[0]])
-    return choice
+    if free == fields and len(fields[0].values) == 1 and all(field.type == "number" for field in fields):
+        names, figures = [field.name for field in fields], [field.values[0] for field in fields]
+        return Choice(kind or "bar", Field("", names), Field("value", figures))  # One row: a mark for each column.
+    if kind in (None, "bar") and up and _is_sideways(fields, kind, across, up):
+        return replace(_completed(kind, up, across, hue, free), is_sideways=True)
+    return _completed(kind, across, up, hue, free)
 
 
 def _is_sideways(fields: list[Field], kind: str | None, across: Field | None, up: Field) -> bool:
@@ -94,10 +102,19 @@ def _completed(
         choice = _told_apart(choice)
     if choice.color or _repeats(choice) or kind == "scatter" or len(measures) < 2:
         return choice
-    sizes = [max((abs(field.position(value) or 0) for value in field.present), default=0) for field in measures]
     is_continuous = across.type == "number" and not across.is_whole and kind is None
-    can_share = max(sizes) <= _COMPARABLE * min(sizes) and len(measures) <= MAX_CHART_COLORS
-    return _as_series(choice, measures) if can_share and not is_continuous else choice
+    return _as_series(choice, measures) if _can_share_an_axis(measures) and not is_continuous else choice
+
+
+def _can_share_an_axis(measures: list[Field]) -> bool:
+    sizes = [max((abs(field.position(value) or 0) for value in field.present), default=0) for field in measures]
+    return max(sizes) <= _COMPARABLE * min(sizes) and len(measures) <= MAX_CHART_COLORS
+
+
+def _listed(fields: list[Field], text: str) -> list[Field]:
+    """The columns of a comma-separated list, unless one has all of it for its name."""
+    is_one = any(field.name == text for field in fields)
+    return [_named(fields, text)] if is_one else [_named(fields, name.strip()) for name in text.split(",")]
 
 
 def _named(fields: list[Field], name: str) -> Field:
@@ -112,8 +129,9 @@ def _named(fields: list[Field], name: str) -> Field:
     return found[0]
 
 
-def _take(free: list[Field], type: str) -> Field | None:
-    field = next((field for field in free if field.type == type), None)
+def _take(free: list[Field], *types: str) -> Field | None:
+    """Takes from `free` its first column of the first of these types that it has."""
+    field = next((field for wanted in types for field in free if field.type == wanted), None)
     if field:
         free.remove(field)
     return field
@@ -179,7 +197,8 @@ def _as_series(choice: Choice, measures: list[Field]) -> Choice:
     )
 
 
-def _by_types(choice: Choice) -> Choice:
+def _with_kind(choice: Choice) -> Choice:
+    """The kind that suits the columns' types, and how their rows repeat."""
     x, y, color = choice.x, choice.y, choice.color
     assert y
     if y.type == "text":
@@ -192,7 +211,7 @@ def _by_types(choice: Choice) -> Choice:
             return _histogram(y, x, list(choice.unused))
         return replace(choice, kind="bar")
     if color and color.distinct > MAX_CHART_COLORS and color.distinct < len(color.values):
-        return replace(choice, kind="heatmap", y=color, color=y)
+        return Choice("heatmap", x, color, y, choice.unused)
     if x.type == "text" or (x.is_whole and x.distinct <= _FEW_BARS) or x.distinct == 1:
         return replace(choice, kind="bar")
     is_sequence = x.is_whole and x.distinct > (max(x.present) - min(x.present)) / 2

@@ -1,10 +1,11 @@
 """Charts that count rows, however many there are: histograms, and the density of points."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable
 
 from tabulite_mcp.charts import encoding
-from tabulite_mcp.charts.binning import Bins, bins_for, count
+from tabulite_mcp.charts.binning import Bins, bins_for
 from tabulite_mcp.charts.choice import Choice
 from tabulite_mcp.charts.fields import Field, as_datetime, caption
 from tabulite_mcp.charts.marks import Drawing, all_null, series_of
@@ -32,7 +33,7 @@ def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Dra
         channels[channel]["scale"] |= {"nice": False, "padding": 0}
         channels[f"{channel}2"] = {"field": f"{channel}2"}
     below: dict[int, int] = {}
-    counted = count(*map(Bins.indices, bins, places), groups)
+    counted = sorted(Counter(zip(*map(Bins.indices, bins, places), groups, strict=True)).items())
     if color:  # Stacked as the legend lists them.
         order = color.order()
         counted.sort(key=lambda item: -order.index(color.labels[item[0][-1]]))

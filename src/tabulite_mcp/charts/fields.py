@@ -121,10 +121,8 @@ class Field:
     def likely_cast(self) -> Cast | None:
         """The cast that would read this text as numbers or dates, if one would."""
         sample = [value for value in self.present if isinstance(value, str)][:1000] if self.type == "text" else []
-        found = (
-            (cast for cast in candidates(self.name, sample) if cast.is_number or cast.is_date) if sample else iter(())
-        )
-        return next(found, None)
+        found = candidates(self.name, sample) if sample else ()
+        return next((cast for cast in found if cast.is_number or cast.is_date), None)
 
     def order(self, series: Sequence[str] = ()) -> list[str]:
         """Its labels in the order of their values.

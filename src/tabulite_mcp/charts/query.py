@@ -87,8 +87,10 @@ def _is_density(choice: Choice) -> bool:
 
 def _binned(choice: Choice) -> Choice:
     """The chart to draw for more rows than can each have a mark."""
-    if choice.kind == "histogram" or (choice.kind in ("scatter", "heatmap") and _is_density(choice)):
-        return choice if choice.kind == "histogram" else replace(choice, kind="heatmap")
+    if choice.kind == "histogram":
+        return choice
+    if choice.kind in ("scatter", "heatmap") and _is_density(choice):
+        return replace(choice, kind="heatmap")
     raise TabuliteError(
         "limit_exceeded",
         f"The query gives more than {MAX_CHART_POINTS:,} rows, too many for a {choice.kind} chart, and none are "
