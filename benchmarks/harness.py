@@ -9,7 +9,8 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -51,9 +52,13 @@ class Client:
         return document
 
     def timed(self, tool: str, /, **arguments: Any) -> tuple[float, Document]:
-        start = time.perf_counter()
-        document = self.call(tool, **arguments)
-        return time.perf_counter() - start, document
+        return timed(partial(self.call, tool, **arguments))
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - start, result
 
 
 @contextmanager
@@ -123,10 +128,27 @@ def serve(
 
 
 @contextmanager
+def sampling(measure: Callable[[], Any], interval: float = 0.25) -> Iterator[list[Any]]:
+    """Yields a list that fills with what `measure` gives, every so many seconds."""
+    samples, done = [], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(interval):
+            samples.append(measure())
+
+    with ThreadPoolExecutor(1) as pool:
+        watcher = pool.submit(watch)
+        try:
+            yield samples
+        finally:
+            done.set()
+            watcher.result()
+
+
+@contextmanager
 def peak_memory(server: psutil.Process, interval: float = 0.2) -> Iterator[dict[str, float]]:
-    """Yields a dict that fills with the peak resident megabytes of the server and of each kind of worker."""
+    """Yields a dict that fills with the peak resident megabytes of the server and of its readers and writers."""
     peaks: dict[str, float] = {}
-    done = threading.Event()
 
     def sample() -> None:
         for process in (server, *server.children(recursive=True)):
@@ -135,18 +157,9 @@ def peak_memory(server: psutil.Process, interval: float = 0.2) -> Iterator[dict[
                 if role in ("server", "reader", "writer"):
                     peaks[role] = max(peaks.get(role, 0), _resident_peak(process) / MEGABYTE)
 
-    def watch() -> None:
-        while not done.wait(interval):
-            sample()
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
+    with sampling(sample, interval):
         yield peaks
-    finally:
-        done.set()
-        watcher.join()
-        sample()
+    sample()
 
 
 def _resident_peak(process: psutil.Process) -> int:

@@ -10,12 +10,10 @@ import random
 import statistics
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,7 +21,7 @@ from typing import Any
 import psutil
 
 from benchmarks.data import WORK, lines, sales_file
-from benchmarks.harness import MEGABYTE, Client, Server, ToolFailed, connect, serve, verdict
+from benchmarks.harness import MEGABYTE, Client, Server, ToolFailed, connect, sampling, serve, verdict
 
 RUNAWAY = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
 _ROWS = 20_000  # Enough for queries to be offloaded.
@@ -44,9 +42,8 @@ class Questions:
         grouped = f"SELECT channel, COUNT(*) FROM small WHERE TRY_INTEGER(quantity) = {quantity} GROUP BY 1"
         counts = {channel: count for (number, channel), count in self._counts.items() if number == quantity}
         if luck < 0.4:
-            return dict(
-                client.call("query_sql", sql=grouped, dialect=dice.choice(["sqlite", "duckdb"]))["rows"]
-            ), counts
+            dialect = dice.choice(["sqlite", "duckdb"])
+            return dict(client.call("query_sql", sql=grouped, dialect=dialect)["rows"]), counts
         if luck < 0.6:  # rowid keeps it on SQLite.
             sql = f"SELECT customer FROM small WHERE rowid = {row['order_id']}"
             return client.call("query_sql", sql=sql)["rows"], [[row["customer"]]]
@@ -128,23 +125,6 @@ def usage(server: Server) -> tuple[float, ...]:
     return tuple(map(sum, zip(*held, strict=True)))
 
 
-@contextmanager
-def sampling(measure: Callable[[], Any]) -> Iterator[list[Any]]:
-    samples, done = [], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.25):
-            samples.append(measure())
-
-    with ThreadPoolExecutor(1) as pool:
-        watcher = pool.submit(watch)
-        try:
-            yield samples
-        finally:
-            done.set()
-            watcher.result()
-
-
 def beside_runaways(server: Server, count: int) -> list[float]:
     """The times of quick queries while so many others never end."""
     with ThreadPoolExecutor(count) as pool:
@@ -177,13 +157,8 @@ def main() -> None:
         print(f"{len(outcome.seconds)} calls and {outcome.imports} imports in {time.perf_counter() - start:.0f} s")
         print(f"Calls: {_spread(outcome.seconds)}\n/health: {_spread(health)}", *outcome.faults[:10], sep="\n")
         met = [verdict("wrong or failed answers", len(outcome.faults), 0)]
-        met.append(
-            verdict(
-                "median /health over the median call",
-                statistics.median(health) / statistics.median(outcome.seconds),
-                0.25,
-            )
-        )
+        ratio = statistics.median(health) / statistics.median(outcome.seconds)
+        met.append(verdict("median /health over the median call", ratio, 0.25))
         for index, name in enumerate(("megabytes", "processes", "descriptors")):
             halves = (used[: len(used) // 2], used[len(used) // 2 :])
             first, second = (max(sample[index] for sample in half) for half in halves)

@@ -14,8 +14,7 @@ from pathlib import Path
 import duckdb
 
 from benchmarks.data import ROWS, WORK, lines, sales_file
-from benchmarks.harness import describe_peaks, peak_memory, serve, verdict
-from benchmarks.query_speed import timed
+from benchmarks.harness import describe_peaks, peak_memory, serve, timed, verdict
 from tabulite_mcp.sqltext import literal
 
 COLUMNS = ["order_date", "customer", "product", "channel", "quantity", "revenue"]

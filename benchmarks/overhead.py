@@ -11,8 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.data import sales_file
-from benchmarks.harness import serve, verdict
-from benchmarks.query_speed import OURS, QUESTIONS, customers_file, timed
+from benchmarks.harness import serve, timed, verdict
+from benchmarks.query_speed import OURS, QUESTIONS, customers_file
 from tabulite_mcp import checks
 from tabulite_mcp.analysis.binding import Analysis
 from tabulite_mcp.config import Config

@@ -13,7 +13,6 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 import venv
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,7 +22,7 @@ from typing import Any
 import mcp
 
 from benchmarks.data import ROWS, WORK, sales_file
-from benchmarks.harness import Client, connect, describe_peaks, peak_memory, serve, verdict
+from benchmarks.harness import Client, connect, describe_peaks, peak_memory, serve, timed, verdict
 from tabulite_mcp.sqltext import literal
 
 PEER = "mcp-server-motherduck"
@@ -83,12 +82,6 @@ def agree(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, list):
         return len(ours) == len(theirs) and all(map(agree, ours, theirs))
     return math.isclose(ours, theirs, rel_tol=1e-9) if isinstance(ours, float) else ours == theirs
-
-
-def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - start, result
 
 
 def compare(client: Client, ask_peer: Callable[[str], list[Any]] | None, repeats: int) -> list[bool]:
