@@ -44,9 +44,8 @@ def diff_tables(session: Session, left: str, right: str, key: list[str] | None, 
     document = with_warnings(warnings, body, budget)
     # The listings share what room is left, and say so if it is not enough.
     listings: dict[str, dict[str, list[Any]]] = {"schema": diff.schema_changes(), "examples": shown}
-    room = (budget - len(dumps(document)) - 250) // (
-        1 + sum(bool(items) for part in listings.values() for items in part.values())
-    )
+    shares = 1 + sum(bool(items) for part in listings.values() for items in part.values())
+    room = (budget - len(dumps(document)) - 250) // shares
     fitted = {name: {kind: take(items, room) for kind, items in part.items()} for name, part in listings.items()}
     by_column = take(sorted(changes.items(), key=lambda item: -item[1]), room)
     is_cut = fitted["schema"] != listings["schema"] or len(by_column) < len(changes)
@@ -94,19 +93,16 @@ class _Diff:
         return self._counts(added, removed, 0), {}, shown
 
     def by_key(self, key: list[str], warnings: list[Notice]) -> Outcome:
-        for table in self.tables:
-            indexes = [self._session.column(table, name).index for name in key]
+        # Looked up in both tables, so that either one's lack of a column is an error.
+        _, indexes = [[self._session.column(table, name).index for name in key] for table in self.tables]
         keys = [number for number, column in enumerate(self.right.shared) if column.index in indexes]
         repeats = {
             name: self._repeated(side, keys, warnings) for name, side in (("left", self.left), ("right", self.right))
         }
         left, right, pairing = self.left.rows, self.right.rows, _same(keys)
         if any(repeats.values()):
-            left, right, pairing = (
-                self._unmatched(left, right, keys),
-                self._unmatched(right, left, keys),
-                pairing + " AND l.n = r.n",
-            )
+            left, right = self._unmatched(left, right, keys), self._unmatched(right, left, keys)
+            pairing += " AND l.n = r.n"
         others = [number for number in self._all if number not in keys]
         differs = [f"l.v{n} IS DISTINCT FROM r.v{n}" for n in others]
         # One list of the columns that differ: an aggregate for each would take the square of their number to plan.

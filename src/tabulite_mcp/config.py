@@ -36,8 +36,8 @@ class Config:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Config":
-        folders = {name: Path(values[name]) for name in ("source_dir", "workspace_dir", "queries") if values[name]}
-        values = values | folders | {"null_markers": tuple(values["null_markers"])}
+        paths = {name: Path(values[name]) for name in ("source_dir", "workspace_dir", "queries") if values[name]}
+        values = values | paths | {"null_markers": tuple(values["null_markers"])}
         return cls(**values)
 
 
@@ -76,7 +76,7 @@ def _acceleration(text: str) -> str:
     return mode
 
 
-# Each field of Config but the folders: how its variable is parsed, and what it should hold.
+# Each field of Config but the paths: how its variable is parsed, and what it should hold.
 _SETTINGS: dict[str, tuple[Callable[[str], object], str]] = {
     "max_rows": (_whole(1), "a whole number from 1 up"),
     "max_result_chars": (_whole(500), "a whole number from 500 up"),

@@ -249,8 +249,8 @@ class Analysis:
             earlier = next((other for other in select.sources if name in other.positions), None)
             if earlier and name in source.positions:
                 source.merged.add(source.positions[name])
-                pair = (self._column(Ref(side, side.positions[name])) for side in (earlier, source))
-                source.using.append((next(pair), next(pair)))
+                left, right = (self._column(Ref(side, side.positions[name])) for side in (earlier, source))
+                source.using.append((left, right))
 
     def _column(self, ref: Ref) -> Node:
         """A column node that the query does not spell out. Its holder keeps it alive."""

@@ -91,9 +91,8 @@ class Tracer:
         """The expressions of which `node` yields one unchanged; none if it computes its value."""
         name = syntax.called(node)
         if isinstance(node, exp.Case):
-            return [branch.args["true"] for branch in node.args["ifs"]] + [node.args["default"]] * bool(
-                node.args.get("default")
-            )
+            results = [branch.args["true"] for branch in node.args["ifs"]]
+            return [*results, default] if (default := node.args.get("default")) else results
         if isinstance(node, exp.If):
             return [node.args[key] for key in ("true", "false") if node.args.get(key)]
         if isinstance(node, exp.Window | exp.Filter | exp.Collate | exp.Pos):
@@ -109,6 +108,9 @@ class Tracer:
         if id(node) not in self._texts:
             self._texts[id(node)] = list({text.key: text for text in self._trace(node)}.values())
         return self._texts[id(node)]
+
+    def may_yield(self, node: Node, text: Text) -> bool:
+        return any(other.key == text.key for other in self.texts(node))
 
     def _trace(self, node: Node) -> list[Text]:
         target = self._analysis.target(node)

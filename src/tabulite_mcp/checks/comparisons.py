@@ -94,10 +94,11 @@ def text_order(query: Context) -> Iterator[Notice]:
             if fault and query.is_new("order", text.key[:2]):
                 written = query.show(node)
                 remedy = query.remedy(text, node, text.column.casts[0])
-                with_iso = (
-                    ", and write dates as 'YYYY-MM-DD'" if text.is_date else ", with unquoted numbers" * bool(others)
-                )
-                yield _notice(f"{written} is ordered or compared as text, {fault}. Use {remedy}{with_iso}.")
+                if text.is_date:
+                    remedy += ", and write dates as 'YYYY-MM-DD'"
+                elif others:
+                    remedy += ", with unquoted numbers"
+                yield _notice(f"{written} is ordered or compared as text, {fault}. Use {remedy}.")
                 if text.column.is_ambiguous:
                     yield ambiguity(text.column, written)
 
@@ -141,9 +142,9 @@ def _date_fault(query: Context, text: Text) -> str | None:
     if count:
         return f"which also ranks {counted(count, 'value')} that are not dates ({examples(unread)})"
     # Offsets, or a mix of spellings, put text out of time order.
-    uneven = " OR ".join(
-        ["v <> trim(v)", *["regexp_matches(v, ':.*[+-][0-9:]*[1-9]')"] * (column.casts[0].type == "DATETIME")]
-    )
+    uneven = "v <> trim(v)"
+    if column.casts[0].type == "DATETIME":
+        uneven += " OR regexp_matches(v, ':.*[+-][0-9:]*[1-9]')"
     if column.width not in (10, 19, 20) and query.facts.any(text, uneven):
         return "but some values have a time-zone offset or spaces, so text order is not time order"
     return None

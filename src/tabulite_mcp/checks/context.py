@@ -69,12 +69,9 @@ class Context:
         while is_whole and syntax.called(node) in _CLEANING:
             node = self.analysis.resolved(node.expressions[0])
         casts = [cast for cast in text.column.casts if is_whole and cast.is_date == otherwise.is_date]
-        if any(other.column.casts[:1] not in ([], text.column.casts[:1]) for other in self.tracer.texts(node)):
-            readings = (
-                f"{other.column.casts[0].sql(other.column.sql_name)}"
-                for other in self.tracer.texts(node)
-                if other.column.casts
-            )
+        typed = [other.column for other in self.tracer.texts(node) if other.column.casts]
+        if any(column.casts[:1] != text.column.casts[:1] for column in typed):
+            readings = (column.casts[0].sql(column.sql_name) for column in typed)
             return f"{' and '.join(readings)}, each where its column is read, since their formats differ"
         scale = " (which reads 50% as 0.5)" if casts and "%" in (text.column.example or "") else ""
         return " or ".join(cast.sql(self.show(node)) for cast in casts or [otherwise]) + scale

@@ -29,8 +29,8 @@ class Facts:
         rows: list[list[Any]] = session.fact(tables[0], sql, compute, keep)
         return rows
 
-    def any(self, text: Text, condition: str) -> bool:
-        return bool(self.ask([text.table], f"SELECT 1 FROM {values_of(text)} WHERE {condition} LIMIT 1"))
+    def any(self, text: Text, condition: str, keep: bool = True) -> bool:
+        return bool(self.ask([text.table], f"SELECT 1 FROM {values_of(text)} WHERE {condition} LIMIT 1", keep))
 
     def unread(self, text: Text, casts: list[Cast]) -> tuple[int, list[str]]:
         """How many values none of `casts` reads, and the commonest of them."""

@@ -33,11 +33,10 @@ def _is_pinned(query: Context, text: Text) -> bool:
     """Whether a WHERE lists the values to keep. The check of filters speaks for those."""
     tests = (test for where in query.find(exp.Where) for test in syntax.conjuncts(where))
     return any(
-        other.key == text.key
+        query.tracer.may_yield(test.this, text)
         for test in tests
         if (isinstance(test, exp.In) and test.expressions)
         or (isinstance(test, exp.EQ) and isinstance(test.expression, exp.Literal))
-        for other in query.tracer.texts(test.this)
     )
 
 

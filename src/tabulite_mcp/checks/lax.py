@@ -33,16 +33,13 @@ def _readers(query: Context) -> Iterator[tuple[str, Node, Cast]]:
     for call in query.calls(*syntax.SUMS, *_MATH):
         yield from ((f"{call.name.upper()}()", operand, _REAL) for operand in syntax.arguments(call))
     for call in query.calls("printf", "format"):
-        codes = (
-            re.findall("%[^a-zA-Z%]*([a-zA-Z])", syntax.string_value(call.expressions[0]) or "")
-            if call.expressions
-            else []
-        )
-        yield from (
-            ("printf()", item, _REAL) for code, item in zip(codes, call.expressions[1:], strict=False) if code in "dfeg"
-        )
+        template = syntax.string_value(call.expressions[0]) if call.expressions else None
+        codes = re.findall("%[^a-zA-Z%]*([a-zA-Z])", template or "")
+        for code, operand in zip(codes, call.expressions[1:], strict=False):
+            if code in "dfeg":
+                yield "printf()", operand, _REAL
     for call in query.calls(*_DATES) if query.is_sqlite else ():
-        operands = call.expressions[syntax.called(call) == "strftime" :]
+        operands = call.expressions[1:] if syntax.called(call) == "strftime" else call.expressions
         if operands and not any(syntax.string_value(node) in ("unixepoch", "auto", "julianday") for node in operands):
             yield f"{call.name.lower()}()", operands[0], _MOMENT
 

@@ -25,9 +25,8 @@ def links_of(analysis: Analysis, select: Select) -> Links:
     links = Links()
     pairs = [pair for source in select.sources for pair in source.using]
     clauses = [source.join.args.get("on") for source in select.sources if source.join]
-    for condition in (
-        part for clause in [*clauses, select.node.args.get("where")] for part in syntax.conjuncts(clause)
-    ):
+    clauses.append(select.node.args.get("where"))
+    for condition in (part for clause in clauses for part in syntax.conjuncts(clause)):
         used = sources_in(analysis, select, condition)
         if len(used) == 1:
             links.filters.setdefault(used[0], []).append(condition)

@@ -87,7 +87,8 @@ def _time_fault(query: Context, node: Node, subject: Node, literal: Node, stored
     value = literal.name
     moment = f"TRY_DATETIME({query.show(subject)})" if stored else query.show(subject)
     is_last = syntax.unwrap(node.args.get("high") or node.args.get("expression") or node) is literal
-    ends_there = isinstance(node, (exp.EQ, exp.In, *((exp.LTE, exp.Between) if is_last else (exp.GTE,))))
+    is_upper_end = isinstance(node, exp.LTE | exp.Between) if is_last else isinstance(node, exp.GTE)
+    ends_there = is_upper_end or isinstance(node, exp.EQ | exp.In)
     if ends_there and Cast("DATE").read(value):
         return (
             f"{query.show(subject)} has a time of day, so the rows of {value} itself are left out. Use date({moment})."

@@ -1,6 +1,7 @@
 """join_mismatch: keys that fail to join only because of case, spaces or leading zeros."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from sqlglot import exp
 
@@ -43,7 +44,7 @@ def join_mismatch(query: Context) -> Iterator[Notice]:
     for left, right in _key_pairs(query):
         if any(side.find(exp.Collate) for side in (left, right)):
             continue
-        for ours, theirs in ((a, b) for a in query.tracer.texts(left) for b in query.tracer.texts(right)):
+        for ours, theirs in product(query.tracer.texts(left), query.tracer.texts(right)):
             if ours.key[:2] == theirs.key[:2] or not query.is_new("mismatch", frozenset((ours.key, theirs.key))):
                 continue
             for nodes, texts in (((left, right), (ours, theirs)), ((right, left), (theirs, ours))):

@@ -9,6 +9,7 @@ from sqlglot import exp
 from tabulite_mcp.analysis import syntax
 from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.analysis.tracing import Text
+from tabulite_mcp.checks.casts import is_null_test, share, tried_together, values_skipped, wrong_format
 from tabulite_mcp.checks.context import Context, cast_of
 from tabulite_mcp.checks.facts import values_of
 from tabulite_mcp.notices import Notice, counted, examples
@@ -38,16 +39,13 @@ def _conversion(node: Node) -> _Conversion | None:
     return None
 
 
-def _tried_together(query: Context, node: Node, text: Text) -> list[str]:
-    """COALESCE over several conversions reads a column that has several formats."""
-    is_option = node.parent and syntax.called(node.parent) in ("coalesce", "ifnull")
-    found = []
-    for option in node.parent.expressions if node.parent and is_option else [node]:
+def _conversions_of(query: Context, node: Node, text: Text) -> Iterator[str]:
+    """Each conversion of `text` that is tried together with `node`, our own casts included."""
+    for option in tried_together(node):
         cast = cast_of(option)
         conversion = _Conversion(option.expressions[0], cast.duckdb("v"), False) if cast else _conversion(option)
-        if conversion and text.key in [other.key for other in query.tracer.texts(conversion.operand)]:
-            found.append(conversion.sql)
-    return found
+        if conversion and query.tracer.may_yield(conversion.operand, text):
+            yield conversion.sql
 
 
 def native_casts(query: Context) -> Iterator[Notice]:
@@ -55,36 +53,25 @@ def native_casts(query: Context) -> Iterator[Notice]:
         conversion = _conversion(node)
         if not conversion:
             continue
-        is_test = isinstance(node.parent, exp.Is) and not isinstance(node.parent.parent, exp.Not)
         for text in query.tracer.texts(conversion.operand):
-            tried = _tried_together(query, node, text)
-            # A CAST that lax_cast has spoken of needs no second warning.
-            if query.is_new("native", text.key, *tried) and (
-                conversion.is_strptime or not query.has_said("lax", text.key)
-            ):
-                yield from _judge(query, node, text, conversion, tried, is_test)
+            tried = list(_conversions_of(query, node, text))
+            is_said_by_lax_cast = not conversion.is_strptime and query.has_said("lax", text.key)
+            if query.is_new("native", text.key, *tried) and not is_said_by_lax_cast:
+                yield from _judge(query, node, text, conversion, tried)
 
 
-def _judge(
-    query: Context, node: Node, text: Text, conversion: _Conversion, tried: list[str], is_test: bool
-) -> Iterator[Notice]:
-    column, call, written = text.column, query.show(node), query.show(conversion.operand)
+def _judge(query: Context, node: Node, text: Text, conversion: _Conversion, tried: list[str]) -> Iterator[Notice]:
+    column, call = text.column, query.show(node)
     count, shown = query.facts.failing(text, " AND ".join(f"{sql} IS NULL" for sql in tried))
-    left_out = f"{count} of the {column.values} values in {column.sql_name} ({examples(shown)})"
+    left_out = share(column, count, shown)
     own = column.casts[0] if column.casts and text.keeps_meaning else None
     if own and count > column.unread:
-        remedy = query.remedy(text, conversion.operand, own)
-        message = f"{call} is not this column's type or format: it gives NULL for {left_out}. Use {remedy}."
-        yield Notice(code="wrong_format", message=message)
+        yield wrong_format(call, left_out, query.remedy(text, conversion.operand, own))
     elif own and own.is_date and conversion.is_strptime and (misread := _other_days(query, text, conversion.sql)):
         message = f"{call} reads {misread}. Use {query.remedy(text, conversion.operand, own)}."
         yield Notice(code="wrong_format", message=message)
-    elif count and not is_test:
-        message = (
-            f"{call} leaves out {left_out}; sums, averages and filters ignore them. Mention this with the answer. "
-            f"To see them: WHERE {written} IS NOT NULL AND {call} IS NULL."
-        )
-        yield Notice(code="values_skipped", message=message)
+    elif count and not is_null_test(node):
+        yield values_skipped(call, left_out, query.show(conversion.operand))
 
 
 def _other_days(query: Context, text: Text, sql: str) -> str | None:

@@ -52,10 +52,8 @@ def near_values(query: Context) -> Iterator[Notice]:
                 asked.setdefault(text.key, set()).update(literals)
                 found += [(subject, text, value, literals, negated) for value in literals]
     for subject, text, value, beside, negated in found[:_MOST_LITERALS]:
-        message = query.is_new("near", text.key, fold(value)) and _fault(
-            query, subject, text, value, beside, asked[text.key], negated
-        )
-        if message:
+        is_new = query.is_new("near", text.key, fold(value))
+        if is_new and (message := _fault(query, subject, text, value, beside, asked[text.key], negated)):
             yield Notice(code="near_value", message=message)
 
 
@@ -67,7 +65,7 @@ def _fault(
     markers = [] if options.get("empty_kept") else ["", *options["null_markers"]]
     is_marker = value in markers and not (value == "NA" and text.column.index in options["kept_na"])
     if is_marker and not text.steps:
-        tests_null = any(text.key in [t.key for t in query.tracer.texts(node.this)] for node in query.find(exp.Is))
+        tests_null = any(query.tracer.may_yield(node.this, text) for node in query.find(exp.Is))
         is_bare = isinstance(query.tracer.definition(subject), exp.Column)
         if negated or tests_null or not is_bare or not text.column.nulls:
             return None
@@ -117,42 +115,38 @@ def _few_values(facts: Facts, text: Text) -> dict[str, Spellings] | None:
 
 def _spellings(facts: Facts, text: Text, value: str) -> Spellings:
     """The stored values that mean what `value` does."""
-    source, cast = values_of(text), Cast("REAL")
-    if (
-        text.is_number
-        and text.keeps_meaning
-        and (number := cast.read(value)) is not None
-        and abs(float(number)) < 2**53
-    ):
-        is_canonical = f"v <> CAST({Cast('INTEGER').duckdb('v')} AS VARCHAR)"
-        if (
-            text.column.logical_type == "INTEGER"
-            and re.fullmatch("-?[1-9][0-9]*|0", value)
-            and not facts.any(text, is_canonical)
-        ):
-            return []
-        same = f"{(text.column.casts[0] if text.column.casts[0].format else cast).duckdb('v')} = {number!r}::DOUBLE"
-        if not text.column.is_code or not facts.ask(
-            [text.table], f"SELECT 1 FROM {source} WHERE v = {literal(value)} LIMIT 1", keep=False
-        ):
-            return facts.ask(
-                [text.table],
-                f"SELECT v, count(*) FROM {source} WHERE {same} GROUP BY v ORDER BY 2 DESC, 1 LIMIT 50",
-                keep=False,
-            )
+    if (numbers := _same_number(facts, text, value)) is not None:
+        return numbers
     if (few := _few_values(facts, text)) is not None:
         return few.get(fold(value), [])
-    distinct = f"(SELECT DISTINCT v FROM {source})"
-    has_variants = facts.ask([text.table], f"SELECT count(*) > count(DISTINCT {duckdb_fold('v')}) FROM {distinct}")[0][
-        0
-    ]
-    if not has_variants and facts.ask(
-        [text.table], f"SELECT 1 FROM {source} WHERE v = {literal(value)} LIMIT 1", keep=False
-    ):
+    source, folded = values_of(text), duckdb_fold("v")
+    sql = f"SELECT count(*) > count(DISTINCT {folded}) FROM (SELECT DISTINCT v FROM {source})"
+    has_variants = facts.ask([text.table], sql)[0][0]
+    if not has_variants and _is_stored(facts, text, value):
         return [[value, 1]]
     counts = f"(SELECT v, count(*) AS n FROM {source} GROUP BY v)"
-    sql = f"SELECT v, n FROM {counts} WHERE {duckdb_fold('v')} = {duckdb_fold(literal(value))} ORDER BY n DESC LIMIT 50"
+    sql = f"SELECT v, n FROM {counts} WHERE {folded} = {duckdb_fold(literal(value))} ORDER BY n DESC LIMIT 50"
     return facts.ask([text.table], sql, keep=False)
+
+
+def _same_number(facts: Facts, text: Text, value: str) -> Spellings | None:
+    """The stored values that are the number `value`, or None where it is to be compared as text."""
+    column, real = text.column, Cast("REAL")
+    number = real.read(value) if text.is_number and text.keeps_meaning else None
+    if number is None or abs(float(number)) >= 2**53:
+        return None
+    is_plain_integer = column.logical_type == "INTEGER" and re.fullmatch("-?[1-9][0-9]*|0", value)
+    if is_plain_integer and not facts.any(text, f"v <> CAST({Cast('INTEGER').duckdb('v')} AS VARCHAR)"):
+        return []
+    if column.is_code and _is_stored(facts, text, value):
+        return None
+    cast = column.casts[0] if column.casts[0].format else real
+    sql = f"SELECT v, count(*) FROM {values_of(text)} WHERE {cast.duckdb('v')} = {number!r}::DOUBLE GROUP BY v"
+    return facts.ask([text.table], f"{sql} ORDER BY 2 DESC, 1 LIMIT 50", keep=False)
+
+
+def _is_stored(facts: Facts, text: Text, value: str) -> bool:
+    return facts.any(text, f"v = {literal(value)}", keep=False)
 
 
 def _close(facts: Facts, text: Text, value: str) -> list[str]:

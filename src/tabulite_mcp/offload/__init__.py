@@ -80,11 +80,7 @@ def _require_plain_spelling(sql: str) -> None:
 
 def why_it_failed(error: Exception) -> str:
     """Words for a guard that tripped, or for whatever else DuckDB would not do."""
-    text = str(error)
-    if guard := re.search(f"{GIVE_UP}([^']*)", text.partition("\n")[0]):
+    line = str(error).partition("\n")[0]
+    if guard := re.search(f"{GIVE_UP}([^']*)", line):
         return guard[1]
-    return (
-        "a value that DuckDB handles differently"
-        if re.match("Conversion|Out of Range", text)
-        else text.partition("\n")[0][:100]
-    )
+    return "a value that DuckDB handles differently" if re.match("Conversion|Out of Range", line) else line[:100]

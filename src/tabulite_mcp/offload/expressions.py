@@ -144,9 +144,8 @@ class Scope:
         number = syntax.number_value(node)
         if number is None:
             return operators.arithmetic("-", v.constant(0), self.value(node.this))
-        if (abs(number) >= 2**63 and isinstance(number, int)) or (
-            isinstance(number, float) and oracle.evaluate(node.sql()) != number
-        ):
+        is_rounded = abs(number) >= 2**63 if isinstance(number, int) else oracle.evaluate(node.sql()) != number
+        if is_rounded:
             raise Unsupported(f"the number {node.sql()}, which SQLite rounds")
         return v.constant(number)
 
@@ -159,19 +158,19 @@ class Scope:
         raise Unsupported(f"a column named {word}")
 
     def _connective(self, node: Node) -> Value:
-        return Value("(" + f" {node.key} ".join(map(self.condition, node.flatten())) + ")", "bool", 1)
+        return v.truth("(" + f" {node.key} ".join(map(self.condition, node.flatten())) + ")")
 
     def _is(self, node: Node) -> Value:
         require_only(node, "this", "expression")
         if isinstance(node.expression, exp.Boolean):
             self._boolean(node.expression)
-            return Value(f"({self.condition(node.this)} IS {node.expression.this})", "bool", 1)
+            return v.truth(f"({self.condition(node.this)} IS {node.expression.this})")
         return v.compare("IS NOT DISTINCT FROM", self.value(node.this), self.value(node.expression))
 
     def _between(self, node: Node) -> Value:
         require_only(node, "this", "low", "high")
         subject, low, high = (self.value(node.args[key]) for key in ("this", "low", "high"))
-        return Value(f"({v.compare('>=', subject, low).sql} AND {v.compare('<=', subject, high).sql})", "bool", 1)
+        return v.truth(f"({v.compare('>=', subject, low).sql} AND {v.compare('<=', subject, high).sql})")
 
     def _in(self, node: Node) -> Value:
         require_only(node, "this", "expressions", "query")
@@ -179,7 +178,7 @@ class Scope:
         if query := node.args.get("query"):
             relation, alias = self._nested(query.this)
             left, right = v.comparable(subject, relation.value(0, alias))
-            return Value(f"({left} IN (SELECT {right} FROM {relation.sql} {alias}))", "bool", 1)
+            return v.truth(f"({left} IN (SELECT {right} FROM {relation.sql} {alias}))")
         if not node.expressions or any(isinstance(syntax.unwrap(item), exp.Subquery) for item in node.expressions):
             raise Unsupported("IN with an empty list or a listed subquery")
         lists: dict[str, list[str]] = {}
@@ -189,9 +188,8 @@ class Scope:
                 raise Unsupported("text compared with a number")
             left, right = v.comparable(subject, value)
             lists.setdefault(left, []).append(right)
-        return Value(
-            "(" + " OR ".join(f"{left} IN ({', '.join(items)})" for left, items in lists.items()) + ")", "bool", 1
-        )
+        tests = (f"{left} IN ({', '.join(items)})" for left, items in lists.items())
+        return v.truth(f"({' OR '.join(tests)})")
 
     def _like(self, node: Node) -> Value:
         escape = None
@@ -224,7 +222,7 @@ class Scope:
 
     def _exists(self, node: Node) -> Value:
         relation, alias = self._nested(node.this)
-        return Value(f"EXISTS (SELECT 1 FROM {relation.sql} {alias})", "bool", 1)
+        return v.truth(f"EXISTS (SELECT 1 FROM {relation.sql} {alias})")
 
     def _scalar_subquery(self, node: Node) -> Value:
         relation, alias = self._nested(node)
@@ -276,7 +274,7 @@ _HANDLERS: dict[type, Callable[[Scope, Node], Value]] = {
     exp.Boolean: Scope._boolean,
     exp.And: Scope._connective,
     exp.Or: Scope._connective,
-    exp.Not: lambda scope, node: Value(f"(NOT {scope.condition(node.this)})", "bool", 1),
+    exp.Not: lambda scope, node: v.truth(f"(NOT {scope.condition(node.this)})"),
     exp.Is: Scope._is,
     exp.Between: Scope._between,
     exp.In: Scope._in,

@@ -41,20 +41,12 @@ def date_function(name: str, arguments: list[Value]) -> Value:
     if name == "julianday":
         return Value(f"(CAST(epoch_ms(CAST({sql} AS TIMESTAMP)) + {_UNIX_EPOCH_MS} AS DOUBLE) / 86400000)", "real", 6e6)
     if is_epoch:
-        return Value(
-            f"CAST(epoch_ms(date_trunc('second', CAST({sql} AS TIMESTAMP))) // 1000 AS VARCHAR)",
-            "text",
-            ascii=True,
-            digits=True,
-        )
+        seconds = f"epoch_ms(date_trunc('second', CAST({sql} AS TIMESTAMP))) // 1000"
+        return Value(f"CAST({seconds} AS VARCHAR)", "text", ascii=True, digits=True)
     if codes == _FORMATS["date"]:
         return Value(f"CAST({sql} AS DATE)", "date")
-    return Value(
-        f"strftime({sql}, {literal(codes)})",
-        "text",
-        ascii=codes.isascii(),
-        digits=bool(re.fullmatch("(?:%[^%]){1,4}", codes)),
-    )
+    is_digits = bool(re.fullmatch("(?:%[^%]){1,4}", codes))
+    return Value(f"strftime({sql}, {literal(codes)})", "text", ascii=codes.isascii(), digits=is_digits)
 
 
 def _moment(value: Value) -> Value:

@@ -59,19 +59,19 @@ def like(subject: Value, pattern: Value, escape: str | None) -> Value:
         if escape is not None:
             raise Unsupported("ESCAPE with a computed pattern")
         guarded = v.unless(f"strlen({pattern.sql}) > 200", "a long LIKE pattern", change_case("lower", pattern).sql)
-        return Value(f"({change_case('lower', subject).sql} LIKE {guarded})", "bool", 1)
+        return v.truth(f"({change_case('lower', subject).sql} LIKE {guarded})")
     if len(written.encode()) > 200 or (escape is not None and (len(escape) != 1 or escape in "%_")):
         raise Unsupported("this LIKE pattern")
     if escape is None and (subject.ascii or written.lower() == written.upper()):
         folded = subject.sql if written.lower() == written.upper() else f"lower({subject.sql})"
-        return Value(f"({folded} LIKE {literal(fold_name(written))})", "bool", 1)
+        return v.truth(f"({folded} LIKE {literal(fold_name(written))})")
     pieces, chars = [], iter(written)
     for char in chars:
         wildcard = {"%": ".*", "_": "."}.get(char)
         if char == escape and not (char := next(chars, "")):
             raise Unsupported("a LIKE pattern that ends in its escape")
         pieces.append(wildcard or (any_case(char) if char.isascii() else escaped(char)))
-    return Value(f"regexp_full_match({subject.sql}, {literal('(?s)' + ''.join(pieces))})", "bool", 1)
+    return v.truth(f"regexp_full_match({subject.sql}, {literal('(?s)' + ''.join(pieces))})")
 
 
 def change_case(function: str, value: Value) -> Value:

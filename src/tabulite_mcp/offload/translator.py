@@ -80,9 +80,8 @@ class Translator:
             if join.side in ("RIGHT", "FULL"):
                 if any(other.using for other in scope.select.sources):
                     raise Unsupported(f"{join.side} JOIN with USING")
-                scope.order[0:1] = [
-                    replace(sort, nulls_first=False) for sort in scope.order[:1]
-                ]  # Unmatched rows last.
+                if scope.order:
+                    scope.order[0] = replace(scope.order[0], nulls_first=False)  # Unmatched rows last.
             tests = [v.compare("=", scope.value(left), scope.value(right)).sql for left, right in source.using]
             tests += [scope.condition(on)] if (on := join.args.get("on")) else []
             clause += f" {join.side} JOIN {item} ON {' AND '.join(tests) or 'true'}"

@@ -83,6 +83,10 @@ def unless(fault: str, why: str, sql: str) -> str:
     return f"CASE WHEN CAST(CASE WHEN {fault} THEN {literal(GIVE_UP + why)} ELSE 'true' END AS BOOLEAN) THEN {sql} END"
 
 
+def truth(sql: str) -> Value:
+    return Value(sql, "bool", 1)
+
+
 def real(sql: str, bound: float) -> Value:
     """A real that is sure to be finite: SQLite turns NaN into NULL, and DuckDB does not."""
     if bound < 1e300:
@@ -256,5 +260,6 @@ def _moment_literal(value: Value, kind: Type) -> str | None:
 def compare(operator: str, left: Value, right: Value) -> Value:
     if left.type == "datetime" and re.fullmatch("[<>]=?", operator) and _moment_literal(right, "date"):
         # As text, every moment of a day sorts after the bare date.
-        return Value(f"({left.sql} {'<' if '<' in operator else '>='} TIMESTAMP {right.sql})", "bool", 1)
-    return Value("({} {operator} {})".format(*comparable(left, right), operator=operator), "bool", 1)
+        return truth(f"({left.sql} {'<' if '<' in operator else '>='} TIMESTAMP {right.sql})")
+    first, second = comparable(left, right)
+    return truth(f"({first} {operator} {second})")

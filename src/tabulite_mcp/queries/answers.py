@@ -38,15 +38,8 @@ def query_sql(
     """`warnings` and `note` are from whatever led to the query."""
     config = session.config
     most = min(limit or config.max_rows, config.max_rows)
-    answer = execute(
-        session,
-        sql,
-        dialect,
-        partial(_fetch, most, config.max_result_chars),
-        most + 1,
-        outside=outside,
-        parameters=parameters,
-    )
+    fetch = partial(_fetch, most, config.max_result_chars)
+    answer = execute(session, sql, dialect, fetch, most + 1, outside=outside, parameters=parameters)
     answer.warnings[:0] = [*warnings, *(outside.warnings if outside else ())]
     answer.note = " ".join(filter(None, [note, answer.note])) or None
     return _document(answer, {}, config.max_result_chars)
@@ -76,11 +69,16 @@ def _random_rows(session: Session, table: str, columns: list[str], items: str, m
     if entry and position:
         count, select = entry.row_count, f"SELECT {items} FROM {source}"
     else:
-        with session.sqlite.run(f"SELECT count(*) FROM {source}", session.deadline) as (_, rows):
-            count = next(rows)[0]
+        count = count_rows(session, table)
         position, select = "place", f"SELECT * FROM (SELECT {items}, row_number() OVER () AS place FROM {source})"
     chosen = sorted(random.Random(seed).sample(range(1, count + 1), min(most, count)))
     return f"{select} WHERE {position} IN ({', '.join(map(str, chosen))})"
+
+
+def count_rows(session: Session, table: str) -> int:
+    """For a table or view whose rows no import has counted."""
+    with session.sqlite.run(f"SELECT count(*) FROM {identifier(table)}", session.deadline) as (_, rows):
+        return int(next(rows)[0])
 
 
 def _fetch(most: int, budget: int, columns: list[str], rows: Iterator[Row]) -> Fetched:

@@ -11,10 +11,10 @@ from tabulite_mcp import formats
 from tabulite_mcp.catalog.records import Entry
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.queries.answers import count_rows
 from tabulite_mcp.queries.relationships import relationships
 from tabulite_mcp.results import Document, dumps, paged, take
 from tabulite_mcp.security import find_source, fits, is_glob, require_short, walk_sources
-from tabulite_mcp.sqltext import identifier
 
 _SEARCH_SECONDS = 10
 _LISTED_SHEETS = 20
@@ -99,11 +99,7 @@ def list_tables(session: Session, offset: int) -> Document:
             return {"name": entry.name, "row_count": entry.row_count, "source": entry.path}
         name, origin = listing.names[key], listing.edited.get(key)
         try:
-            with session.sqlite.run(f"SELECT count(*) FROM {identifier(name)}", session.deadline) as (
-                _,
-                rows,
-            ):
-                count = next(rows)[0]
+            count = count_rows(session, name)
         except TabuliteError:  # A broken or slow view.
             count = None
         note = "Edited since its import." if origin else "Not made by Tabulite."
@@ -130,7 +126,8 @@ def _relationships(session: Session, names: list[str]) -> tuple[list[Document], 
     is_complete = True
     try:
         with session.allowing(min(_SEARCH_SECONDS, session.deadline.remaining / 2)):
-            wanted, tables = ([*filter(None, map(session.find, these))] for these in (names, session.listing.entries))
+            wanted = [table for name in names if (table := session.find(name))]
+            tables = [table for name in session.listing.entries if (table := session.find(name))]
             found.extend(relationships(session, wanted, tables))
     except (TabuliteError, CopyUnusable) as error:
         if isinstance(error, CopyUnusable) and session.may_rebuild:

@@ -1,11 +1,12 @@
 """profile_table and profile_column. Costly figures are computed on their first request, and kept."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 from duckdb import OutOfMemoryException
 
 from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.checks.facts import Facts
 from tabulite_mcp.checks.sources import stale_source
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.session import Session
@@ -41,10 +42,7 @@ def profile_table(session: Session, table: str, offset: int) -> Document:
 
 def _unique_columns(session: Session, table: Table) -> Iterator[Column]:
     """The columns that could be keys: a value in every row, no two alike, and not a measurement."""
-
-    def learn(sql: str) -> list[Any]:
-        return list(session.fact(table, sql, lambda: session.columnar.fetch([table], sql, session.deadline)))
-
+    learn = partial(Facts(session).ask, [table])
     full = [c for c in table.columns if c.values and not c.nulls and c.logical_type not in ("REAL", "BOOLEAN")]
     for start in range(0, len(full), _COLUMNS_AT_ONCE):
         group = full[start : start + _COLUMNS_AT_ONCE]

@@ -1,11 +1,7 @@
 """transform_table in a worker: the steps become one query, which takes the path of any other."""
 
-import secrets
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
-
-from filelock import FileLock
 
 from tabulite_mcp.catalog.records import Table
 from tabulite_mcp.database.session import Session
@@ -14,6 +10,7 @@ from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.answers import query_sql
 from tabulite_mcp.queries.execute import execute, first_rows
+from tabulite_mcp.queries.mask_key import mask_key
 from tabulite_mcp.results import Document, take
 from tabulite_mcp.transform import read_steps
 from tabulite_mcp.transform.frame import Frame
@@ -30,17 +27,7 @@ class _World:
         return execute(self._session, f"{sql} LIMIT {most}", "duckdb", first_rows(most)).value
 
     def secret(self) -> bytes:
-        file = self._session.workspace.mask_key
-        if not _has_text(file):  # No lock otherwise, since the workspace may be read-only.
-            with FileLock(file.with_name(".mask.lock")):
-                if not _has_text(file):
-                    file.touch(0o600)
-                    file.write_text(secrets.token_hex(32), encoding="ascii")
-        return file.read_bytes().strip()
-
-
-def _has_text(file: Path) -> bool:
-    return file.exists() and file.stat().st_size > 0
+        return mask_key(self._session.workspace)
 
 
 def compile_steps(session: Session, table: str, steps: list[Mapping[str, Any]]) -> str:

@@ -163,7 +163,8 @@ class Pool:
 
 
 def _exchange(worker: Worker, errand: Errand) -> dict[str, Any]:
-    worker.is_ready = worker.is_ready or worker.receive(errand.tick)["ready"]
+    if not worker.is_ready:
+        worker.is_ready = worker.receive(errand.tick)["ready"]
     limit = errand.seconds()
     hard = Deadline(limit + KILL_GRACE) if limit else None
 

@@ -21,7 +21,7 @@ from tabulite_mcp.tools.definition import Effects, Tool
 from tabulite_mcp.views import View
 
 _PASSING = {"busy", "cancelled", "connection_failed", "disk_full", "source_changed", "timeout", "worker_failed"}
-_ADVICE = ("A retry may help.", "Retrying the same call will not help.")
+_RETRY, _NO_RETRY = "A retry may help.", "Retrying the same call will not help."
 
 
 class SavedTool(Tool[...]):
@@ -31,9 +31,10 @@ class SavedTool(Tool[...]):
         try:
             return super().run(call, arguments)
         except TabuliteError as error:
-            if error.message.endswith(_ADVICE):
+            if error.message.endswith((_RETRY, _NO_RETRY)):
                 raise
-            raise TabuliteError(error.code, f"{error.message} {_ADVICE[error.code not in _PASSING]}") from None
+            advice = _RETRY if error.code in _PASSING else _NO_RETRY
+            raise TabuliteError(error.code, f"{error.message} {advice}") from None
 
 
 def _tool(
@@ -85,6 +86,8 @@ def pipeline_tool(file: QueriesFile, tools: Mapping[str, Tool[...]], name: str, 
 
 def connection_tools(runner: Runner, name: str) -> list[Tool[...]]:
     connection = runner.file.connections[name]
+    if not connection.expose_tables:
+        return []
     offset = {"offset": Parameter(type="integer", min=0, default=0, description="A result's next_offset, to page on.")}
     table = {"table": Parameter(description=f"A name from {name}_tables.")}
 
@@ -92,17 +95,11 @@ def connection_tools(runner: Runner, name: str) -> list[Tool[...]]:
         return call.read("describe_connection", connection=runner.connection(name), **values)
 
     effects = Effects(open_world=connection.external_access)
-    tools = [
+    about_columns = f"List the columns of a table of {name}, with their types."
+    return [
         _tool(f"{name}_tables", f"List the tables and views of {name}.", offset, work, effects),
-        _tool(
-            f"{name}_columns",
-            f"List the columns of a table of {name}, with their types.",
-            table | offset,
-            work,
-            effects,
-        ),
+        _tool(f"{name}_columns", about_columns, table | offset, work, effects),
     ]
-    return tools if connection.expose_tables else []
 
 
 def _answer(tool: Tool[...], query: Query, call: Call, texts: Mapping[str, str]) -> str:
@@ -131,9 +128,8 @@ def query_resource(runner: Runner, tool: Tool[...], query: Query) -> Resource:
 
 def query_prompt(tool: Tool[...], query: Query) -> Prompt:
     def render(call: Call, /, **texts: str) -> str:
-        return (query.text or f"{tool.description}\n\n{{result}}").replace(
-            "{result}", _answer(tool, query, call, texts)
-        )
+        template = query.text or f"{tool.description}\n\n{{result}}"
+        return template.replace("{result}", _answer(tool, query, call, texts))
 
     arguments = (Argument(name, item.description, item.is_required) for name, item in query.params.items())
     return Prompt(tool.name, tool.description, tuple(arguments), render)

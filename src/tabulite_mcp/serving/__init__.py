@@ -1,1 +1,1 @@
-"""The MCP layer: the only package that imports `mcp`."""
+"""The server's MCP layer, over stdio or HTTP."""

@@ -32,10 +32,10 @@ class Tracking:
         """Arguments for the server. Stateless HTTP has no way to reach a client of an older revision."""
         if not any(resource.tracker for resource in self._offering.resources):
             return {}
-        older = {"on_subscribe_resource": self._subscribe, "on_unsubscribe_resource": self._unsubscribe}
-        return {"lifespan": self._polling, "on_subscriptions_listen": self._on_listen} | (
-            older if has_one_client else {}
-        )
+        handlers: dict[str, Any] = {"lifespan": self._polling, "on_subscriptions_listen": self._on_listen}
+        if has_one_client:
+            handlers |= {"on_subscribe_resource": self._subscribe, "on_unsubscribe_resource": self._unsubscribe}
+        return handlers
 
     async def _on_listen(
         self, context: Context, params: types.SubscriptionsListenRequestParams

@@ -9,14 +9,11 @@ from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 
+_Limit = Annotated[int | None, Field(ge=1, description="Most rows.")]
+
 
 @tool("Query with SQL", "query", view="grid")
-def query_sql(
-    call: Call,
-    sql: p.Sql,
-    dialect: p.Dialect = "sqlite",
-    limit: Annotated[int | None, Field(ge=1, description="Most rows.")] = None,
-) -> Document:
+def query_sql(call: Call, sql: p.Sql, dialect: p.Dialect = "sqlite", limit: _Limit = None) -> Document:
     """Run one read-only SELECT (SQLite dialect) on imported tables. Every column is TEXT, so to sum,
     compare or sort numbers and dates use the column's recommended_cast: TRY_INTEGER, TRY_REAL, TRY_DATE,
     TRY_DATETIME or TRY_BOOLEAN, with a format where the profile gives one. They give NULL for what they
@@ -38,18 +35,12 @@ def export_query(
     escape_formulas: Annotated[bool, Field(description="Put ' before text that a spreadsheet would run.")] = True,
 ) -> Document:
     """Write a query's whole result, with no row cap, to a new file in the exports folder. The SQL is as
-    for query_sql. Only the file's name and size come back. If status
-    is "running", repeat the same call."""
+    for query_sql. Only the file's name and size come back. If status is "running", repeat the same call."""
     return call.export("export_query", sql=sql, file_name=file_name, dialect=dialect, escape_formulas=escape_formulas)
 
 
 @tool("Query a file in place", "query-file", view="grid")
-def query_file(
-    call: Call,
-    path: p.SourcePath,
-    sql: p.Sql,
-    limit: Annotated[int | None, Field(ge=1, description="Most rows.")] = None,
-) -> Document:
+def query_file(call: Call, path: p.SourcePath, sql: p.Sql, limit: _Limit = None) -> Document:
     """Run DuckDB SQL on files, as the view data, with no import. Parquet keeps its types; CSV and JSON are
     text (use TRY_ casts). Unchecked: unlike query_sql, it does not warn of wrong SQL."""
     return call.read("query_file", path=path, sql=sql, limit=limit)
