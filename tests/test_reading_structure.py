@@ -76,6 +76,12 @@ def test_spaces_that_may_part_columns_are_reported(content):
     assert not read(content, delimiter=",").codes
 
 
+def test_the_remedy_for_aligned_columns_takes_a_run_of_spaces_as_one():
+    result = read("who   town\nAnna  Oslo\nBo    Rome\n", delimiter="space")
+    assert (result.names, result.rows) == (["who", "town"], [["Anna", "Oslo"], ["Bo", "Rome"]])
+    assert read("a b c\n1  3\n", delimiter=" ").rows == [["1", None, "3"]]
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -46,6 +46,11 @@ def test_the_preview_agrees_with_the_import(project, name, content):
     assert preview["rows"] == [[cell or "" for cell in row] for row in stored]
 
 
+def test_the_preview_reports_a_long_row_just_past_those_that_it_keeps(project):
+    project.write("late.csv", HEADER + BODY * 42 + "Flo,2025-02-01,1,late\n" + BODY * 20)
+    assert "line 212" in message(project.api.inspect_source("late.csv"), "ragged_rows")
+
+
 def test_a_workbook_under_a_csv_name_is_refused(project):
     with fails("unsupported_format", "CSV"):
         project.load("book.csv", b"PK\x03\x04" + bytes(40))

@@ -15,7 +15,8 @@ from tabulite_mcp.reading.spaces import spaces_part_columns
 from tabulite_mcp.reading.titles import COMMENT
 
 _DELIMITERS = "\t;|,"  # Rarest in running text first, which settles ties.
-_NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "bar": "|", "space": " "}
+# A mark with a space after it takes in all the spaces that follow, so "space" reads aligned columns.
+_NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "bar": "|", "space": "  "}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
 _NO_DELIMITER = "\x1f"  # ASCII's unit separator, for one column whose values hold the usual delimiters.
 _LEFTOVER = re.compile(r"[\t;|]|,(?! )")

@@ -80,7 +80,8 @@ def _of_text(text: Text, skip_footer: int | None) -> _Preview:
     with closing(read_rows(text.file, layout, skip_footer, account, silent)) as reader:
         rows = [[shorten(cell, 100) for cell in row] for row in islice(reader, _READ_ROWS)]
     width = account.widest
-    while width > 1 and not at(account.header, width - 1).strip() and not any(at(row, width - 1) for row in rows):
+    least = width if account.long.count else 1  # The reader is ahead of `rows`, and may have met a longer one.
+    while width > least and not at(account.header, width - 1).strip() and not any(at(row, width - 1) for row in rows):
         width -= 1
     names, renamed = column_names(account.header, width)
     of_footer, of_rows = remarks(account, names, announce_footer=skip_footer is None)
