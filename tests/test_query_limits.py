@@ -41,6 +41,12 @@ def test_an_export_past_its_deadline_leaves_no_file(hurried, sql):
     assert not list((hurried.workspace / "exports").iterdir())
 
 
+def test_a_preview_past_its_deadline_points_to_the_import(hurried):
+    hurried.write("long.json", '{"rows":[' + "{}," * 10_000_000 + "{}]}")  # A wrapper is read to its end first.
+    with fails("timeout", "Use import_source"):
+        hurried.api.inspect_source("long.json")
+
+
 @pytest.mark.parametrize("name", GREEDY)
 def test_the_memory_cap_holds(cramped, name):
     if name == "python" and sys.platform != "linux":

@@ -7,13 +7,16 @@ from contextlib import contextmanager
 
 from tabulite_mcp.errors import TabuliteError
 
+_FOR_QUERIES = (
+    "Filter or aggregate earlier, and check that every join has a condition. export_query has a longer limit than "
+    "query_sql."
+)
+_FOR_PREVIEWS = "Use import_source, which has no such limit and needs no preview."
 
-def timeout_error(seconds: float) -> TabuliteError:
-    return TabuliteError(
-        "timeout",
-        f"The work passed its limit of {seconds:.3g} s and was stopped. Filter or aggregate earlier, and "
-        "check that every join has a condition. export_query has a longer limit than query_sql.",
-    )
+
+def timeout_error(seconds: float, operation: str | None = None) -> TabuliteError:
+    remedy = _FOR_PREVIEWS if operation == "inspect_source" else _FOR_QUERIES
+    return TabuliteError("timeout", f"The work passed its limit of {seconds:.3g} s and was stopped. {remedy}")
 
 
 class Deadline:

@@ -170,7 +170,7 @@ def _exchange(worker: Worker, errand: Errand) -> dict[str, Any]:
 
     def watch() -> None:
         if limit and hard and not hard.remaining:
-            raise timeout_error(limit)
+            raise timeout_error(limit, errand.request["operation"])
         errand.tick()
 
     worker.send(errand.request | {"seconds": limit})
