@@ -6,13 +6,14 @@ python -m benchmarks.load [--clients 16] [--calls 5000] [--rows 2000000]
 import argparse
 import csv
 import http.client
+import multiprocessing
 import random
 import statistics
 import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -108,9 +109,9 @@ def run_load(server: Server, questions: Questions, clients: int, calls: int, big
     return outcome
 
 
-def health_seconds(server: Server) -> float:
+def health_seconds(port: int) -> float:
     start = time.perf_counter()
-    with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection:
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
         connection.request("GET", "/health")
         assert connection.getresponse().status == 200
     return time.perf_counter() - start
@@ -152,7 +153,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=WORK) as folder, serve(Path(folder)) as server:
         Path(folder, big.name).hardlink_to(big)
         questions, start = Questions(Path(folder)), time.perf_counter()
-        with sampling(lambda: health_seconds(server)) as health, sampling(lambda: usage(server)) as used:
+        with (
+            # In a process of its own, or the figure would be mostly its wait behind the clients' threads.
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as prober,
+            sampling(lambda: prober.submit(health_seconds, server.port).result()) as health,
+            sampling(lambda: usage(server)) as used,
+        ):
             outcome = run_load(server, questions, flags.clients, flags.calls, big.name, flags.rows)
         print(f"{len(outcome.seconds)} calls and {outcome.imports} imports in {time.perf_counter() - start:.0f} s")
         print(f"Calls: {_spread(outcome.seconds)}\n/health: {_spread(health)}", *outcome.faults[:10], sep="\n")
