@@ -67,7 +67,7 @@ class _Diff:
         self._all = list(range(len(shared)))
 
     def _fetch(self, sql: str) -> list[Any]:
-        return self._session.columnar.fetch(self.tables, sql, self._session.deadline)
+        return self._session.fetch(self.tables, sql)
 
     def schema_changes(self) -> dict[str, list[Any]]:
         def only_in(side: _Side) -> list[str]:

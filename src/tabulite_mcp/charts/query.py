@@ -44,7 +44,7 @@ def chart_query(
     warnings = [*answer.warnings, *_doubts(choice, drawing)]
     subtitle = [*drawing.remarks, *_cautions(warnings, drawing)]
     drawing.spec["title"] = {"text": caption(title or _title(choice)), "subtitle": subtitle or None}
-    notes = [*drawing.remarks, *([answer.note] if answer.note else [])]
+    notes = [*drawing.remarks, *answer.notes]
     if choice.unused:
         unused = examples((field.name for field in choice.unused), 5)
         notes.append(f"Not drawn: {unused}. Choose with x, color and y, which may list several.")
@@ -56,7 +56,7 @@ def chart_query(
     return {
         "summary": with_warnings(warnings, body, session.config.max_result_chars),
         "spec": drawing.spec,
-        "sources": {table.entry.path: table.entry.sha256 for table in answer.tables},
+        "sources": answer.sources,
     }
 
 

@@ -24,7 +24,7 @@ class Facts:
         session = self.session
 
         def compute() -> list[list[Any]]:
-            return list(map(list, session.columnar.fetch(tables, sql, session.deadline)))
+            return list(map(list, session.fetch(tables, sql)))
 
         rows: list[list[Any]] = session.fact(tables[0], sql, compute, keep)
         return rows

@@ -103,7 +103,7 @@ def _few_values(facts: Facts, text: Text) -> dict[str, Spellings] | None:
     def compute() -> dict[str, Spellings] | None:
         sql = f"SELECT left(v, 400), count(*) FROM {values_of(text)} GROUP BY v ORDER BY 2 DESC, 1"
         sql += f" LIMIT {_FEW_VALUES + 1}"
-        rows = facts.session.columnar.fetch([text.table], sql, facts.session.deadline)
+        rows = facts.session.fetch([text.table], sql)
         grouped: dict[str, Spellings] = {}
         for value, count in rows:
             grouped.setdefault(fold(value), []).append([value, count])

@@ -115,7 +115,7 @@ def _viewing(session: Session, tables: list[Table]) -> Iterator[dict[str, str]]:
     is_wide = sum(len(table.columns) for table in tables) > max(session.config.memory_limit >> 22, 100)
     with session.columnar.afresh() if is_wide else nullcontext():
         if is_wide:
-            session.columnar.fetch([], "SET disabled_optimizers = 'top_n'", session.deadline)
+            session.fetch([], "SET disabled_optimizers = 'top_n'")
         yield {table.name: _select(table) for table in tables}
 
 

@@ -117,6 +117,10 @@ class Session:
                 return column
         raise self.sqlite.unknown_column(name, [fold_name(table.name)])
 
+    def fetch(self, tables: list[Table], sql: str) -> list[Any]:
+        """The rows of our own SQL over these tables' columnar copies, within the call's deadline."""
+        return self.columnar.fetch(tables, sql, self.deadline)
+
     def fact(self, table: Table, question: str, compute: Callable[[], Any], keep: bool = True) -> Any:
         """Something costly to learn about a table: computed once, and kept in the catalog if `keep`."""
         key = (table.entry.id, question)

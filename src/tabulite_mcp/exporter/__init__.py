@@ -72,11 +72,9 @@ def export_query(
         if sink:
             sink.finish(session)
         saved = publish(staged, exports, stem, extension)
-    sources = {table.entry.path: table.entry.sha256 for table in answer.tables}
-    session.catalog.save_export(saved["file_name"], logged_sql or sql, dialect, row_count, sources)
+    session.catalog.save_export(saved["file_name"], logged_sql or sql, dialect, row_count, answer.sources)
     body: Document = {"status": "exported", **saved, "row_count": row_count, "engine": answer.engine}
-    notes = [answer.note] if answer.note else []
-    notes += sink.notes if sink else []
+    notes = [*answer.notes, *(sink.notes if sink else ())]
     if sink and sink.escaped:
         body["escaped_formulas"] = sink.escaped
         notes.append(

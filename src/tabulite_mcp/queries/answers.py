@@ -41,7 +41,8 @@ def query_sql(
     fetch = partial(_fetch, most, config.max_result_chars)
     answer = execute(session, sql, dialect, fetch, most + 1, outside=outside, parameters=parameters)
     answer.warnings[:0] = [*warnings, *(outside.warnings if outside else ())]
-    answer.note = " ".join(filter(None, [note, answer.note])) or None
+    if note:
+        answer.notes.insert(0, note)
     return _document(answer, {}, config.max_result_chars)
 
 
@@ -102,7 +103,7 @@ def _document(answer: Answer[Fetched], extra: Document, budget: int) -> Document
         "row_count": len(fetched.rows),
         "truncated": False,
     }
-    body |= {"engine": answer.engine} | ({"note": answer.note} if answer.note else {}) | extra
+    body |= {"engine": answer.engine} | ({"note": " ".join(answer.notes)} if answer.notes else {}) | extra
     document = with_warnings(answer.warnings, body, budget)
     if not fetched.has_more and len(dumps(document)) <= budget:
         return document
@@ -116,7 +117,7 @@ def _document(answer: Answer[Fetched], extra: Document, budget: int) -> Document
             f"Not even one row of these {len(fetched.columns)} columns fits in a result of {budget} "
             "characters. Select fewer columns, give long expressions a short alias, or use export_query.",
         )
-    notes = [answer.note] if answer.note else []
+    notes = list(answer.notes)
     if fetched.has_more or len(rows) < len(fetched.rows):
         cap = "size limit" if len(rows) < len(fetched.rows) else "row limit"
         notes.append(

@@ -41,7 +41,12 @@ class Answer(Generic[T]):
     engine: str
     tables: list[Table]
     warnings: list[Notice] = field(default_factory=list)
-    note: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The hash of each file that it rests on, for the log of exports."""
+        return {table.entry.path: table.entry.sha256 for table in self.tables}
 
 
 def execute(
@@ -86,8 +91,8 @@ def execute(
         answer = _in_default_dialect(session, sql, parameters, analysis, tables, hand_over, most)
     if outside is None:
         answer.warnings, notes = checks.check(session, analysis, read)
-        noted = shorten(" ".join(notes), session.config.max_result_chars // 8)
-        answer.note = " ".join(filter(None, [noted, answer.note])) or None
+        if notes:
+            answer.notes.insert(0, shorten(" ".join(notes), session.config.max_result_chars // 8))
     return answer
 
 
@@ -133,7 +138,8 @@ def _in_default_dialect(
         if error.code == "timeout" and obstacle:
             raise TabuliteError("timeout", f'{error.message} {obstacle} Avoid that, or use dialect="duckdb".') from None
         raise
-    return Answer(value, "sqlite", tables, note=obstacle if time.monotonic() - started > _SLOW_SECONDS else None)
+    is_slow = time.monotonic() - started > _SLOW_SECONDS
+    return Answer(value, "sqlite", tables, notes=[obstacle] if obstacle and is_slow else [])
 
 
 def _offloaded(

@@ -59,9 +59,7 @@ def _duplicates(session: Session, table: Table) -> int:
     fields, source = ", ".join(column.text_field for column in table.columns), relation(table)
     shared = f"SELECT hash({fields}) AS h FROM {source} GROUP BY h HAVING count(*) > 1"
     groups = f"SELECT count(*) AS n FROM {source} WHERE hash({fields}) IN ({shared}) GROUP BY {fields}"
-    return int(
-        session.columnar.fetch([table], f"SELECT coalesce(sum(n - 1), 0) FROM ({groups})", session.deadline)[0][0]
-    )
+    return int(session.fetch([table], f"SELECT coalesce(sum(n - 1), 0) FROM ({groups})")[0][0])
 
 
 def profile_column(session: Session, table: str, column: str, limit: int) -> Document:
@@ -78,7 +76,7 @@ def profile_column(session: Session, table: str, column: str, limit: int) -> Doc
 
 def _figures(session: Session, table: Table, column: Column) -> Document:
     def fetch(sql: str) -> list[list[object]]:
-        rows = session.columnar.fetch([table], sql, session.deadline)
+        rows = session.fetch([table], sql)
         return [[shorten(cell, 200) if isinstance(cell, str) else json_value(cell) for cell in row] for row in rows]
 
     text, source, cast = column.text_field, relation(table), column.recommended

@@ -116,7 +116,7 @@ def _measure(session: Session, child: _Candidate, key: _Candidate) -> Document:
         f"FROM {counts(child)} a LEFT JOIN {counts(key)} b USING (v)"
     )
     tables = [child.table, key.table]
-    matched, *repeats = session.fact(child.table, sql, lambda: session.columnar.fetch(tables, sql, session.deadline)[0])
+    matched, *repeats = session.fact(child.table, sql, lambda: session.fetch(tables, sql)[0])
     return {
         "from": f"{child.table.name}.{child.column.sql_name}",
         "to": f"{key.table.name}.{key.column.sql_name}",

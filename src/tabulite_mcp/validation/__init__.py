@@ -72,7 +72,7 @@ def _count(session: Session, table: Table, compiled: dict[int, RuleTests]) -> di
     tables = [table, *(other for rule in compiled.values() for other in rule.other_tables)]
     sql = f"SELECT {', '.join(sums)} FROM (SELECT {', '.join(flags)} FROM {relation(table)})"
     try:
-        totals = iter(session.columnar.fetch(tables, sql, session.deadline)[0])
+        totals = iter(session.fetch(tables, sql)[0])
     except duckdb.InvalidInputException as error:
         raise TabuliteError(
             "invalid_argument", f"A pattern is not valid RE2 syntax: {shorten(str(error), 200)}."
@@ -85,7 +85,7 @@ def _examples(session: Session, table: Table, rule: RuleTests) -> list[Document]
     columns = columns[: max(_SHOWN_COLUMNS, len(rule.columns))]
     fields, faults = ", ".join(column.text_field for column in columns), " OR ".join(rule.faults.values())
     sql = f"SELECT rowid + 1, {fields} FROM {relation(table)} WHERE {faults} ORDER BY rowid LIMIT {_EXAMPLES}"
-    rows = session.columnar.fetch([table, *rule.other_tables], sql, session.deadline)
+    rows = session.fetch([table, *rule.other_tables], sql)
     return [_example([column.name for column in columns], row) for row in rows]
 
 
