@@ -95,7 +95,7 @@ def stacked_hashes(columns: list[Column], source: str) -> str:
 
 def _sketches(session: Session, table: Table, columns: list[Column]) -> list[tuple[int, list[int]]]:
     """For each column, its number of distinct values and their smallest hashes."""
-    fetch = partial(session.columnar.fetch, [table], deadline=session.deadline)
+    fetch = partial(session.fetch, [table])
     hashes = stacked_hashes(columns, relation(table))
     if columns[0].values < _CELLS_AT_ONCE or columns[1:]:
         different = f"(SELECT DISTINCT * FROM {hashes})"
