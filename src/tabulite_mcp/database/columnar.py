@@ -1,6 +1,5 @@
 """The DuckDB engine: the columnar copies, attached read-only."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 import duckdb
 
 from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.database.cores import usable_cores
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.deadline import Deadline, timeout_error
 from tabulite_mcp.errors import CopyUnusable
@@ -185,7 +185,7 @@ def spill_folder(scratch: Path) -> Path:
 
 def threads_for(memory_limit: int) -> int:
     """Each thread needs working memory of its own."""
-    return max(1, min(os.cpu_count() or 1, memory_limit // (80 << 20)))
+    return max(1, min(usable_cores(), memory_limit // (80 << 20)))
 
 
 def stream(duck: duckdb.DuckDBPyConnection) -> Iterator[Row]:

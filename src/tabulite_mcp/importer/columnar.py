@@ -7,7 +7,6 @@ DuckDB needs tens of milliseconds for the smallest table, and a glob may have th
 to hold small tables in a list, which DuckDB gets only if it is asked something.
 """
 
-import os
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -17,6 +16,7 @@ from typing import Any
 import duckdb
 
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast
+from tabulite_mcp.database.cores import usable_cores
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer.rewriting import NULL_CELL, Row, rewrite
 from tabulite_mcp.limits import MAX_COLUMNS
@@ -195,7 +195,7 @@ class Builder:
 def building(folder: Path, width: int = 1) -> Iterator[Builder]:
     settings: dict[str, Any] = {
         "temp_directory": str(folder / "spill"),
-        "threads": min(os.cpu_count() or 1, 4),
+        "threads": min(usable_cores(), 4),
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "enable_external_file_cache": False,
