@@ -3,23 +3,22 @@
 import csv
 import gzip
 import io
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from decimal import Decimal
 from typing import Any, Protocol
 
 from tabulite_mcp import markdown
-from tabulite_mcp.casting import FORMATTED_REALS, Cast
+from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.exporter.sink import Sink, Target, as_text
+from tabulite_mcp.reading.fingerprints import Export, Fingerprints
+from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE, needs_escape
 from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.results import dumps, json_value
 from tabulite_mcp.workspace import require_space
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_NUMBER_CASTS = [Cast("REAL"), *FORMATTED_REALS]
 _PLAIN_TYPES = {int, float, type(None)}
 
 
@@ -55,7 +54,7 @@ class Delimited:
         if not types:
             return cells
         if types == {str} and not (
-            self._escapes and any(_FORMULA.match(cell) for cell in set(cells) if type(cell) is str)
+            self._escapes and any(MAY_NEED_ESCAPE.match(cell) for cell in set(cells) if type(cell) is str)
         ):
             return cells
         return [self._cell(cell) for cell in cells]
@@ -66,16 +65,19 @@ class Delimited:
         value = json_value(cell)
         if isinstance(value, list | dict):
             return dumps(value)
-        if self._escapes and isinstance(cell, str) and _is_formula(cell):
+        if self._escapes and isinstance(cell, str) and needs_escape(cell):
             self.escaped += 1
             return "'" + cell
         return value
 
 
-def _is_formula(text: str) -> bool:
-    if not _FORMULA.match(text) or text == "-":
-        return False
-    return not text.lstrip(" ").startswith("-") or all(cast.read(text) is None for cast in _NUMBER_CASTS)
+def leave_fingerprint(session: Session, target: Target, extension: str, escaped: int) -> None:
+    """Let an import know what the finished file's apostrophes are.
+
+    A file that was checked for formulas and had none needs no fingerprint: no cell in it looks escaped.
+    """
+    if extension in DELIMITERS and (escaped or not target.escape_formulas):
+        Fingerprints(session.workspace.root).add(target.file, Export(DELIMITERS[extension], is_escaped=escaped > 0))
 
 
 class Json:
@@ -128,8 +130,8 @@ def _writer(extension: str, target: Target) -> Writer:
 class TextSink(Sink):
     def __init__(self, target: Target, extension: str, cleanup: ExitStack) -> None:
         super().__init__(target)
-        name, _, compression = extension.partition(".")
-        self._writer = _writer(name, target)
+        self._extension, _, compression = extension.partition(".")
+        self._writer = _writer(self._extension, target)
         self._stream: io.BufferedIOBase = cleanup.enter_context(target.file.open("wb"))
         if compression:  # With no name or time in its header, so that equal results give equal files.
             self._stream = cleanup.enter_context(gzip.GzipFile("", "wb", 6, self._stream, mtime=0))
@@ -141,6 +143,9 @@ class TextSink(Sink):
     def end(self) -> None:
         self._put(self._writer.end())
         self.escaped = self._writer.escaped
+
+    def finish(self, session: Session) -> None:
+        leave_fingerprint(session, self.target, self._extension, self.escaped)
 
     def _put(self, text: str) -> int:
         data = text.encode()

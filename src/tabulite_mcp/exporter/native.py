@@ -14,8 +14,9 @@ import duckdb
 
 from tabulite_mcp.database.duckdb_dialect import Result
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.exporter.formats import DELIMITERS, Delimited
+from tabulite_mcp.exporter.formats import DELIMITERS, Delimited, leave_fingerprint
 from tabulite_mcp.exporter.sink import Target
+from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE_IN_DUCKDB
 from tabulite_mcp.sqltext import identifier, literal
 from tabulite_mcp.workspace import disk_full, require_space, spare_bytes
 
@@ -64,6 +65,7 @@ def write_natively(session: Session, result: Result, target: Target, extension: 
         raise NotNative from None
     finally:
         file.unlink(missing_ok=True)
+    leave_fingerprint(session, target, extension, escaped=0)
     return rows
 
 
@@ -71,7 +73,7 @@ def _as_is(cell: str, target: Target) -> str:
     """The cell, or a failure if it may be a formula. Most cells start with a letter or a digit."""
     if target.escape_formulas:
         is_odd = f"({cell} < '0' OR {cell} >= '{{' OR ({cell} >= '=' AND {cell} < 'A'))"
-        is_formula = rf"regexp_matches({cell}, '^(?:[\t\r]|[\pZ\pC]*[=+\-@＝＋－＠])')"
+        is_formula = f"regexp_matches({cell}, {literal(MAY_NEED_ESCAPE_IN_DUCKDB)})"
         is_number = rf"regexp_full_match({cell}, '-[0-9]{{1,30}}(?:\.[0-9]+)?')"
         verdict = f"CASE WHEN {is_odd} AND {is_formula} AND NOT {is_number} THEN {literal(_MARK)} ELSE 'true' END"
         cell = f"CASE WHEN CAST({verdict} AS BOOLEAN) THEN {cell} END"

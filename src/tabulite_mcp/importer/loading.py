@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.importer.columnar import TABLE, Builder
-from tabulite_mcp.importer.markers import apply_markers
+from tabulite_mcp.importer.markers import apply_markers, maybe_escaped_cells
 from tabulite_mcp.importer.subtotals import subtotal_caution
 from tabulite_mcp.importer.totals import find_totals, leading_total
 from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.notices import Notice, counted, examples
 from tabulite_mcp.progress import Report
 from tabulite_mcp.reading.cells import at
+from tabulite_mcp.reading.formulas import kept_apostrophes
 from tabulite_mcp.reading.general import Account, read_rows
 from tabulite_mcp.reading.layout import Layout
 from tabulite_mcp.reading.names import column_names
@@ -98,6 +100,8 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
         builder.drop_last_column()
     names, renamed = column_names(account.header, builder.width)
     warnings, cautions = [*layout.warnings, *renamed], list(layout.cautions)
+    if text.may_be_escaped:
+        warnings += kept_apostrophes(chain(account.header, maybe_escaped_cells(builder)))
 
     if skip_footer is None:
         cautions += _settle_totals(builder, account, layout.dialect.delimiter)

@@ -1,12 +1,15 @@
-"""Turning null markers into NULL, after the text is read."""
+"""Marks in the text, once it is read: null markers, which become NULL, and apostrophes that may be escapes."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tabulite_mcp.importer.columnar import TABLE, Builder
+from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE_IN_DUCKDB
 from tabulite_mcp.sqltext import duckdb_list, duckdb_literal
 
 _COLUMNS_AT_ONCE = 20
+_JUDGED_CELLS = 1000
 _REGIONS = ("EMEA", "APAC", "LATAM")
 
 
@@ -28,6 +31,19 @@ def apply_markers(builder: Builder, markers: list[str], keep_codes: bool) -> Nul
             cleared = f"CASE WHEN {name} NOT IN ({duckdb_list(present)}) THEN {name} END"
             builder.duck.execute(f"ALTER TABLE {TABLE} ALTER {name} TYPE VARCHAR USING {cleared}")
     return nulls
+
+
+def maybe_escaped_cells(builder: Builder) -> Iterator[str]:
+    """Cells that start with an apostrophe and then as a formula does."""
+    if not builder.may_have(lambda row: any(cell and cell.startswith("'") for cell in row)):
+        return
+    for start in range(0, builder.width, _COLUMNS_AT_ONCE):
+        names = builder.fields[start : start + _COLUMNS_AT_ONCE]
+        has_apostrophe = " OR ".join(f"starts_with({name}, chr(39))" for name in names)
+        cells = f"SELECT unnest([{', '.join(names)}]) AS cell FROM {TABLE} WHERE {has_apostrophe}"
+        test = f"starts_with(cell, chr(39)) AND regexp_matches(cell, {duckdb_literal(MAY_NEED_ESCAPE_IN_DUCKDB)})"
+        found = builder.duck.execute(f"SELECT left(cell, 100) FROM ({cells}) WHERE {test} LIMIT {_JUDGED_CELLS}")
+        yield from (cell for (cell,) in found.fetchall())
 
 
 def _count_markers(builder: Builder, markers: list[str]) -> list[list[int]]:

@@ -14,6 +14,7 @@ from tabulite_mcp.importer.gathering import Gathering
 from tabulite_mcp.importer.loading import Loaded, clear_markers, load_opened, load_text
 from tabulite_mcp.notices import Notice
 from tabulite_mcp.progress import Report, silent
+from tabulite_mcp.reading.fingerprints import Export, Fingerprints
 from tabulite_mcp.reading.layout import detect_layout, require_text_table
 from tabulite_mcp.reading.opening import open_table, require_fitting, require_readable
 from tabulite_mcp.reading.options import ReadOptions
@@ -35,13 +36,15 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
     asked = {"skip_footer": options.skip_footer, "markers": markers, "keep_na": options.null_markers is None}
     path, file = source.files[0]
     require_readable(path)
+    fingerprints = Fingerprints(config.workspace_dir)
+    exports = {name: export for name, each in source.files if (export := fingerprints.find(each))}
 
     if not source.is_glob and formats.by_extension(path) is formats.DELIMITED:
         # One pass over the bytes gives both the hash and the layout.
         require_fitting(options, formats.DELIMITED)
         require_text_table(path, file)
         seen, scanned = source_stamp(source), scan(file, report)
-        layout = detect_layout(file, scanned.evidence, options)
+        layout = detect_layout(file, scanned.evidence, options, exports.get(path))
         if source_stamp(source) == seen:
             catalog.save_hash(path, seen, scanned.sha256)
         return Plan(
@@ -52,10 +55,10 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
 
     def load(builder: Builder, folder: Path, report: Report) -> Loaded:
         if source.is_glob:
-            loaded = _load_glob(builder, source, options, folder, not given, report)
+            loaded = _load_glob(builder, source, exports, options, folder, not given, report)
         else:
             report(0, 1, "Reading the file")
-            with open_table(path, file, options, folder) as opened:
+            with open_table(path, file, options, folder, export=exports.get(path)) as opened:
                 loaded = load_opened(builder, opened, options.skip_footer, not given, report)
         clear_markers(builder, loaded, markers, keep_codes=options.null_markers is None)
         loaded.text_bytes = builder.text_bytes()
@@ -63,11 +66,21 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
 
     report(0, 1, "Hashing the file")
     request = asdict(options) | asked | {"null_markers": bool(given), "format": formats.label(path)}
+    if escaped := [
+        number for number, (name, _) in enumerate(source.files) if name in exports and exports[name].is_escaped
+    ]:
+        request["unescaped"] = escaped
     return Plan(catalog.source_hash(source), request, load)
 
 
 def _load_glob(
-    builder: Builder, source: Source, options: ReadOptions, folder: Path, keep_empty: bool, report: Report
+    builder: Builder,
+    source: Source,
+    exports: dict[str, Export],
+    options: ReadOptions,
+    folder: Path,
+    keep_empty: bool,
+    report: Report,
 ) -> Loaded:
     union, gathering = Union(source), Gathering(builder)
     receipt: Counter[str] = Counter()
@@ -76,7 +89,7 @@ def _load_glob(
     resolved: list[dict[str, Any]] = []
     for number, (path, file) in enumerate(source.files):
         report(number, len(source.files), "Reading files")
-        with union.reading(path), open_table(path, file, options, folder) as opened:
+        with union.reading(path), open_table(path, file, options, folder, export=exports.get(path)) as opened:
             part = load_opened(builder, opened, options.skip_footer, keep_empty, silent)
             gathering.add(path, union.add(path, part.names))
             receipt.update(part.receipt)

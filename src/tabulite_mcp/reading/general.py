@@ -11,6 +11,7 @@ from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.progress import Report
 from tabulite_mcp.reading.bounds import bounded_lines
 from tabulite_mcp.reading.cells import Rows, extent, row_text
+from tabulite_mcp.reading.formulas import unescaped
 from tabulite_mcp.reading.layout import Layout, too_many_columns
 from tabulite_mcp.reading.lines import is_blank, open_text, quoting_error, records
 from tabulite_mcp.reading.notes import Row, Table, is_heading, may_be_note, split_notes
@@ -102,7 +103,7 @@ def read_rows(
     # The last rows are held back until it is known which of them are notes.
     held: list[_Record] = []
     for batch in filter(None, _record_batches(file, layout, account, report)):
-        held += batch
+        held += [(line, unescaped(cells), gap) for line, cells, gap in batch] if layout.is_escaped else batch
         hold = _NOTE_ROWS if may_be_note(held[-1][1], table) else _TAIL_ROWS
         hold = hold if skip_footer is None else skip_footer
         ready = max(len(held) - hold, 0)

@@ -1,9 +1,10 @@
 """inspect_source: how a source would be read, from its first rows. Nothing is stored."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from tabulite_mcp.config import Config
 from tabulite_mcp.notices import Notice, shorten
 from tabulite_mcp.progress import silent
 from tabulite_mcp.reading.cells import at
+from tabulite_mcp.reading.fingerprints import Fingerprints
+from tabulite_mcp.reading.formulas import kept_apostrophes
 from tabulite_mcp.reading.general import Account, read_rows
 from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.reading.opening import open_table
@@ -40,8 +43,9 @@ class _Preview:
 def inspect_source(config: Config, scratch: Path | None, path: str, offset: int, options: dict[str, Any]) -> Document:
     source, asked, budget = find_source(config.folder_of(path), path), ReadOptions(**options), config.max_result_chars
     body: Document = {"path": source.path, "size_bytes": source.size()}
+    of_file = partial(_of_file, asked, scratch, Fingerprints(config.workspace_dir))
     try:
-        preview = _of_glob(source, asked, scratch) if source.is_glob else _of_file(*source.files[0], asked, scratch)
+        preview = _of_glob(source, of_file) if source.is_glob else of_file(*source.files[0])
     except ChoiceNeeded as needed:
         body |= formats.describe(source.path) | {"encoding": None, "delimiter": None, "columns": [], "rows": []}
         body["note"] = f"Name one {needed.noun} with the sheet option, to preview or import it."
@@ -66,8 +70,8 @@ def _fitted(room: int, choice: Document) -> Document:
     return {"name": choice["name"], "columns": shown, "more_columns": count - len(shown)}
 
 
-def _of_file(path: str, file: Path, asked: ReadOptions, scratch: Path | None) -> _Preview:
-    with open_table(path, file, asked, scratch, _SCANNED_BYTES) as opened:
+def _of_file(asked: ReadOptions, scratch: Path | None, fingerprints: Fingerprints, path: str, file: Path) -> _Preview:
+    with open_table(path, file, asked, scratch, _SCANNED_BYTES, fingerprints.find(file)) as opened:
         table = opened.table
         preview = _of_text(table, asked.skip_footer) if isinstance(table, Text) else _of_records(table)
     sheet = {} if opened.sheet is None else {"sheet": opened.sheet}
@@ -86,6 +90,8 @@ def _of_text(text: Text, skip_footer: int | None) -> _Preview:
     names, renamed = column_names(account.header, width)
     of_footer, of_rows = remarks(account, names, announce_footer=skip_footer is None)
     warnings = [*layout.warnings, *renamed, *of_footer, *layout.cautions, *of_rows]
+    if text.may_be_escaped:
+        warnings += kept_apostrophes(chain(account.header, *rows))
     return _Preview(names, [[at(row, index) for index in range(width)] for row in rows[:_SHOWN_ROWS]], warnings)
 
 
@@ -98,12 +104,12 @@ def _of_records(records: Records) -> _Preview:
     return _Preview(names, shown, records.warnings + renamed, records.keys, types)
 
 
-def _of_glob(source: Source, asked: ReadOptions, scratch: Path | None) -> _Preview:
+def _of_glob(source: Source, of_file: Callable[[str, Path], _Preview]) -> _Preview:
     """The facts are those of the first file."""
     union, parts = Union(source), []
     for path, file in source.files:
         with union.reading(path):
-            part = _of_file(path, file, asked, scratch)
+            part = of_file(path, file)
             parts.append((path, part, union.add(path, part.names)))
         if len(parts) == _READ_FILES:
             break

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from tabulite_mcp.notices import Notice, counted, examples
 from tabulite_mcp.reading import header
 from tabulite_mcp.reading.cells import Rows, filled, is_rule, row_text, value_columns
 from tabulite_mcp.reading.dialect import choose_dialect, declared_delimiter
+from tabulite_mcp.reading.fingerprints import Export
+from tabulite_mcp.reading.formulas import unescaped
 from tabulite_mcp.reading.lines import is_blank, lines, open_text, quoting_error, records
 from tabulite_mcp.reading.options import Dialect, ReadOptions
 from tabulite_mcp.reading.scan import choose_encoding
@@ -50,6 +52,11 @@ class Layout:
     kinds: dict[int, str]  # Of the columns that hold numbers, dates and the like.
     warnings: list[Notice]
     cautions: list[Notice]
+    export: Export | None = None  # How we wrote the file, if it is known as our own.
+
+    @property
+    def is_escaped(self) -> bool:
+        return self.export is not None and self.export.is_escaped
 
     def options(self) -> dict[str, Any]:
         """The read options that give this layout."""
@@ -60,7 +67,7 @@ class Layout:
             "escape": self.dialect.escape,
             "header": self.has_header,
             "skip_rows": self.skipped_lines,
-        }
+        } | ({"unescaped": True} if self.is_escaped else {})
 
 
 def require_text_table(path: str, file: Path) -> None:
@@ -81,7 +88,9 @@ def too_many_columns(count: int, line: int) -> TabuliteError:
     )
 
 
-def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
+def detect_layout(file: Path, evidence: bytes, options: ReadOptions, export: Export | None = None) -> Layout:
+    if export:
+        options = _as_exported(options, export)
     encoding = choose_encoding(evidence, options.encoding)
     skipped, skipped_blanks, declared, head = _read_head(file, encoding, options.skip_rows)
     dialect = choose_dialect(head, options, declared)
@@ -140,12 +149,26 @@ def detect_layout(file: Path, evidence: bytes, options: ReadOptions) -> Layout:
         blanks=skipped_blanks + sum(blanks[: first + 1]),
         has_header=has_header,
         is_ruled=is_ruled,
-        first_row=row,
+        first_row=unescaped(row) if export and export.is_escaped else row,
         spacing=spacing,
         kinds=value_columns([other for other in body[:100] if filled(other) > 1] or body[:100]),
         warnings=warnings,
         cautions=cautions,
+        export=export,
     )
+
+
+def _as_exported(options: ReadOptions, export: Export) -> ReadOptions:
+    """What the caller leaves open need not be guessed for a file that we wrote."""
+    known: dict[str, Any] = {
+        "encoding": "utf-8",
+        "delimiter": export.delimiter,
+        "quote": '"',
+        "escape": "",
+        "header": True,
+        "skip_rows": 0,
+    }
+    return replace(options, **{name: value for name, value in known.items() if getattr(options, name) is None})
 
 
 def _has_row_names(names: list[str], body: Rows, lines: list[str], dialect: Dialect) -> bool:

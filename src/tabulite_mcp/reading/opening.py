@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from tabulite_mcp import formats
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.progress import silent
+from tabulite_mcp.reading.fingerprints import Export
 from tabulite_mcp.reading.layout import detect_layout, require_text_table
 from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.reading.scan import scan
@@ -46,19 +47,30 @@ def require_fitting(options: ReadOptions, kind: formats.Format) -> None:
 
 @contextmanager
 def open_table(
-    path: str, file: Path, options: ReadOptions, scratch: Path | None, limit: int | None = None
+    path: str,
+    file: Path,
+    options: ReadOptions,
+    scratch: Path | None,
+    limit: int | None = None,
+    export: Export | None = None,
 ) -> Iterator[Opened]:
-    """With a `limit`, text is scanned only about that far, and only the start of a file of lines is unpacked."""
+    """With a `limit`, text is scanned only about that far, and only the start of a file of lines is unpacked.
+
+    `export` says how we wrote the file, if it is known as our own.
+    """
     with (
         ExitStack() as cleanup,
-        _Opener(scratch, cleanup, file.stat().st_size, limit).open(path, file, options) as opened,
+        _Opener(scratch, cleanup, file.stat().st_size, limit, export).open(path, file, options) as opened,
     ):
         yield opened
 
 
 class _Opener:
-    def __init__(self, scratch: Path | None, cleanup: ExitStack, stored_size: int, limit: int | None) -> None:
+    def __init__(
+        self, scratch: Path | None, cleanup: ExitStack, stored_size: int, limit: int | None, export: Export | None
+    ) -> None:
         self._scratch, self._cleanup, self._stored_size, self._limit = scratch, cleanup, stored_size, limit
+        self._export = export
 
     @cached_property
     def _folder(self) -> Path:
@@ -109,7 +121,8 @@ class _Opener:
         require_fitting(options, kind)
         if kind is formats.DELIMITED:
             require_text_table(name, file)
-            yield Opened(label, Text(file, detect_layout(file, scan(file, silent, self._limit).evidence, options)))
+            evidence = scan(file, silent, self._limit).evidence
+            yield Opened(label, Text(file, detect_layout(file, evidence, options, self._export)))
         elif not start:
             raise TabuliteError("empty_source", "The file is empty. Export it again.")
         elif kind.name in ("excel", "ods"):

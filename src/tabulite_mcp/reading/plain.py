@@ -28,6 +28,7 @@ def plain_account(file: Path, layout: Layout, skip_footer: int | None, report: R
         or not duckdb_can_name(file)
         or layout.skipped_lines
         or layout.is_ruled
+        or layout.is_escaped
         or skip_footer
         or dialect.delimiter not in ",;\t|"
         or (dialect.quote, dialect.escape, dialect.spaced) != ('"', "", False)

@@ -19,6 +19,11 @@ class Text:
     layout: Layout
     is_sheet: bool = False  # Whether we wrote the text, so that its encoding and dialect say nothing.
 
+    @property
+    def may_be_escaped(self) -> bool:
+        """Whether it could be an export that we do not recognise, with its formulas still escaped."""
+        return not self.is_sheet and self.layout.export is None
+
     def options(self) -> dict[str, Any]:
         ours = ("encoding", "delimiter", "quote", "escape") if self.is_sheet else ()
         return self.layout.options() | dict.fromkeys(ours)
