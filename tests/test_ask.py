@@ -174,7 +174,18 @@ def test_the_step_limit(ask, model, monkeypatch, tmp_path):
     [
         (say(" "), "No answer: The model's reply was empty"),
         (say(None, refusal="I will not."), "No answer: I will not."),
-        (say("The total is 12", "length"), "cut the model's reply short"),
+        (say("The total is 12", "length"), "cut the model's reply short (length). Give the model a larger context"),
+        (say("The total is 12", "model_length"), "short (model_length). Give the model a larger context"),
+        (say("The total is 12", "content_filter"), "short (content_filter). Reword the question"),
+        ((200, {"choices": [{"finish_reason": "content_filter"}]}), "short (content_filter). Reword the question"),
+        (say("The total is 12", "error"), "short (error). Ask again later"),
+        (say("The total is 12", "abort"), "short (abort). Ask again later"),
+        (say("<think>It may be 12"), "No answer: The model's reply was empty"),
+        (say("It may be 12</think>"), "No answer: The model's reply was empty"),
+        ((402, {"error": {"message": "No credit."}}), "402 (No credit). Add credit"),
+        ((200, {"error": {"code": 402, "message": "No credit."}}), "402 (No credit). Add credit"),
+        ((413, "Too large"), "413 (Too large). The conversation is too large"),
+        ((422, "No tools"), "422 (No tools). Check that TABULITE_LLM_MODEL"),
         ((401, {"error": {"message": f"Bad key {KEY}."}}), "401 (Bad key ***). Set TABULITE_LLM_API_KEY"),
         ((404, {"error": "No model."}), "404 (No model). Check TABULITE_LLM_ENDPOINT"),
         ((503, "Busy"), "503 (Busy). Ask again later"),
@@ -187,6 +198,23 @@ def test_a_reply_that_is_no_answer(ask, reply, phrase):
     result = ask([reply] * 2)
     assert (result.code, "Answer:" in result.out) == (1, False)
     assert phrase in result.out + result.err
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        (say("Perhaps store.\nNo.\n</think>\n\nWeb."), "Web."),
+        (say("<think>Store?</think>\n<think>No.</think>Web."), "Web."),
+        (say("<thinking>Store?</thinking>Web."), "Web."),
+        (say([{"type": "reasoning", "text": "Store?"}, {"type": "text", "text": "Web."}]), "Web."),
+        (say("One cell holds <think>a</think>."), "One cell holds <think>a</think>."),
+        (say("Web.", "eos"), "Web."),
+        (say("Web.", None), "Web."),
+    ],
+)
+def test_the_answer_is_a_finished_reply_without_its_reasoning(ask, reply, answer):
+    result = ask([query("SELECT 1"), reply], "--json")
+    assert (result.code, json.loads(result.out)["answer"]) == (0, answer)
 
 
 @pytest.mark.parametrize("key", [KEY, ""])

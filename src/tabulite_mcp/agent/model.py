@@ -19,7 +19,11 @@ _PROMPT = (
     "cannot reply, and you cannot delete or replace tables."
 )
 _LOOKS = ("inspect_source", "sample_table")
-_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)  # Local servers leave these in the reply.
+# Local servers leave the reasoning at the start of the reply. Its opening tag is missing where the chat template
+# wrote that, and its closing tag where the model never got to an answer.
+_THOUGHTS = re.compile(
+    r"\A(?:(?:(?!<think(?:ing)?>).)*?</think(?:ing)?>)?(?:\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z))*", re.DOTALL
+)
 
 
 class ModelPlanner:
@@ -109,7 +113,7 @@ def _is_query(outcome: Outcome) -> bool:
 def _answer(message: Document, run: Run) -> Summary:
     content = message.get("content") or ""
     if isinstance(content, list):
-        content = "".join(part.get("text", "") for part in content)
+        content = "".join(part.get("text", "") for part in content if part.get("type") not in ("thinking", "reasoning"))
     if not (text := _THOUGHTS.sub("", str(content)).strip()):
         reason = message.get("refusal") or "The model's reply was empty. Ask again, or try another TABULITE_LLM_MODEL."
         return Summary(reason, is_answer=False)
