@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.limits import MAX_RULES
-from tabulite_mcp.specs import Names, Spec, read_spec
+from tabulite_mcp.specs import Name, Names, Spec, SqlText, read_spec
 
 _MAX_FILE_BYTES = 1 << 20
 _TYPE_WORDS = {"int": "integer", "number": "real", "float": "real", "bool": "boolean", "string": "text"}
@@ -24,22 +24,22 @@ Format = Literal["email", "url", "uuid", "phone", "iban", "country", "currency",
 
 
 class Rule(Spec):
-    column: str | None = None
+    column: Name | None = None
     required: bool = False
     unique: bool | Names = False  # Further columns make a key together with this one.
     type: Annotated[Literal["integer", "real", "date", "datetime", "boolean", "text"], Lower] | None = None
-    type_format: str | None = None
-    min: int | float | str | None = None
-    max: int | float | str | None = None
+    type_format: Name | None = None
+    min: int | float | Name | None = None
+    max: int | float | Name | None = None
     min_length: Length | None = None
     max_length: Length | None = None
     enum: Names | None = None
     pattern: str | None = None
     format: Annotated[Format, Lower] | None = None
-    references: Annotated[str, Field(pattern=r"(?s)^.+\..+$")] | None = None
-    condition: str | None = None
+    references: Annotated[Name, Field(pattern=r"(?s)^.+\..+$")] | None = None
+    condition: SqlText | None = None
     severity: Annotated[Literal["error", "warning", "info"], Lower] = "error"
-    name: str | None = None
+    name: Name | None = None
 
     @model_validator(mode="after")
     def _tests_something(self) -> Self:

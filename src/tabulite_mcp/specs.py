@@ -1,20 +1,35 @@
-"""Reading the objects that callers write inside a parameter: transform steps and validation rules."""
+"""Reading what callers write: a tool's arguments, and the steps and rules inside them.
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, TypeVar, get_args
+Models and clients spell one value in several ways. A field's annotation decides which it takes: see `as_meant`.
+"""
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from types import NoneType, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.notices import shorten
 
+_FENCE = re.compile(r"(?is)(`{3,6}|~{3,6})(?: ?(?:\w{0,10}-?sql\w{0,10}|duckdb|postgres|text)\s)?(.*)\1")
+_STARTS_AS_JSON = re.compile(r"""\s*(\[\s*["'{]|\{\s*["'])""")
 
-def _listed(value: object) -> object:
-    return value if isinstance(value, list) else [value]
+
+def _without_fence(sql: str) -> str:
+    fenced = _FENCE.fullmatch(sql.strip())
+    return fenced[2].strip() if fenced else sql
 
 
-Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]  # One name may stand alone.
-Flags = Annotated[list[bool], BeforeValidator(_listed)]
+class _IsName:
+    """Marks the text of `Name`."""
+
+
+Name = Annotated[str, _IsName]  # Text that is of no use when empty, so "" means that it was not given.
+Names = Annotated[list[Name], Field(min_length=1)]
+SqlText = Annotated[Name, AfterValidator(_without_fence)]  # It may come in a Markdown code fence.
 
 
 class Spec(BaseModel):
@@ -31,9 +46,81 @@ class Spec(BaseModel):
 S = TypeVar("S", bound=Spec)
 
 
+def as_meant(model: type[BaseModel], given: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """`given` in the shapes that `model` declares. Unknown keys are kept, for its validation to refuse.
+
+    Null means "not given". So does "" in an optional field, unless that takes any text, as `quote` does.
+    A list or an object may come as its JSON text, and one item may stand for a list.
+    """
+    meant = dict(given)
+    for key, field in model.model_fields.items():
+        kinds, value = _alternatives(field.rebuild_annotation()), meant.pop(key, None)
+        is_empty = isinstance(value, str) and not value
+        if value is None or (is_empty and not field.is_required() and not any(map(_has_empty_text, kinds))):
+            continue
+        try:
+            meant[key] = _shaped(value, kinds)
+        except (ValueError, RecursionError) as error:
+            message = f"{where}: '{key}' is not valid JSON: {error}. Send a list or an object, with double quotes."
+            raise TabuliteError("invalid_argument", message) from None
+    return meant
+
+
+def _alternatives(annotation: Any) -> list[Any]:
+    """The types that a field takes, such as `[bool, list[Name]]`, without None and without their constraints."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return [Name] if _IsName in parts else _alternatives(parts[0])
+    if origin in (Union, UnionType):
+        return [kind for part in parts if part is not NoneType for kind in _alternatives(part)]
+    return [annotation]
+
+
+def _has_empty_text(kind: Any) -> bool:
+    """Whether "" is one of its values: it is any text, or a `Literal` that lists it."""
+    return kind in (str, Any) or "" in get_args(kind)
+
+
+def _shaped(value: Any, kinds: list[Any]) -> Any:
+    by_origin = {get_origin(kind): kind for kind in kinds}
+    if list not in by_origin:
+        return _decoded(value) if dict in by_origin and isinstance(value, str) else value
+    (item,) = get_args(by_origin[list])
+    if get_origin(item) is dict:  # Each object may be JSON text too, as when the option --steps is repeated.
+        parts = (_decoded(part) if isinstance(part, str) else part for part in _listed(value))
+        return [_decoded(one) if isinstance(one, str) else one for part in parts for one in _listed(part)]
+    if isinstance(value, str):
+        return _items_in(value, are_names=item == Name) if value else value
+    return _listed(value) if len(kinds) == 1 else value
+
+
+def _decoded(text: str) -> Any:
+    value = json.loads(text)
+    json.dumps(value, ensure_ascii=False).encode()  # Refuses an escape such as \ud800, which is no character.
+    return value
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str | Mapping) or not isinstance(value, Iterable) else list(value)
+
+
+def _items_in(text: str, are_names: bool) -> list[Any]:
+    """The items of a JSON list, or else the text as the only item. `[x]` and `[2024]` may be names of columns."""
+    try:
+        items = _decoded(text)
+    except (ValueError, RecursionError):
+        if _STARTS_AS_JSON.match(text) and not are_names:  # A wrong name is reported later. A wrong value is not.
+            raise
+        return [text]
+    if not isinstance(items, list) or (are_names and len(items) < 2 and not _STARTS_AS_JSON.match(text)):
+        return [text]
+    return items
+
+
 def read_spec(kind: type[S], given: Mapping[str, Any], where: str) -> S:
     try:
-        return kind.model_validate({key: value for key, value in given.items() if value is not None})
+        present = {key: value for key, value in given.items() if value is not None}
+        return kind.model_validate(as_meant(kind, present, where))
     except ValidationError as error:
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         key = shorten(".".join(map(str, problem["loc"])))

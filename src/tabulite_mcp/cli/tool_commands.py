@@ -1,14 +1,13 @@
 """A subcommand for each tool, made from the tool's definition."""
 
 import inspect
-import json
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 from tabulite_mcp.cli.options import Shared
-from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.tools import NOT_INSTALLED, TOOLS
 from tabulite_mcp.tools.definition import Tool
@@ -29,7 +28,7 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
     def run(context: typer.Context, as_json: bool, source: str | None, workspace: str | None, **arguments: Any) -> None:
         shared = Shared(as_json, source, workspace).within(context)
         with shared.calling() as call:
-            document = BUILT_IN.tool(tool.name).run(call, _with_objects(tool, arguments))
+            document = BUILT_IN.tool(tool.name).run(call, {name: _as_typed(value) for name, value in arguments.items()})
         shared.show(document, tool.name)
 
     parameters = [
@@ -42,29 +41,15 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
     return run
 
 
-def _holds_objects(schema: dict[str, Any]) -> bool:
-    return bool(schema.get("items", {}).get("type") == "object")
-
-
-def _with_objects(tool: Tool[Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """A list of objects is typed as JSON: one list, or the option repeated with an object each."""
-    parsed = dict(arguments)
-    for name, schema in tool.input_schema["properties"].items():
-        if _holds_objects(schema) and arguments[name]:
-            try:
-                items = [json.loads(text) for text in arguments[name]]
-            except ValueError as error:
-                raise TabuliteError(
-                    "invalid_argument", f"--{name} takes a JSON object or list, quoted for the shell: {error}."
-                ) from None
-            parsed[name] = [part for item in items for part in (item if isinstance(item, list) else [item])]
-    return parsed
+def _as_typed(value: Any) -> Any:
+    """An option that may be repeated arrives as a list, even when it was given once, with a JSON list of texts."""
+    return value[0] if isinstance(value, list) and len(value) == 1 and re.match(r'\s*\[\s*"', value[0]) else value
 
 
 def _parameter(tool: Tool[Any], name: str) -> inspect.Parameter:
     parameter, schema = tool.signature.parameters[name], tool.input_schema["properties"][name]
     kind, words = _TYPES[schema["type"]], schema["description"]
-    metavar = "JSON" if _holds_objects(schema) else None
+    metavar = "JSON" if schema.get("items", {}).get("type") == "object" else None
     if parameter.default is parameter.empty:
         return parameter.replace(annotation=Annotated[kind, typer.Argument(help=words)])
     return parameter.replace(annotation=Annotated[kind | None, typer.Option(help=words, metavar=metavar)])

@@ -8,6 +8,7 @@ from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call, Picture
 from tabulite_mcp.security import safe_export_name
+from tabulite_mcp.specs import Name
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 
@@ -19,15 +20,16 @@ def plot_query(
     call: Call,
     sql: p.Sql,
     kind: Annotated[Kind | None, Field(description="Default: by the types.")] = None,
-    x: Annotated[str | None, Field(description="A column.")] = None,
-    y: Annotated[str | None, Field(description="A column, or a, b.")] = None,
-    color: Annotated[str | None, Field(description="Up to 8 series, or heatmap values.")] = None,
-    title: Annotated[str | None, Field(description="Title.")] = None,
-    file_name: Annotated[str | None, Field(description="Also save as .png, .svg or .html.")] = None,
+    x: Annotated[Name | None, Field(description="A column.")] = None,
+    y: Annotated[Name | None, Field(description="A column, or a, b.")] = None,
+    color: Annotated[Name | None, Field(description="Up to 8 series, or heatmap values.")] = None,
+    title: Annotated[Name | None, Field(description="Title.")] = None,
+    file_name: Annotated[Name | None, Field(description="Also save as .png, .svg or .html.")] = None,
     dialect: p.Dialect = "sqlite",
 ) -> Document:
-    """Draw a query's result: a summary with warnings, then a PNG. Cast and alias the columns. Aggregate to one row
-    per x and color; a histogram or scatter takes raw rows, and bins many."""
+    """Chart, graph, plot or visualize a query's result (bar, line, area, scatter, histogram, heatmap): a summary with
+    warnings, then a PNG image. Cast and alias the columns. Aggregate to one row per x and color; a histogram or
+    scatter takes raw rows, and bins many."""
     target = None
     if file_name or call.pictures is None:  # A caller that cannot show the picture gets it as a file.
         stem, extension = safe_export_name(file_name or "chart")

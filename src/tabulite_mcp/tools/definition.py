@@ -13,6 +13,7 @@ from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.notices import shorten
 from tabulite_mcp.results import SURROGATE, Document, within
 from tabulite_mcp.runtime.calls import Call
+from tabulite_mcp.specs import as_meant
 from tabulite_mcp.views import View
 
 P = ParamSpec("P")
@@ -95,10 +96,8 @@ class Tool(Generic[P]):
         return given or {}
 
     def run(self, call: Call, arguments: Mapping[str, Any]) -> Document:
-        known = self.signature.parameters
-        given = {name: value for name, value in arguments.items() if value is not None or name not in known}
         try:
-            values = dict(self.model.model_validate(given))
+            values = dict(self.model.model_validate(as_meant(self.model, arguments, self.name)))
         except ValidationError as error:
             problems = " ".join(self._word(problem) for problem in error.errors()[:3])
             raise TabuliteError("invalid_argument", problems) from None

@@ -11,6 +11,7 @@ from tabulite_mcp.results import Document
 from tabulite_mcp.rules import load_rules, read_rules
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.security import resolve_source
+from tabulite_mcp.specs import Name
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 from tabulite_mcp.tools.inputs import Inputs
@@ -26,19 +27,20 @@ def transform_table(
     steps: Annotated[
         Objects | None, Field(max_length=MAX_STEPS, description=f"Each has an op and its keys: {transform.summary()}")
     ] = None,
-    file_name: Annotated[str | None, Field(description="As in export_query.")] = None,
+    file_name: Annotated[Name | None, Field(description="As in export_query.")] = None,
     confirm: Annotated[bool, Field(description="Needed to write the file.")] = False,
     *,
     escape_formulas: Annotated[bool, Field(description="As in export_query.")] = True,
 ) -> Document:
-    """Clean or reshape a table by steps, keeping row order, and preview the result. With file_name and
-    confirm=true, write all of it to exports; with no steps that converts a file. The table never changes.
-    Conditions and expressions are DuckDB SQL over TEXT columns. Example: [{"op":"where","condition":"TRY_REAL(x)>0"},
-    {"op":"dedup","keys":["id"],"keep":"last"}]. fill method: constant, forward, backward. mask method: redact, hash
-    (keyed, still joins), last_digits."""
-    transform.read_steps(steps or [])  # A mistake should not wait for an import.
+    """Clean or reshape a table by steps (filter, remove duplicates, fill blanks, merge, anonymize), keeping row
+    order, and preview the result. With file_name and confirm=true, write all of it to exports; with no steps that
+    converts a file, as from CSV to Excel. The table never changes. Conditions and expressions are DuckDB SQL over
+    TEXT columns. Example: [{"op":"where","condition":"TRY_REAL(x)>0"}, {"op":"dedup","keys":["id"],"keep":"last"}].
+    fill method: constant, forward, backward. mask method: redact, hash (keyed, still joins), last_digits."""
+    # Read first, since a mistake should not wait for an import.
+    steps = [{"op": step.op(), **step.model_dump(exclude_unset=True)} for step in transform.read_steps(steps or [])]
     with Inputs(call) as inputs:
-        arguments = {"table": inputs.table(table), "steps": [inputs.in_step(step) for step in steps or []]}
+        arguments = {"table": inputs.table(table), "steps": [inputs.in_step(step) for step in steps]}
         if file_name and confirm:
             return call.export(
                 "export_transform",
@@ -61,14 +63,15 @@ def validate_table(
     call: Call,
     table: TableOrFile,
     rules: Annotated[Objects | None, Field(description='Such as {"column":"age","type":"integer","min":0}.')] = None,
-    rules_path: Annotated[str | None, Field(description="A JSON or TOML file of rules, instead.")] = None,
+    rules_path: Annotated[Name | None, Field(description="A JSON or TOML file of rules, instead.")] = None,
     *,
     offset: p.Offset = 0,
 ) -> Document:
-    """Count the rows that break each rule. A rule has a column and any of: required, unique (true, or other columns),
-    type (integer, real, date, datetime, boolean), min, max, min_length, max_length, enum, pattern (full match), format
-    (email, url, uuid, phone, iban, country, currency, language), references ("table.column"). Or it has a condition:
-    DuckDB SQL that each row must meet. severity: error, warning, info. NULL breaks only required."""
+    """Check or audit data quality: count the rows that break each rule. A rule has a column and any of: required,
+    unique (true, or other columns), type (integer, real, date, datetime, boolean), min, max, min_length, max_length,
+    enum, pattern (full match), format (email, url, uuid, phone, iban, country, currency, language), references
+    ("table.column"). Or it has a condition: DuckDB SQL that each row must meet. severity: error, warning, info. NULL
+    breaks only required."""
     if (rules is None) == (rules_path is None):
         raise TabuliteError("invalid_argument", "Give either rules or rules_path.")
     given = rules if rules is not None else load_rules(*resolve_source(call.config.source_dir, str(rules_path)))
@@ -77,7 +80,7 @@ def validate_table(
         name = inputs.table(table)
         referred = {rule.references: inputs.reference(rule.references) for rule in parsed if rule.references}
         given = [
-            rule | {"references": referred[rule["references"]]} if rule.get("references") else rule for rule in given
+            rule.model_dump(exclude_unset=True) | {"references": referred.get(rule.references or "")} for rule in parsed
         ]
         return call.read("validate_table", table=name, rules=given, offset=offset, warnings=inputs.warnings)
     return inputs.running
@@ -88,10 +91,11 @@ def diff_tables(
     call: Call,
     left: TableOrFile,
     right: TableOrFile,
-    key: Annotated[list[str] | None, Field(description="Columns that identify a row.")] = None,
+    key: Annotated[list[Name] | None, Field(description="Columns that identify a row.")] = None,
 ) -> Document:
-    """Compare left (old) with right (new) as text: rows added, removed, changed and unchanged, changes per column,
-    schema changes and examples. Without a key, rows are only added or removed."""
+    """Compare or reconcile two files, spreadsheets or tables. Gives the differences from left (old) to right (new),
+    as text: rows added, removed, changed and unchanged, changes per column, schema changes and examples. Without a
+    key, rows are only added or removed."""
     with Inputs(call) as inputs:
         return call.export(
             "diff_tables", left=inputs.table(left), right=inputs.table(right), key=key, warnings=inputs.warnings

@@ -5,19 +5,20 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tabulite_mcp.limits import MAX_FOOTER_ROWS
+from tabulite_mcp.specs import Name, SqlText
 
 SourcePath = Annotated[str, Field(description="File or glob in the source folder.")]
 TableName = Annotated[str, Field(description="Table name.")]
 Offset = Annotated[int, Field(ge=0, description="A next_offset.")]
-Sql = Annotated[str, Field(description="One SELECT.")]
+Sql = Annotated[SqlText, Field(description="One SELECT.")]
 Dialect = Annotated[Literal["sqlite", "duckdb"], Field(description="duckdb adds QUALIFY, PIVOT, lists.")]
 
-Encoding = Annotated[str | None, Field(description="Such as cp1252.")]
-Delimiter = Annotated[str | None, Field(description="A character, or tab.")]
+Encoding = Annotated[Name | None, Field(description="Such as cp1252.")]
+Delimiter = Annotated[Name | None, Field(description="A character, or tab.")]
 Quote = Annotated[str | None, Field(description="Empty for none.")]
 Escape = Annotated[str | None, Field(description="Escapes a quote.")]
 Header = Annotated[bool | None, Field(description="Is the first row a header?")]
 SkipRows = Annotated[int | None, Field(ge=0, description="Lines above the header.")]
 SkipFooter = Annotated[int | None, Field(ge=0, le=MAX_FOOTER_ROWS, description="Last rows to leave out.")]
-Sheet = Annotated[str | None, Field(min_length=1, description="Sheet, database table or zip member.")]
+Sheet = Annotated[Name | None, Field(description="Sheet, database table or zip member.")]
 NullMarkers = Annotated[list[str] | None, Field(max_length=100, description="Values that mean missing.")]

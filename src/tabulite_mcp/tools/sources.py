@@ -10,6 +10,7 @@ from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.security import find_source, split_member
+from tabulite_mcp.specs import Name
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 
@@ -20,11 +21,12 @@ OUTDATED_WITH_A_TABLE = ("import_source", "export_query", "export_transform", "d
 @tool("List source files", "sources")
 def list_sources(
     call: Call,
-    pattern: Annotated[str | None, Field(description="A glob or part of a name.")] = None,
+    pattern: Annotated[Name | None, Field(description="A glob or part of a name.")] = None,
     *,
     offset: p.Offset = 0,
 ) -> Document:
-    """List the data files in the source folder, each with its table if it is imported."""
+    """Find the user's data files (CSV, Excel spreadsheets and other datasets) in the source folder, each with its
+    table if it is imported."""
     return call.read("list_sources", pattern=pattern, offset=offset)
 
 
@@ -44,8 +46,8 @@ def inspect_source(
     sheet: p.Sheet = None,
     offset: p.Offset = 0,
 ) -> Document:
-    """Preview how a file would be read: its layout, columns and first rows, or its sheets or tables.
-    Not needed before import_source."""
+    """Preview how a file would be read: its layout, columns and first rows, or a workbook's sheets or a database's
+    tables. Not needed before import_source."""
     path, sheet = split_member(call.config.source_dir, path, sheet)
     options = asdict(
         ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
@@ -57,7 +59,7 @@ def inspect_source(
 def import_source(
     call: Call,
     path: p.SourcePath,
-    table: Annotated[str | None, Field(min_length=1, description="Default: the file's name.")] = None,
+    table: Annotated[Name | None, Field(description="Default: the file's name.")] = None,
     *,
     replace: Annotated[bool, Field(description="Replace the table that has this name.")] = False,
     encoding: p.Encoding = None,
@@ -70,11 +72,12 @@ def import_source(
     null_markers: p.NullMarkers = None,
     sheet: p.Sheet = None,
 ) -> Document:
-    """Start here: import a file of any size (CSV, JSON, Parquet, Excel, SQLite, DuckDB, gz, zip; a glob makes one
-    table) and get its column profile, so that your next call can be query_sql. Every column is stored as TEXT, exactly
-    as written; each one's recommended_cast is the SQL that reads it. Safe to repeat: a known file is reused. The layout
-    is detected, so pass read options only when a warning or error says to. If status is "running", repeat the same
-    call."""
+    """Start here: load, open or read a data file of any size (CSV, TSV, Excel xlsx spreadsheet, JSON, Parquet,
+    SQLite, DuckDB, gz, zip; a glob combines files in one table) and get its column profile, so that your next call
+    can be query_sql. Every column is stored as TEXT, exactly as written; each one's recommended_cast is the SQL that
+    reads it. Safe to repeat: a known file is reused. The layout is detected, so pass read options only when a warning
+    or error says to. To reload, replace=true from the same path keeps the read options given before, unless you give
+    others. No other table is ever changed. If status is "running", repeat the same call."""
     path, sheet = split_member(call.config.source_dir, path, sheet)
     options = asdict(
         ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)

@@ -14,15 +14,15 @@ from tabulite_mcp.tools.sources import OUTDATED_WITH_A_TABLE
 
 @tool("List tables", "tables")
 def list_tables(call: Call, *, offset: p.Offset = 0) -> Document:
-    """List the imported tables with row counts, sources and likely joins."""
+    """List the imported tables with row counts, sources and likely joins (relationships)."""
     return call.read("list_tables", offset=offset)
 
 
 @tool("Profile a table", "profile")
 def profile_table(call: Call, table: p.TableName, *, offset: p.Offset = 0) -> Document:
-    """Describe each column, over every row: its logical type, its missing (nulls) and unreadable (invalid)
-    values, and the recommended_cast to paste into SQL. Also unique keys, duplicate rows, and the import's
-    warnings."""
+    """Describe or summarize a table's schema and data quality, over every row: each column's logical type, its
+    missing (nulls) and unreadable (invalid) values, and the recommended_cast to paste into SQL. Also unique keys,
+    duplicate rows, and the import's warnings."""
     return call.read("profile_table", table=table, offset=offset)
 
 
@@ -33,8 +33,8 @@ def profile_column(
     column: Annotated[str, Field(description="Column name.")],
     limit: Annotated[int, Field(ge=1, description=f"Top values to list, up to {MAX_TOP_VALUES}.")] = 10,
 ) -> Document:
-    """One column in depth: distinct count, range, mean, quartiles, commonest values and invalid examples.
-    Use it to learn the exact values to filter on."""
+    """One column's statistics and distribution: distinct count, range, mean, quartiles, most frequent values and
+    invalid examples. Use it to learn the exact values to filter on."""
     return call.read("profile_column", table=table, column=column, limit=limit)
 
 
@@ -57,6 +57,7 @@ def delete_table(
     table: p.TableName,
     confirm: Annotated[bool, Field(description="Without it, nothing is deleted.")] = False,
 ) -> Document:
-    """Delete an imported table, or without confirm say what would go. Source files and exports stay."""
+    """Delete (drop, remove) an imported table, or without confirm say what would go. Source files and exports
+    stay."""
     outdates = OUTDATED_WITH_A_TABLE if confirm else ()
     return call.write("delete_table", outdates=outdates, table=table, confirm=confirm)

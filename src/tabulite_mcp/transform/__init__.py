@@ -6,7 +6,7 @@ from typing import Any
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.notices import shorten
 from tabulite_mcp.specs import read_spec
-from tabulite_mcp.transform import columns, masking, rows, tables
+from tabulite_mcp.transform import columns, hints, masking, rows, tables
 from tabulite_mcp.transform.frame import Step
 
 _ALL: list[type[Step]] = [
@@ -14,19 +14,25 @@ _ALL: list[type[Step]] = [
     rows.Sort, rows.Reverse, rows.Head, rows.Tail, rows.Slice, rows.Sample, columns.Enum, tables.Explode,
     tables.Transpose, tables.Join, tables.Exclude, tables.Cat, masking.Mask,
 ]  # fmt: skip
-STEPS = {kind.__name__.lower(): kind for kind in _ALL}
+STEPS = {kind.op(): kind for kind in _ALL}
 
 
 def read_steps(given: Sequence[Mapping[str, Any]]) -> list[Step]:
     steps = []
     for number, item in enumerate(given, 1):
-        op = shorten(str(item.get("op", "")))
+        op = shorten(str(item.get("op") or ""))
         if op not in STEPS:
-            hint = did_you_mean(op, STEPS, f"The ops are: {', '.join(STEPS)}.")
-            raise TabuliteError("invalid_argument", f"Step {number}: unknown op '{op}'. {hint}")
+            raise TabuliteError("invalid_argument", f"Step {number}: {_not_a_step(op)}")
         fields = {key: value for key, value in item.items() if key != "op"}
         steps.append(read_spec(STEPS[op], fields, f"Step {number} ({op})"))
     return steps
+
+
+def _not_a_step(op: str) -> str:
+    ops = f"The ops are: {', '.join(STEPS)}."
+    if not op:
+        return f'\'op\' is missing. A step is one flat object, such as {{"op": "head", "count": 2}}. {ops}'
+    return f"unknown op '{op}'. " + (hints.for_op(op) or f"{did_you_mean(op, STEPS)} {ops}".strip())
 
 
 def summary() -> str:

@@ -7,7 +7,7 @@ import pydantic
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.specs import Names
+from tabulite_mcp.specs import Name, Names, SqlText
 from tabulite_mcp.sqltext import duckdb_literal, enclosed, fold_name, tokens
 from tabulite_mcp.transform.frame import PLACE, Field, Frame, Step
 
@@ -18,7 +18,7 @@ class Add(Step):
     """Add a column computed by a SQL expression, or recompute the column of that name."""
 
     column: str
-    expression: str
+    expression: SqlText
 
     def apply(self, frame: Frame) -> Frame:
         value, words = enclosed(self.expression), {fold_name(token) for token in tokens(self.expression)}
@@ -105,7 +105,7 @@ class Fill(Step):
 class Enum(Step):
     """Number the rows in a new first column, by default `row` and from 1."""
 
-    column: str = "row"
+    column: Name = "row"
     start: Annotated[int, pydantic.Field(ge=-(2**60), le=2**60)] = 1
 
     def apply(self, frame: Frame) -> Frame:

@@ -108,5 +108,9 @@ class Frame:
 
 
 class Step(Spec):
+    @classmethod
+    def op(cls) -> str:
+        return cls.__name__.lower()
+
     def apply(self, frame: Frame) -> Frame:
         raise NotImplementedError

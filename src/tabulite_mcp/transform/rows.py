@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.specs import Flags, Names
+from tabulite_mcp.specs import Names, SqlText
 from tabulite_mcp.sqltext import duckdb_literal, enclosed
 from tabulite_mcp.transform.frame import PLACE, Frame, Step
 
@@ -15,7 +15,7 @@ Count = Annotated[int, Field(ge=0, le=2**60)]
 class Where(Step):
     """Keep the rows for which a SQL condition is true."""
 
-    condition: str
+    condition: SqlText
 
     def apply(self, frame: Frame) -> Frame:
         return frame.keep(f"WHERE {enclosed(self.condition)}")
@@ -56,7 +56,7 @@ class Sort(Step):
     flag, or one per column."""
 
     by: Names
-    descending: Flags = Field(default=[False])
+    descending: list[bool] = Field(default=[False])
 
     def apply(self, frame: Frame) -> Frame:
         flags = self.descending * len(self.by) if len(self.descending) == 1 else self.descending
