@@ -10,7 +10,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from tabulite_mcp.casting import FUNCTIONS, Cast
 from tabulite_mcp.catalog.records import Table
-from tabulite_mcp.database import gate
+from tabulite_mcp.database import gate, hints
 from tabulite_mcp.database.columnar import relation, stream
 from tabulite_mcp.database.functions import duckdb_fold
 from tabulite_mcp.database.guard import read_only_error
@@ -103,7 +103,7 @@ def run(
                 finally:
                     session.columnar.roll_back()
         except _FAULTS_OF_SQL as error:
-            raise _explain(error, unknown_column) from None
+            raise _explain(error, sql, unknown_column) from None
 
 
 @contextmanager
@@ -170,15 +170,22 @@ def _unknown_column(name: str, known: list[str]) -> TabuliteError:
     return TabuliteError("unknown_column", f"No column '{name}'. {did_you_mean(name, known, otherwise)}")
 
 
-def _explain(error: duckdb.Error, unknown_column: Callable[[str], TabuliteError]) -> TabuliteError:
+def _explain(error: duckdb.Error, sql: str, unknown_column: Callable[[str], TabuliteError]) -> TabuliteError:
     text = shorten(" ".join(str(error).partition("\n\nLINE")[0].split()), 500)
     if isinstance(error, duckdb.PermissionException):
         return read_only_error("Opening a file")
     if column := re.search('(?:Referenced column|does not have a column named) "(.*?)"', text):
-        return unknown_column(column[1])
+        hint = hints.for_keyword(column[1], sql, "duckdb")
+        return (
+            TabuliteError("unknown_column", f"No column '{column[1]}'. {hint}") if hint else unknown_column(column[1])
+        )
     if "lambda_syntax" in text:
         return TabuliteError("sql_error", "DuckDB 2 writes x -> x + 1 as lambda x: x + 1.")
-    if "Function with name" in text:
-        return TabuliteError("unknown_function", f"DuckDB: {text}")
+    if missing := re.search(r"Function with name (\S+)", text):
+        hint = hints.for_function(missing[1], "duckdb")
+        return TabuliteError("unknown_function", f"No function '{missing[1]}'. {hint}" if hint else f"DuckDB: {text}")
+    misused = re.search(r"No function matches .*? '((\w+)\(.*?\))'", text)
+    if misused and (hint := hints.for_function(misused[2], "duckdb")):
+        return TabuliteError("sql_error", f"DuckDB has no {misused[1]}. {hint}")
     advice = "Columns of TEXT need a TRY_ cast to be numbers or dates." if "VARCHAR" in text else "Mend the SQL."
     return TabuliteError("sql_error", f"DuckDB: {text} {advice}")

@@ -11,6 +11,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tabulite_mcp.casting import FUNCTIONS
+from tabulite_mcp.database import hints
 from tabulite_mcp.database.guard import read_only_error
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.notices import shorten
@@ -58,7 +59,8 @@ def _unserializable(sql: str, tree: dict[str, Any]) -> TabuliteError:
     if "Max expression depth" in tree["error_message"]:
         return _too_deep()
     if tree.get("error_type") == "parser":
-        return TabuliteError("sql_error", f"DuckDB: {shorten(tree['error_message'], 400)}. Mend the SQL.")
+        advice = hints.for_syntax(sql, "duckdb") or "Mend the SQL."
+        return TabuliteError("sql_error", f"DuckDB: {shorten(tree['error_message'], 400).rstrip('.')}. {advice}")
     if re.search(r"\bpivot\b", sql, re.IGNORECASE):
         return TabuliteError(
             "read_only",
@@ -93,7 +95,7 @@ def _walk(node: Any, ctes: frozenset[str], needs: Needs) -> None:
         if name not in _TABLE_FUNCTIONS:
             raise read_only_error(f"The table function {shorten(name)}() (unlike {', '.join(_TABLE_FUNCTIONS)})")
     elif kind == "SHOW_REF" and "query" not in node:
-        raise read_only_error("SHOW (use list_tables)")
+        raise TabuliteError("read_only", f"SHOW is not allowed. {hints.LIST_TABLES}")
     elif "function_name" in node:
         _note_function(node, needs)
     for key, child in node.items():

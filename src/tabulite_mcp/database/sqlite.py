@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any
 
 from tabulite_mcp.catalog import manifest
-from tabulite_mcp.database import functions
+from tabulite_mcp.database import functions, hints
 from tabulite_mcp.database.connect import open_read_only
 from tabulite_mcp.database.guard import Authorizer, check_text, read_only_error
 from tabulite_mcp.database.windows import Respelled
@@ -145,18 +145,25 @@ class SqliteEngine:
             return _not_text()  # Our functions raise nothing else without saying why.
         match = re.fullmatch("no such (table|column|function): (.*)", text, re.DOTALL)
         if not match:
-            return TabuliteError("sql_error", f'SQLite: {text}. Mend the SQL; for DuckDB syntax pass dialect="duckdb".')
+            is_syntax = re.search("syntax error|unrecognized token", text)
+            hint = hints.for_syntax(sql, "sqlite") if is_syntax else ""
+            otherwise = 'Mend the SQL; for DuckDB syntax pass dialect="duckdb".'
+            return TabuliteError("sql_error", f"SQLite: {text}. {hint or otherwise}")
         kind, name = match.groups()
         if kind == "table":
             return self.listing.unknown(name)
         if kind == "function":
-            known = [row[0] for row in self.db.execute("PRAGMA function_list") if not row[0].startswith("_")]
-            advice = 'Dates use strftime(); for DuckDB\'s functions pass dialect="duckdb".'
-            return TabuliteError(
-                "unknown_function",
-                f"No function '{name}'. {did_you_mean(name, known)} {advice}".replace("  ", " "),
-            )
+            return self._unknown_function(name)
+        if hint := hints.for_keyword(name, sql, "sqlite"):
+            return TabuliteError("unknown_column", f"No column '{name}'. {hint}")
         return self.unknown_column(name, [fold_name(unquoted(token)) for token in tokens(sql)])
+
+    def _unknown_function(self, name: str) -> TabuliteError:
+        known = [row[0] for row in self.db.execute("PRAGMA function_list") if not row[0].startswith("_")]
+        otherwise = f'{did_you_mean(name, known)} For DuckDB\'s functions pass dialect="duckdb".'.strip()
+        return TabuliteError(
+            "unknown_function", f"No function '{name}'. {hints.for_function(name, 'sqlite') or otherwise}"
+        )
 
     def unknown_column(self, name: str, tables: list[str]) -> TabuliteError:
         named = [self.listing.names[table] for table in dict.fromkeys(tables) if table in self.listing.names]
