@@ -3,7 +3,7 @@
 import hashlib
 
 import pytest
-from support import fails, outside, table_names
+from support import codes, fails, message, outside, table_names
 
 
 @pytest.fixture(scope="module")
@@ -93,8 +93,119 @@ def test_a_changed_file_gets_its_own_table(shared):
     assert (tags(shared, "changed"), tags(shared, result["table"])) == (["old"], ["new"])
 
     assert shared.api.import_source("changed.csv", replace=True)["table"] == "changed"
-    assert tags(shared, "changed") == ["new"]
-    assert result["table"] not in table_names(shared)
+    assert tags(shared, "changed") == tags(shared, result["table"]) == ["new"]
+
+
+def test_replacing_a_table_spares_another_with_the_same_content(shared):
+    shared.load("stock.csv", content("december"))
+    shared.load("stock.csv", content("january"), table="stock_jan")
+    result = shared.api.import_source("stock.csv", table="stock", replace=True)
+    assert (result["status"], result["table"]) == ("imported", "stock")
+    assert shared.api.import_source("stock.csv", table="stock", replace=True)["status"] == "reused"
+    assert not codes(shared.api.query_sql("SELECT * FROM stock, stock_jan"))
+
+    shared.api.delete_table("stock", confirm=True)
+    assert shared.rows("SELECT DISTINCT tag FROM stock_jan", dialect="duckdb") == [["january"]]
+
+
+def test_replace_makes_a_second_table_of_the_same_content(shared):
+    shared.load("live.csv", content("snapshot"))
+    assert "replace=true" in shared.api.import_source("live.csv", table="frozen")["note"]
+    assert shared.api.import_source("live.csv", table="frozen", replace=True)["table"] == "frozen"
+    shared.load("live.csv", content("moved on"), replace=True)
+    assert (tags(shared, "live"), tags(shared, "frozen")) == (["moved on"], ["snapshot"])
+
+
+def test_a_table_does_not_follow_a_backup_of_its_file(shared):
+    shared.load("rates.csv", content("rate"))
+    shared.write("rates_old.csv", content("rate"))
+    shared.write("rates.csv", content("rate") + "3,rate\n")
+    result = shared.api.diff_tables("rates_old.csv", "rates.csv")
+    assert (result["left"], result["added"], codes(result)) == ("rates_old", 1, set())
+    assert source_of(shared, "rates") == "rates.csv"
+    assert codes(shared.api.query_sql("SELECT * FROM rates")) == {"stale_source"}
+
+
+def test_importing_a_file_again_leaves_its_edited_table_deletable(shared):
+    shared.load("touched.csv", content("touched"))
+    outside(shared, "UPDATE touched SET tag = 'mine'")
+    shared.api.import_source("touched.csv")
+    assert source_of(shared, "touched") == "touched.csv"
+    assert "edited" in shared.api.delete_table("touched")["note"]
+
+
+def test_a_replacement_keeps_the_read_options_that_were_given(shared):
+    text = "name,city\nann,rome\nbob,oslo\n"
+    shared.load("plain.csv", text, header=False)
+    result = shared.load("plain.csv", text + "cy,-\n", table="plain", replace=True)
+    assert (result["row_count"], "header=false" in result["note"]) == (4, True)
+
+    result = shared.api.import_source("plain.csv", replace=True, null_markers=["-"])
+    assert (result["row_count"], result["columns"][1]["nulls"]) == (4, 1)
+    result = shared.api.import_source("plain.csv", replace=True, header=True)
+    assert (result["row_count"], result["columns"][1]["nulls"], "header" in result["note"]) == (3, 1, False)
+
+    result = shared.load("unrelated.csv", text + "di,-\n", table="plain", replace=True)
+    assert (result["columns"][1]["nulls"], "note" in result) == (0, False)
+
+
+def test_an_option_that_changes_nothing_today_is_kept_for_tomorrow(shared):
+    shared.load("early.csv", "1,2\n3,4\n")
+    assert shared.api.import_source("early.csv", replace=True, header=False)["status"] == "reused"
+    assert shared.load("early.csv", "x,y\n1,2\n3,4\n", replace=True)["row_count"] == 3
+
+
+def test_an_error_names_the_options_that_were_kept(shared):
+    shared.load("strict.csv", content("strict"), encoding="ascii")
+    with fails("bad_encoding", 'encoding="ascii"'):
+        shared.load("strict.csv", content("größe"), replace=True)
+
+
+def test_a_table_whose_record_lacks_the_given_options_stays_without_a_header(shared):
+    shared.load("older.csv", "name,city\nann,?\n", header=False, null_markers=["?"])
+    outside(
+        shared, "UPDATE _tabulite_manifest SET record = json_remove(record, '$.options.given') WHERE name = 'older'"
+    )
+    result = shared.load("older.csv", "name,city\nann,?\nbob,?\n", replace=True)
+    assert (result["row_count"], result["columns"][1]["nulls"]) == (3, 2)
+
+
+def test_two_readings_of_one_file_are_each_judged_by_the_file(shared):
+    def stale(table):
+        return message(shared.api.query_sql(f"SELECT count(*) FROM {table}"), "stale_source")
+
+    shared.load("twice.csv", content("twice"))
+    shared.api.import_source("twice.csv", table="twice_raw", header=False)
+    assert stale("twice") == stale("twice_raw") == ""
+    shared.load("twice.csv", content("later"), table="twice_raw", replace=True)
+    assert ("table='twice'" in stale("twice"), "twice_raw" in stale("twice"), stale("twice_raw")) == (True, False, "")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("diff_tables", {"left": "aged", "right": "aged"}),
+        ("profile_column", {"table": "aged", "column": "tag"}),
+        ("profile_table", {"table": "aged"}),
+        ("sample_table", {"table": "aged"}),
+        ("transform_table", {"table": "aged"}),
+        ("validate_table", {"table": "aged", "rules": [{"column": "id", "required": True}]}),
+    ],
+)
+def test_every_tool_says_that_a_table_is_stale(shared, tool, arguments):
+    shared.load("aged.csv", content("aged"), replace=True)
+    assert not codes(getattr(shared.api, tool)(**arguments))
+    shared.write("aged.csv", content("AGED"))
+    assert codes(getattr(shared.api, tool)(**arguments)) == {"stale_source"}
+
+
+def test_the_preview_of_a_delete_says_when_the_table_is_the_only_copy(shared):
+    shared.load("last.csv", content("last"))
+    assert "source file and exports stay" in shared.api.delete_table("last")["note"]
+    file = shared.write("last.csv", content("LAST"))
+    assert "has changed since the import, so the table may be the only copy" in shared.api.delete_table("last")["note"]
+    file.unlink()
+    assert "is gone, so the table may be the only copy" in shared.api.delete_table("last")["note"]
 
 
 def test_replace_takes_the_name_and_leaves_nothing_of_the_old_table(shared):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tabulite_mcp.catalog.records import Column, Table
-from tabulite_mcp.checks.sources import cautions
+from tabulite_mcp.checks.sources import doubts
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import TabuliteError
@@ -37,7 +37,7 @@ def _same(numbers: list[int]) -> str:
 
 def diff_tables(session: Session, left: str, right: str, key: list[str] | None, warnings: list[Notice]) -> Document:
     diff = _Diff(session, session.table(left), session.table(right))
-    warnings = [*warnings, *(notice for table in diff.tables for notice in cautions(table))]
+    warnings = [*warnings, *doubts(session, diff.tables)]
     counts, changes, shown = diff.by_key(key, warnings) if key else diff.as_bags()
     budget = session.config.max_result_chars
     body = {"left": diff.left.table.name, "right": diff.right.table.name, **counts}

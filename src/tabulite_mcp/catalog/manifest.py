@@ -107,8 +107,9 @@ def publish(db: sqlite3.Connection, loaded_as: str, entry: Entry, record: Record
         )
 
 
-def move_source(db: sqlite3.Connection, table_id: str, path: str) -> None:
-    db.execute(f"UPDATE {_MANIFEST} SET path = ? WHERE id = ?", [path, table_id])
+def update(db: sqlite3.Connection, entry: Entry, record: Record) -> None:
+    """Store a table's new source path or given options. Its rows stay as they are."""
+    db.execute(f"UPDATE {_MANIFEST} SET path = ?, record = ? WHERE id = ?", [entry.path, record.to_json(), entry.id])
 
 
 def drop(db: sqlite3.Connection, entry: Entry) -> None:

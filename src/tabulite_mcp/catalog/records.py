@@ -59,13 +59,22 @@ class Column:
 
 @dataclass
 class Record:
-    """Everything learned while importing a source. It never changes afterwards."""
+    """Everything learned while importing a source."""
 
-    options: dict[str, Any]  # The resolved read options.
+    options: dict[str, Any]  # The resolved read options; and under "given", those that the caller chose.
     receipt: dict[str, Any]
     warnings: list[Notice]
     cautions: list[Notice]  # The warnings that every query on the table repeats.
     columns: list[Column]
+
+    @property
+    def given(self) -> dict[str, Any] | None:
+        """None in the records of older releases, which did not keep them."""
+        return self.options.get("given")
+
+    @property
+    def resolved(self) -> dict[str, Any]:
+        return {name: value for name, value in self.options.items() if name != "given"}
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -84,8 +93,8 @@ class Entry:
     """A row of the manifest: which source a table holds."""
 
     name: str
-    id: str  # A hash of the source's content and resolved read options.
-    request: str  # The same, with the options as far as they are known before the rows are read.
+    id: str  # A hash of the source's content and resolved read options; hashed again if another table has it.
+    request: str  # A hash of the content, and the options as far as they are known before the rows are read.
     path: str
     sha256: str
     size_bytes: int
@@ -112,3 +121,12 @@ class Table:
     def sheet(self) -> str | None:
         """Which of its file's several tables this is."""
         return self.record.options.get("sheet")
+
+    @property
+    def is_glob(self) -> bool:
+        return "files" in self.record.options
+
+    def is_read_like(self, other: "Table") -> bool:
+        """Whether both are the same sheet, if their files have any, read with the same options given."""
+        ours, theirs = ((table.record.given or {}) | {"sheet": table.sheet} for table in (self, other))
+        return ours == theirs

@@ -77,6 +77,7 @@ def _seal(*values: object) -> int:
 class Catalog:
     def __init__(self, file: Path) -> None:
         self._file = file
+        self._hashes: dict[tuple[str, str], str] = {}  # By path and stamp, in case the file cannot be written.
 
     def check_format(self) -> None:
         if self._file.exists():
@@ -114,13 +115,15 @@ class Catalog:
 
         `tick` may raise to give up.
         """
-        seen = source_stamp(source)
-        if known := self._recall("SELECT sha256, seal FROM sources WHERE path = ? AND stamp = ?", source.path, seen):
-            return known
-        hashes = [(path, _hash_of_file(file, tick)) for path, file in source.files]
-        sha256 = _hash_of_list(hashes) if source.is_glob else hashes[0][1]
-        self.save_hash(source.path, seen, sha256)
-        return sha256
+        key = source.path, source_stamp(source)
+        if key not in self._hashes:
+            sha256 = self._recall("SELECT sha256, seal FROM sources WHERE path = ? AND stamp = ?", *key)
+            if sha256 is None:
+                hashes = [(path, _hash_of_file(file, tick)) for path, file in source.files]
+                sha256 = _hash_of_list(hashes) if source.is_glob else hashes[0][1]
+                self.save_hash(*key, sha256)
+            self._hashes[key] = sha256
+        return self._hashes[key]
 
     def save_export(self, file_name: str, sql: str, dialect: str, rows: int, sources: dict[str, str]) -> None:
         values = [file_name, now(), sql, dialect, rows, json.dumps(sources)]

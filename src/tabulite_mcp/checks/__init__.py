@@ -1,7 +1,7 @@
 """Checking a query against what is known of the data. A check warns; it never blocks or alters a query."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from sqlglot import exp
@@ -57,12 +57,9 @@ _log = logging.getLogger(__name__)
 def check(session: Session, analysis: Analysis | None, read: list[str]) -> tuple[list[Notice], list[str]]:
     """Warnings and notes for a query that reads the tables named `read`. `analysis` is None if it was unparsable."""
     tables = [table for name in read if (table := session.find(name))]
-    jobs: list[tuple[Callable[[], Iterable[Notice | str]], str]]
-    jobs = [(partial(sources.stale_source, session, table), "source files") for table in tables]
-    if analysis:
-        context = Context(analysis, Facts(session))
-        jobs += [(partial(function, context), subject) for function, subject in _CHECKS.items()]
-    found: list[Notice | str] = [notice for table in tables for notice in sources.cautions(table)]
+    found: list[Notice | str] = [*sources.doubts(session, tables)]
+    context = analysis and Context(analysis, Facts(session))
+    jobs = [(partial(function, context), subject) for function, subject in _CHECKS.items()] if context else []
     skipped: dict[str, None] = {}
     with session.allowing(min(session.deadline.remaining * 0.9, _MOST_SECONDS)):
         for job, subject in jobs:

@@ -1,59 +1,66 @@
-"""stale_source, and the doubts from an import that every query on its table repeats."""
+"""The doubts that follow a table into every result: its import's cautions, and whether its file has changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
+from tabulite_mcp.catalog.origins import SourceState, source_state
 from tabulite_mcp.catalog.records import Table
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.notices import Notice
-from tabulite_mcp.security import find_source
+
+_MOST_SECONDS = 15.0  # For hashing the files that were touched since their import.
 
 
-def cautions(table: Table) -> Iterator[Notice]:
-    for caution in table.record.cautions:
-        yield Notice(code=caution["code"], message=f"In {table.name}: {caution['message']}")
+def doubts(session: Session, tables: Iterable[Table]) -> list[Notice]:
+    found: list[Notice] = []
+    for table in tables:
+        found += [Notice(code=c["code"], message=f"In {table.name}: {c['message']}") for c in table.record.cautions]
+        found += staleness(session, table)
+    return found
 
 
-def stale_source(session: Session, table: Table) -> Iterator[Notice]:
-    entry, sheet = table.entry, table.sheet
-    later = (
-        session.find(other.name)
-        for other in session.listing.entries.values()
-        if other.path == entry.path and other.imported_at > entry.imported_at
-    )
-    newer = [other.entry for other in later if other and other.sheet == sheet]
-    latest = max(newer, key=lambda other: other.imported_at, default=None)
-    current = _current_hash(session, table, [other.size_bytes for other in (entry, *newer)])
-    if latest and current in (None, latest.sha256):
-        how = "with other read options" if latest.sha256 == entry.sha256 else "after it changed"
+def staleness(session: Session, table: Table) -> list[Notice]:
+    """`stale_source`, if the table is not what its file holds. A file that is gone leaves it as good as it was."""
+    entry, state = table.entry, _state(session, table)
+    if state == "same":
+        return []
+    if state == "unreadable":
+        message = f"'{entry.path}' could not be read now, so it may have changed since {entry.name} was imported."
+        return [Notice(code="unchecked", message=message)]
+    newer = _latest_import(session, table)
+    if newer and _state(session, newer) in ("same", "gone"):
         message = (
-            f"{entry.name} is an older import of '{entry.path}', which was imported again {how} as {latest.name} "
-            f"({latest.row_count} rows, against {entry.row_count}). Query {latest.name} unless the old data is meant."
+            f"{entry.name} is an older import of '{entry.path}', which was imported again after it changed as "
+            f"{newer.name} ({newer.entry.row_count} rows, against {entry.row_count}). Query {newer.name} unless the "
+            "old data is meant."
         )
-        yield Notice(code="stale_source", message=message)
-    elif current not in (None, entry.sha256):
-        which = "" if sheet is None else f"sheet='{sheet}', "
+    elif state == "changed":
+        which = "" if table.sheet is None else f"sheet='{table.sheet}', "
         message = (
             f"'{entry.path}' has changed since {entry.name} was imported ({entry.imported_at[:16]} UTC), so this "
             f"is the old data. For the new, call import_source with this path, {which}table='{entry.name}' "
             "and replace=true."
         )
-        yield Notice(code="stale_source", message=message)
+    else:
+        return []
+    return [Notice(code="stale_source", message=message)]
 
 
-def _current_hash(session: Session, table: Table, known_sizes: list[int]) -> str | None:
-    """None when the file is gone, or all of a glob's are, which leaves a table as good as it was."""
-    try:
-        source = find_source(session.config.folder_of(table.entry.path), table.entry.path)
-    except TabuliteError:
-        return None
-    try:
-        if source.is_glob != ("files" in table.record.options):
-            return None
-        if source.size() not in known_sizes:
-            return "changed"
-        if source.is_glob:
-            return session.catalog.source_hash(source, session.deadline.check)
-        return session.current_hash(*source.files[0])
-    except OSError:
-        return None
+def _state(session: Session, table: Table) -> SourceState:
+    with session.allowing(min(session.deadline.remaining / 2, _MOST_SECONDS)):
+        try:
+            return source_state(session.config, session.catalog, table.entry, table.is_glob, session.deadline.check)
+        except TabuliteError:  # Out of time.
+            return "unreadable"
+
+
+def _latest_import(session: Session, table: Table) -> Table | None:
+    """The last table made from other content of the same path, read in the same way."""
+    ours = table.entry
+    later = (
+        session.find(entry.name)
+        for entry in session.listing.entries.values()
+        if entry.path == ours.path and entry.imported_at > ours.imported_at and entry.sha256 != ours.sha256
+    )
+    alike = (other for other in later if other and other.is_read_like(table))
+    return max(alike, key=lambda other: other.entry.imported_at, default=None)

@@ -9,7 +9,7 @@ from typing import Any
 
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.records import Column, Record, Table
-from tabulite_mcp.catalog.store import Catalog, stamp
+from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.config import Config
 from tabulite_mcp.database.columnar import ColumnarEngine, spill_folder
 from tabulite_mcp.database.connect import reading, unlocked_state
@@ -40,7 +40,6 @@ class Session:
         self.spill = spill and spill_folder(spill)  # DuckDB's.
         self._opened: tuple[object, SqliteEngine] | None = None
         self._records: dict[str, Record] = {}
-        self._hashes: dict[str, tuple[str, str]] = {}
         self._facts: dict[tuple[str, str], Any] = {}
 
     @contextmanager
@@ -131,10 +130,7 @@ class Session:
         return self._facts[key]
 
     def current_hash(self, path: str, file: Path) -> str:
-        seen = stamp(file)
-        if self._hashes.get(path, ("", ""))[0] != seen:
-            self._hashes[path] = seen, self.catalog.source_hash(Source(path, [(path, file)]), self.deadline.check)
-        return self._hashes[path][1]
+        return self.catalog.source_hash(Source(path, [(path, file)]), self.deadline.check)
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:

@@ -1,8 +1,5 @@
 """import_source, from the first byte to the published table."""
 
-import hashlib
-import json
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace as changed
 from functools import cached_property
@@ -11,6 +8,7 @@ from typing import Any
 from filelock import BaseFileLock
 
 from tabulite_mcp.catalog import manifest
+from tabulite_mcp.catalog.origins import SourceState, source_state
 from tabulite_mcp.catalog.records import Column, Entry, Record, Table
 from tabulite_mcp.catalog.store import Catalog, now, source_stamp
 from tabulite_mcp.config import Config
@@ -19,6 +17,8 @@ from tabulite_mcp.database.connect import reading
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer import columnar, database
 from tabulite_mcp.importer.copying import copy_and_profile, install_copy
+from tabulite_mcp.importer.identity import Target, digest, free_id
+from tabulite_mcp.importer.kept_options import given, kept_from, kept_note
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.plans import plan_import
 from tabulite_mcp.profiler.describe import describe_table
@@ -26,19 +26,32 @@ from tabulite_mcp.progress import Report, stage_of
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.results import Document
-from tabulite_mcp.security import find_source
-from tabulite_mcp.sqltext import fold_name
+from tabulite_mcp.security import Source, find_source
 from tabulite_mcp.workspace import Workspace, require_space, scratch
 
 
 def import_source(
-    config: Config, report: Report, path: str, table: str | None, replace: bool, options: dict[str, Any]
+    config: Config,
+    report: Report,
+    path: str,
+    table: str | None,
+    replace: bool,
+    options: dict[str, Any],
+    as_declared: bool = False,
 ) -> Document:
-    job = _Import(config, report, path, table, replace, ReadOptions(**options))
+    """`as_declared` is for saved queries, whose SQL is fixed: the table has its usual name, and no earlier option."""
+    source, asked = find_source(config.folder_of(path), path), ReadOptions(**options)
+    wanted = table_for(source.path, asked.sheet, source.is_glob) if table is None else table_name(table)
+    kept = _options_to_keep(config, wanted, source, asked) if replace and not as_declared else {}
+    job = _Import(
+        config, report, source, Target(wanted, table is not None or as_declared, replace), changed(asked, **kept)
+    )
     try:
         status, imported = job.run()
-    except Exception:
+    except Exception as error:
         job.require_unchanged()  # A file that is being written explains most other failures.
+        if kept and isinstance(error, TabuliteError):
+            raise TabuliteError(error.code, f"{error.message} {kept_note(kept)}") from None
         raise
     resolved = imported.record.options
     lead = {
@@ -51,28 +64,34 @@ def import_source(
     }
     if resolved.get("sheet") is not None:
         lead["sheet"] = resolved["sheet"]
-    if status == "imported" and imported.name != job.wanted:
-        lead["note"] = f"The name '{job.wanted}' is taken by other data. Pass replace=true to take it over."
-    elif table is not None and imported.name != job.wanted:
-        lead["note"] = f"This data is already the table '{imported.name}', so '{job.wanted}' was not made."
+    if kept:
+        lead["note"] = kept_note(kept)
+    elif status == "imported" and imported.name != wanted:
+        lead["note"] = f"The name '{wanted}' is taken by other data. Pass replace=true to take it over."
+    elif table is not None and imported.name != wanted:
+        lead["note"] = (
+            f"This data is already the table '{imported.name}', so '{wanted}' was not made. To have both, pass "
+            "replace=true."
+        )
     return describe_table(imported, lead, [], 0, config.max_result_chars)
 
 
-def _identity(sha256: str, options: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps([sha256, options], sort_keys=True).encode()).hexdigest()[:24]
+def _options_to_keep(config: Config, name: str, source: Source, asked: ReadOptions) -> dict[str, Any]:
+    workspace = Workspace(config.workspace_dir)
+    Catalog(workspace.catalog).check_format()
+    with reading(workspace.database) as db:
+        entry = manifest.read(db).imported(name)
+        if entry is None or entry.path != source.path:
+            return {}
+        return kept_from(Table(entry, manifest.stored_record(db, entry)), asked, config)
 
 
 class _Import:
-    def __init__(
-        self, config: Config, report: Report, path: str, table: str | None, replace: bool, options: ReadOptions
-    ) -> None:
-        self._config, self._report, self._replace, self._options = config, report, replace, options
+    def __init__(self, config: Config, report: Report, source: Source, target: Target, options: ReadOptions) -> None:
+        self._config, self._report, self._target, self._options = config, report, target, options
         self._workspace = Workspace(config.workspace_dir)
         self._catalog = Catalog(self._workspace.catalog)
-        self._source = find_source(config.folder_of(path), path)
-        self._path, self._stamp = self._source.path, source_stamp(self._source)
-        self._is_explicit = table is not None
-        self.wanted = table_for(self._path, options.sheet, self._source.is_glob) if table is None else table_name(table)
+        self._source, self._path, self._stamp = source, source.path, source_stamp(source)
 
     @cached_property
     def _lock(self) -> BaseFileLock:
@@ -84,18 +103,18 @@ class _Import:
         plan = plan_import(self._config, self._catalog, self._source, self._options, stage_of(self._report, 0, 5))
         size = self._source.size()
         self.require_unchanged()
-        entry = Entry("", "", _identity(plan.sha256, plan.request), self._path, plan.sha256, size, 0, "")
+        entry = Entry("", "", digest(plan.sha256, plan.request), self._path, plan.sha256, size, 0, "")
         if table := self._reuse(entry):
             return "reused", table
         if not any(other.sha256 == entry.sha256 for other in listing.entries.values()):
-            self._choose_name(listing, entry.request)  # Refuses a taken name before the long work.
+            self._target.free_name(listing, entry.request)  # Refuses a taken name before the long work.
         with scratch(self._workspace.temporary) as folder:
             if self._options.sheet is None:  # One table may be a small part of its file.
                 require_space(folder, 3 * size)
             with columnar.building(folder) as builder:
                 loaded = plan.load(builder, folder, stage_of(self._report, 5, 45))
                 self.require_unchanged()
-                entry = changed(entry, id=_identity(entry.sha256, loaded.options), row_count=loaded.receipt["data"])
+                entry = changed(entry, id=digest(entry.sha256, loaded.options), row_count=loaded.receipt["data"])
                 self._report(45, 100, "Waiting for other writers")
                 with self._lock:
                     if table := self._reuse(entry):
@@ -114,39 +133,42 @@ class _Import:
         """Most often this only reads, so it neither waits for other imports nor needs a writable workspace."""
         with reading(self._workspace.database) as db:
             listing = manifest.read(db)
-            entry = _same_source(listing, wanted)
-            if entry is None:
-                return None
-            record = manifest.stored_record(db, entry)
-        has_moved = entry.path != self._path and not self._still_holds(entry)
-        takes_over = self._replace and fold_name(entry.name) != self.wanted and self.wanted in listing.names
-        if not (has_moved or takes_over):
-            return Table(entry, record)
+            same_file = (entry for entry in listing.entries.values() if entry.sha256 == wanted.sha256)
+            tables = [Table(entry, manifest.stored_record(db, entry)) for entry in same_file]
+        equal = [
+            table
+            for table in tables
+            if table.entry.request == wanted.request or digest(wanted.sha256, table.record.resolved) == wanted.id
+        ]
+        choice = self._target.reusable(listing, self._path, equal, self._state_of)
+        if choice is None:
+            return None
+        table, takes_path = choice
+        entry = changed(table.entry, path=self._path) if takes_path else table.entry
+        record = table.record
+        is_named = self._target.replace and table.name == self._target.name
+        if is_named and (record.given or {}) != given(self._options):
+            record = changed(record, options=self._with_given(record.options))
+        if (entry, record) == (table.entry, table.record):
+            return table
         if not self._lock.is_locked:
             with self._lock:
                 return self._reuse(wanted)
         with writing.transaction(self._workspace) as db:
-            if has_moved:
-                entry = changed(entry, path=self._path)
-                manifest.move_source(db, entry.id, self._path)
-            if takes_over:
-                name = self._clear_name(db, listing, entry.id)
-                loaded_as, entry = entry.name, changed(entry, name=name, imported_at=now())
-                manifest.publish(db, loaded_as, entry, record)
-        writing.remove_leftovers(self._workspace)
+            manifest.update(db, entry, record)
+        self._catalog.save_record(entry.id, record)
         return Table(entry, record)
 
-    def _still_holds(self, entry: Entry) -> bool:
-        """Whether the file that a table came from is still there and the same: a copy is no rename."""
-        try:
-            source = find_source(self._config.folder_of(entry.path), entry.path)
-            return self._catalog.source_hash(source) == entry.sha256
-        except (TabuliteError, OSError):
-            return False
+    def _state_of(self, table: Table) -> SourceState:
+        return source_state(self._config, self._catalog, table.entry, table.is_glob)
+
+    def _with_given(self, resolved: dict[str, Any]) -> dict[str, Any]:
+        return resolved | {"given": given(self._options)}
 
     def _store(self, builder: columnar.Builder, loaded: Loaded, entry: Entry) -> Table:
-        workspace = self._workspace
-        self._choose_name(writing.current_listing(workspace), entry.id)
+        workspace, content_id = self._workspace, entry.id
+        listing = writing.current_listing(workspace)
+        entry = changed(entry, id=free_id(listing, self._target.free_name(listing, content_id), content_id))
         size = loaded.text_bytes or entry.size_bytes
         builder.settle()
 
@@ -161,35 +183,14 @@ class _Import:
             columns = profiling.result()
         self._report(95, 100, "Publishing the table")
         self.require_unchanged()
-        record = Record(loaded.options, loaded.receipt, loaded.warnings, loaded.cautions, columns)
+        record = Record(self._with_given(loaded.options), loaded.receipt, loaded.warnings, loaded.cautions, columns)
         install_copy(builder, workspace, entry.id)
         with writing.transaction(workspace) as db:
-            entry = changed(entry, name=self._clear_name(db, manifest.read(db), entry.id), imported_at=now())
+            listing = manifest.read(db)  # Another program may have taken the name meanwhile.
+            entry = changed(entry, name=self._target.free_name(listing, content_id), imported_at=now())
+            if replaced := listing.imported(entry.name):
+                manifest.drop(db, replaced)
             manifest.publish(db, staging, entry, record)
         self._catalog.save_record(entry.id, record)
         writing.remove_leftovers(workspace)
         return Table(entry, record)
-
-    def _clear_name(self, db: sqlite3.Connection, listing: manifest.Listing, table_id: str) -> str:
-        name = self._choose_name(listing, table_id)
-        if holder := listing.imported(name):
-            manifest.drop(db, holder)
-        return name
-
-    def _choose_name(self, listing: manifest.Listing, table_id: str) -> str:
-        wanted = self.wanted
-        if wanted not in listing.names or (self._replace and listing.imported(wanted)):
-            return wanted
-        if self._is_explicit and listing.imported(wanted):
-            message = f"The table '{wanted}' exists. Pass replace=true to replace it, or choose another name."
-            raise TabuliteError("table_exists", message)
-        if self._is_explicit or self._replace:
-            message = f"'{wanted}' was not made by Tabulite and is never replaced. Choose another name with table."
-            raise TabuliteError("table_exists", message)
-        suffixed = (f"{wanted}_{table_id[:length]}" for length in range(6, len(table_id)))
-        return next(name for name in suffixed if name not in listing.names)
-
-
-def _same_source(listing: manifest.Listing, wanted: Entry) -> Entry | None:
-    same = (entry for entry in listing.entries.values() if wanted.request == entry.request or wanted.id == entry.id)
-    return next(same, None)

@@ -1,7 +1,9 @@
 """The other writes to a workspace: deleting a table, and rebuilding a columnar copy."""
 
 from tabulite_mcp.catalog import manifest
+from tabulite_mcp.catalog.origins import source_state
 from tabulite_mcp.catalog.records import Entry
+from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.config import Config
 from tabulite_mcp.database import writing
 from tabulite_mcp.database.connect import reading
@@ -16,7 +18,9 @@ from tabulite_mcp.workspace import Workspace, require_space, scratch, spare_byte
 
 def delete_table(config: Config, report: Report, table: str, confirm: bool) -> Document:
     workspace = Workspace(config.workspace_dir)
-    entry = _deletable(writing.current_listing(workspace), table)
+    listing = writing.current_listing(workspace)
+    entry = _deletable(listing, table)
+    loss = _what_is_lost(config, listing, entry)
     if confirm:
         with workspace.write_lock():
             report(50, 100, "Deleting the table")
@@ -33,9 +37,22 @@ def delete_table(config: Config, report: Report, table: str, confirm: bool) -> D
         "table": entry.name,
         "row_count": entry.row_count,
         "source": entry.path,
-        "note": f"{removed} {'were' if confirm else 'would be'} removed. The source file and exports stay."
+        "note": f"{removed} {'were' if confirm else 'would be'} removed. {loss}"
         + ("" if confirm else " Ask the user, then call again with confirm=true."),
     }
+
+
+def _what_is_lost(config: Config, listing: manifest.Listing, entry: Entry) -> str:
+    state = source_state(config, Catalog(Workspace(config.workspace_dir).catalog), entry)
+    if state == "same" and entry in listing.entries.values():
+        return "The source file and exports stay."
+    why = {
+        "same": "The table was edited after its import",
+        "changed": f"'{entry.path}' has changed since the import",
+        "gone": f"'{entry.path}' is gone",
+        "unreadable": f"'{entry.path}' cannot be read",
+    }
+    return f"{why[state]}, so the table may be the only copy of this data. Exports stay."
 
 
 def _deletable(listing: manifest.Listing, name: str) -> Entry:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from tabulite_mcp.checks.sources import doubts
 from tabulite_mcp.database.duckdb_dialect import Outside
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
@@ -61,7 +62,8 @@ def sample_table(session: Session, table: str, limit: int, seed: int | None, off
     with session.sqlite.run(sql, session.deadline) as (_, rows):
         fetched = _fetch(most, budget, shown, (row[: len(shown)] for row in rows))
     following = {"next_offset": offset + len(shown)} if offset + len(shown) < len(names) else {}
-    return _document(Answer(fetched, "sqlite", []), following, budget)
+    tables = [found] if (found := session.find(name)) else []
+    return _document(Answer(fetched, "sqlite", tables, doubts(session, tables)), following, budget)
 
 
 def _random_rows(session: Session, table: str, columns: list[str], items: str, most: int, seed: int) -> str:

@@ -7,12 +7,12 @@ from duckdb import OutOfMemoryException
 
 from tabulite_mcp.catalog.records import Column, Table
 from tabulite_mcp.checks.facts import Facts
-from tabulite_mcp.checks.sources import stale_source
+from tabulite_mcp.checks.sources import doubts, staleness
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.limits import MAX_TOP_VALUES
-from tabulite_mcp.notices import Notice, shorten
+from tabulite_mcp.notices import shorten
 from tabulite_mcp.profiler.describe import column_warnings, describe_column, describe_table
 from tabulite_mcp.queries.relationships import stacked_hashes
 from tabulite_mcp.results import Document, dumps, json_value, take, with_warnings
@@ -24,10 +24,9 @@ _EARLY_ROWS = 20_000
 def profile_table(session: Session, table: str, offset: int) -> Document:
     found, budget = session.table(table), session.config.max_result_chars
     lead: Document = {"table": found.name, "row_count": found.entry.row_count}
-    stale: list[Notice] = []
+    stale = staleness(session, found)
     try:
         with session.allowing(session.deadline.remaining * 0.8):
-            stale += stale_source(session, found)
             keys = [column.name for column in _unique_columns(session, found)]
             lead["unique_keys"] = take(keys, budget // 10)
             lead["duplicate_rows"] = (
@@ -69,7 +68,7 @@ def profile_column(session: Session, table: str, column: str, limit: int) -> Doc
     top = figures.pop("top_values")[:limit]
     body = {"table": found.name} | describe_column(profile) | figures
     body["invalid_examples"] = [] if profile.logical_type == "TEXT" else profile.unread_examples
-    document = with_warnings(column_warnings(profile), body, budget)
+    document = with_warnings([*doubts(session, [found]), *column_warnings(profile)], body, budget)
     shown = take(top, budget - len(dumps(document)) - 40)
     return document | {"top_values": shown} | ({"truncated": True} if len(shown) < len(top) else {})
 

@@ -6,7 +6,7 @@ from typing import Any
 import duckdb
 
 from tabulite_mcp.catalog.records import Table
-from tabulite_mcp.checks.sources import cautions, stale_source
+from tabulite_mcp.checks.sources import doubts
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
@@ -26,7 +26,7 @@ def validate_table(
     session: Session, table: str, rules: list[Mapping[str, Any]], offset: int, warnings: list[Notice]
 ) -> Document:
     found, parsed = session.table(table), read_rules(rules)
-    warnings = [*warnings, *cautions(found), *stale_source(session, found)]
+    warnings = [*warnings, *doubts(session, [found])]
     compiled = {number: RuleTests(session, found, rule) for number, rule in enumerate(parsed) if not rule.condition}
     counts = _count(session, found, compiled)
     reports = []
