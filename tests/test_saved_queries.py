@@ -186,6 +186,41 @@ def test_a_source_is_followed_whatever_happens_to_its_table(tmp_path):
         assert client.call("by_id", id="42")["rows"] == [["East"]]
 
 
+def test_sources_are_named_as_an_import_names_them(tmp_path):
+    def entry(name, source, table):
+        return f'[queries.{name}]\ndescription = "x"\nsource = "{source}"\nsql = "SELECT n FROM {table}"\n'
+
+    years = entry("old", "sales.2024.csv", "sales_2024") + entry("new", "sales.2025.csv", "sales_2025")
+    with client_for(tmp_path, years) as client:
+        for year in (2024, 2025):
+            (tmp_path / "source" / f"sales.{year}.csv").write_text(f"n,m\n{year},1\n", encoding="utf-8")
+        assert (client.call("old")["rows"], client.call("new")["rows"]) == ([["2024"]], [["2025"]])
+    clash = entry("old", "2024.csv", "t_2024") + entry("new", "t_2024.tsv", "t_2024")
+    with runtime_for(tmp_path, clash) as runtime, fails("invalid_queries", "queries.new", "both be the table t_2024"):
+        load_offering(runtime)
+
+
+def test_a_followed_source_never_takes_another_table(tmp_path):
+    with client_for(tmp_path, QUERIES) as client:
+        file = tmp_path / "source" / "orders.csv"
+        file.write_text(ORDERS, encoding="utf-8")
+        client.call("by_id", id="42")
+        file.write_text(ORDERS.replace("North", "East"), encoding="utf-8")
+        client.call("import_source", path="orders.csv", table="kept")
+        assert client.call("by_id", id="42")["rows"] == [["East"]]
+        assert [table["name"] for table in client.call("list_tables")["tables"]] == ["kept", "orders"]
+
+
+def test_duckdb_sql_is_read_by_its_own_rules(tmp_path):
+    sql = (
+        "SELECT list_sum([:x, 2]), [1, 2, 3][:n], $$it's :not$$, E'\\' :nor', :x IN ([1, :x, 3][2], 0), ']' "
+        "/* /* :nested */ :too */ FROM (SELECT 2 AS n); -- :end"
+    )
+    text = f'[queries.q]\ndescription = "x"\ndialect = "duckdb"\nparams.x.type = "integer"\nsql = {json.dumps(sql)}'
+    with client_for(tmp_path, text) as client:
+        assert client.call("q", x=5)["rows"] == [[7, [1, 2], "it's :not", "' :nor", True, "]"]]
+
+
 def test_locked_mode_offers_nothing_else(tmp_path):
     with client_for(tmp_path, 'locked = true\n[queries.one]\ndescription = "One."\nsql = "SELECT 1"') as client:
         assert [tool.name for tool in ask(client, "list_tools").tools] == ["one"]

@@ -14,6 +14,14 @@ _TOKEN = re.compile(
       | [\w$\x80-\U0010ffff]+ | .""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
+# DuckDB has no [name] or `name`, but it has E'escaped' and $tag$quoted$tag$ strings, and comments that nest.
+_DUCKDB_TOKEN = re.compile(
+    r"""(?P<skip>\s+|--[^\n\r]*) | /\* | [eE]'(?:[^'\\]|\\.|'')*+' | '[^']*(?:''[^']*)*' | "[^"]*(?:""[^"]*)*"
+      | (?P<tag>\$(?:[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*)?\$).*?(?:(?P=tag)|\Z)
+      | [\w$\x80-\U0010ffff]+ | .""",
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_COMMENT_MARK = re.compile(r"/\*|\*/")
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
@@ -46,18 +54,38 @@ def numbered(name: str) -> Iterator[str]:
     return chain([name], (f"{name}_{number}" for number in count(2)))
 
 
-def token_matches(sql: str) -> list[re.Match[str]]:
-    """The tokens of SQLite SQL with their places, without white space and comments."""
-    return [match for match in _TOKEN.finditer(sql) if not match["skip"]]
+def token_matches(sql: str, dialect: str = "sqlite") -> list[re.Match[str]]:
+    """The tokens of SQL with their places, without white space and comments."""
+    matches = _duckdb_matches(sql) if dialect == "duckdb" else _TOKEN.finditer(sql)
+    return [match for match in matches if not match["skip"]]
 
 
-def tokens(sql: str) -> list[str]:
-    return [match[0] for match in token_matches(sql)]
+def _duckdb_matches(sql: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while match := _DUCKDB_TOKEN.match(sql, position):
+        if match[0] == "/*":
+            position = _end_of_comment(sql, position)
+        else:
+            position = match.end()
+            yield match
 
 
-def without_terminator(sql: str) -> str:
+def _end_of_comment(sql: str, start: int) -> int:
+    depth = 0
+    for mark in _COMMENT_MARK.finditer(sql, start):
+        depth += 1 if mark[0] == "/*" else -1
+        if not depth:
+            return mark.end()
+    return len(sql)
+
+
+def tokens(sql: str, dialect: str = "sqlite") -> list[str]:
+    return [match[0] for match in token_matches(sql, dialect)]
+
+
+def without_terminator(sql: str, dialect: str = "sqlite") -> str:
     """The statement without the semicolons and comments that follow it."""
-    return sql[: max((match.end() for match in token_matches(sql) if match[0] != ";"), default=0)]
+    return sql[: max((match.end() for match in token_matches(sql, dialect) if match[0] != ";"), default=0)]
 
 
 def with_backticks(sql: str) -> str:
@@ -91,8 +119,8 @@ def duckdb_datetime_text(operand: str) -> str:
 
 
 def enclosed(expression: str) -> str:
-    """A caller's expression in parentheses, which it cannot close early."""
-    depths = list(accumulate((token == "(") - (token == ")") for token in tokens(expression.replace("[", " "))))
+    """A caller's DuckDB expression in parentheses, which it cannot close early."""
+    depths = list(accumulate((token == "(") - (token == ")") for token in tokens(expression, "duckdb")))
     if not depths or min(depths) < 0 or depths[-1]:
         raise TabuliteError("sql_error", f"This is not one SQL expression: {expression[:200]}. Check its parentheses.")
     return f"({expression}\n)"

@@ -20,7 +20,7 @@ from tabulite_mcp.queries.answers import query_sql
 from tabulite_mcp.queries.execute import execute, first_rows
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.results import Document, paged
-from tabulite_mcp.sqltext import fold_name, identifier, token_matches, without_terminator
+from tabulite_mcp.sqltext import fold_name, without_terminator
 
 
 def run_saved(
@@ -34,7 +34,7 @@ def run_saved(
     warnings: list[Notice],
 ) -> Document:
     if source:
-        sql = _reading(session, sql, source)
+        _require_unchanged(session, source)
     config = session.config
     session.config = replace(config, max_rows=max_rows or config.max_rows)
     try:
@@ -53,18 +53,16 @@ def _opened(session: Session, connection: Document | None) -> Iterator[Outside |
             yield outside
 
 
-def _reading(session: Session, sql: str, source: Document) -> str:
-    """The SQL, reading the table that holds its source. Content that was imported before keeps its own name."""
+def _require_unchanged(session: Session, source: Document) -> None:
     table = session.find(source["table"])
     held = table and (table.entry.sha256, [table.entry.row_count, table.columns[0].name])
     if table is None or held != (source["sha256"], source["shape"]):
         raise TabuliteError("unknown_table", f"The table of '{source['path']}' has just been deleted or replaced.")
-    wanted = table_name(source["wanted"]) if source["wanted"] else table_for(source["path"])
-    if wanted == table.name:
-        return sql
-    alias = f"{identifier(wanted)} AS NOT MATERIALIZED (SELECT * FROM {identifier(table.name)})"
-    opening = [match for match in token_matches(sql)[:2] if fold_name(match[0]) in ("with", "recursive")]
-    return f"{sql[: opening[-1].end()]} {alias},{sql[opening[-1].end() :]}" if opening else f"WITH {alias} {sql}"
+
+
+def name_tables(session: Session, sources: list[tuple[str, str | None]]) -> Document:
+    """The table that an import would make of each path, with or without a name given."""
+    return {"names": [table_name(table) if table else table_for(path) for path, table in sources]}
 
 
 def check_saved(session: Session, connection: Document | None, statement: Document | None = None) -> Document:

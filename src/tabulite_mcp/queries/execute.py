@@ -25,7 +25,7 @@ from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.notices import Notice, shorten
 from tabulite_mcp.queries.declared import Types, declared_types
-from tabulite_mcp.sqltext import tokens, without_terminator
+from tabulite_mcp.sqltext import without_terminator
 
 T = TypeVar("T")
 Consumer = Callable[[list[str], Iterator[Row]], T]
@@ -66,13 +66,11 @@ def execute(
     data and no table; it has no profile, so nothing is checked.
     """
     require_sql_text(sql)
+    sql = without_terminator(sql, dialect)
     if dialect == "duckdb":
-        statement = without_terminator(sql)  # By SQLite's lexer, so it is trusted only where it finds a semicolon.
-        sql = statement if ";" in tokens(sql[len(statement) :]) else sql
         needs = duckdb_dialect.prepare(session, sql, outside)
         read = [] if outside else list(needs.tables)
     else:
-        sql = without_terminator(sql)
         read = session.sqlite.prepare(sql, session.deadline, parameters)
     tables = [table for name in read if (table := session.find(name))]
     if session.may_rebuild:

@@ -76,8 +76,9 @@ def _query_faults(file: QueriesFile, query: Query) -> Iterator[str]:
         yield f"there is no connection '{query.connection}'. {did_you_mean(query.connection, file.connections)}"
     if query.dialect not in (None, file.dialect(query)):
         yield f"its connection speaks {file.dialect(query)}. Remove dialect."
-    used = placeholders.names_in(query.sql)
-    if placeholders.has_other_placeholders(query.sql):
+    dialect = file.dialect(query)
+    used = placeholders.names_in(query.sql, dialect, query.params)
+    if placeholders.has_other_placeholders(query.sql, dialect):
         yield "write each parameter as :name."
     for name in [*used, *re.findall(r"\{\+?(\w+)\}", query.uri or "")]:
         if name not in query.params:
@@ -89,7 +90,7 @@ def _query_faults(file: QueriesFile, query: Query) -> Iterator[str]:
             yield f"the required parameter '{name}' must be in the uri, as {{{name}}}."
     if len({name.lower() for name in used}) < len(used):
         yield "two parameters differ only in case. Rename one."
-    for item in placeholders.find(query.sql):
+    for item in placeholders.find(query.sql, dialect, query.params):
         declared = query.params[item.name]
         if item.is_sort_key:
             yield f"a bound value names no column, so BY :{item.name} does nothing. Use CASE :{item.name} WHEN … END."
@@ -98,15 +99,8 @@ def _query_faults(file: QueriesFile, query: Query) -> Iterator[str]:
             yield f"without {item.name}, NOT IN matches no row. Put :{item.name} IS NULL OR before that test."
     if re.search("[{}]", re.sub(r"\{\+?\w+\}", "", query.uri or "")):
         yield "its uri has a brace that is not part of a {name}."
-    if query.track and placeholders.names_in(query.track.sql):
+    if query.track and placeholders.names_in(query.track.sql, dialect, query.params):
         yield "its tracking SQL cannot have parameters."
-    for other in file.queries.values() if query.source else ():
-        if other.source not in (None, query.source) and _table_of(other) == _table_of(query):
-            yield f"'{query.source}' and '{other.source}' would both be the table {_table_of(query)}. Set table."
-
-
-def _table_of(query: Query) -> str:
-    return re.sub(r"\W", "_", query.table or Path(query.source or "").name.partition(".")[0]).lower()
 
 
 def _pipeline_faults(file: QueriesFile, pipeline: Pipeline) -> Iterator[str]:

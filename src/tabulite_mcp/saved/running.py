@@ -9,7 +9,8 @@ from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.saved.file import QueriesFile, refuse
-from tabulite_mcp.tools.sources import import_source, source_state
+from tabulite_mcp.security import split_member
+from tabulite_mcp.tools.sources import OUTDATED_WITH_A_TABLE, source_state
 
 
 class Runner:
@@ -33,7 +34,7 @@ class Runner:
         for name, query in file.queries.items():
             for part, text in (("", query.sql), (".track", query.track.sql if query.track else None)):
                 if text is not None:
-                    sql, parameters = placeholders.bound(text, file.dialect(query), {})
+                    sql, parameters = placeholders.bound(text, file.dialect(query), dict.fromkeys(query.params))
                     statement = {"sql": sql, "dialect": file.dialect(query), "parameters": parameters}
                     checks[f"queries.{name}{part}"] = {
                         "connection": self.connection(query.connection),
@@ -44,6 +45,19 @@ class Runner:
                 call.read("check_saved", **arguments)
             except TabuliteError as error:
                 raise refuse(file.path, entry, error.message) from None
+        self._refuse_shared_tables(call)
+
+    def _refuse_shared_tables(self, call: Call) -> None:
+        """Two sources under one name would replace each other's table at every call."""
+        following = {name: query for name, query in self.file.queries.items() if query.source}
+        if len({query.source for query in following.values()}) < 2:
+            return
+        tables = call.read("name_tables", sources=[[query.source, query.table] for query in following.values()])
+        owners: dict[str, str | None] = {}
+        for (name, query), table in zip(following.items(), tables["names"], strict=True):
+            if (owner := owners.setdefault(table, query.source)) != query.source:
+                fault = f"'{owner}' and '{query.source}' would both be the table {table}. Set table."
+                raise refuse(self.file.path, f"queries.{name}", fault)
 
     def run(self, call: Call, query: Query, text: str, values: Mapping[str, Any]) -> Document:
         """`text` is the query's SQL or its tracking SQL."""
@@ -72,10 +86,13 @@ class Runner:
         key, state = (query.source, query.table), source_state(call, query.source)
         known, source = self._imported.get(key, (None, {}))
         if known != state:
-            result = import_source.run(call, {"path": query.source, "table": query.table, "replace": True})
+            path, sheet = split_member(call.config.source_dir, query.source, None)
+            arguments = {"path": path, "table": query.table, "replace": True, "options": {"sheet": sheet}}
+            outdates = ["delete_table", *OUTDATED_WITH_A_TABLE]
+            result = call.write("import_source", state, outdates, as_declared=True, **arguments)
             if result["status"] == "running":
                 return result
-            source = {"path": query.source, "wanted": query.table, "table": result["table"], "sha256": result["sha256"]}
+            source = {"path": query.source, "table": result["table"], "sha256": result["sha256"]}
             source["shape"] = [result["row_count"], result["columns"][0]["name"]]  # Other read options would alter it.
             self._imported[key] = state, source
         return source

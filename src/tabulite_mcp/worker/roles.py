@@ -26,7 +26,7 @@ _LATE = {
     "validate_table": "validation",
     "query_file": "file_queries",
     "chart_query": "charts.query",
-    **dict.fromkeys(("run_saved", "check_saved", "describe_connection"), "connections"),
+    **dict.fromkeys(("run_saved", "check_saved", "name_tables", "describe_connection"), "connections"),
 }
 
 
