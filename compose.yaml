@@ -20,9 +20,13 @@ services:
     cap_drop: [ALL]
     cap_add: [CHOWN, DAC_OVERRIDE, FOWNER, SETGID, SETUID]
     security_opt: ["no-new-privileges:true"]
-    # Passed on from the shell or from .env, when set there.
     environment:
+      # Where results tell the user to find the mounts above. PowerShell sets no PWD, so there they are relative.
+      - TABULITE_HOST_SOURCE_DIR=${TABULITE_HOST_SOURCE_DIR:-${PWD:-.}/source}
+      - TABULITE_HOST_EXPORTS_DIR=${TABULITE_HOST_EXPORTS_DIR:-${PWD:-.}/workspace/exports}
+      # Passed on from the shell or from .env, when set there.
       - TABULITE_ACCELERATE
+      - TABULITE_ALLOWED_HOSTS
       - TABULITE_EXPORT_TIMEOUT
       - TABULITE_MAX_RESULT_CHARS
       - TABULITE_MAX_ROWS

@@ -19,6 +19,8 @@ from tabulite_mcp.config import load_config
         ("null_markers", "-, n/a", ("-", "n/a")),
         ("null_markers", "", ()),
         ("accelerate", "OFF", "off"),
+        ("allowed_hosts", "Host.Docker.Internal, [fd00::1]", ("host.docker.internal", "[fd00::1]")),
+        ("allowed_hosts", "", ()),
     ],
 )
 def test_a_setting_is_read(name, text, value):
@@ -35,6 +37,9 @@ def test_a_setting_is_read(name, text, value):
         ("QUERY_TIMEOUT", "nan"),
         ("MEMORY_LIMIT", "512"),
         ("ACCELERATE", "yes"),
+        ("ALLOWED_HOSTS", "*"),
+        ("ALLOWED_HOSTS", "http://host.docker.internal"),
+        ("ALLOWED_HOSTS", "host.docker.internal:8000"),
     ],
 )
 def test_a_bad_setting_is_named(name, text):
@@ -55,3 +60,24 @@ def test_the_current_folder_is_used_only_if_it_has_a_source_folder(tmp_path, mon
     assert (tmp_path / "home/Tabulite/source").is_dir()
     (tmp_path / "source").mkdir()
     assert load_config(environ={}).workspace_dir == tmp_path / "workspace"
+
+
+@pytest.mark.parametrize(
+    ("source", "existing", "expected"),
+    [
+        ("data", None, "home/Tabulite/workspace"),
+        ("data", "workspace/notes", "home/Tabulite/workspace"),
+        ("data", "workspace/databases", "workspace"),
+        ("data", "workspace", "workspace"),
+        ("source", None, "workspace"),
+    ],
+)
+def test_an_unrelated_source_folder_attracts_no_workspace(tmp_path, monkeypatch, source, existing, expected):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    for folder in filter(None, ("source", existing)):
+        (tmp_path / folder).mkdir(parents=True)
+    assert load_config(source, environ={}).workspace_dir == tmp_path / expected
+    assert load_config(environ={"TABULITE_SOURCE_DIR": source}).workspace_dir == tmp_path / expected
+    assert (tmp_path / "workspace").exists() == bool(existing or source == "source")

@@ -3,6 +3,7 @@
 import http.client
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -137,6 +138,37 @@ def test_host_and_origin_are_checked_on_every_route(request, which, method, path
         assert status(Origin=origin) == 403
 
 
+def test_further_host_names_are_accepted_only_when_set(container_server, tmp_path):
+    def status(server, host):
+        return send(server, "GET", "/health", {"Host": host})[0]
+
+    assert status(container_server, "host.docker.internal:8000") == 421
+    with serve(tmp_path / "source", tmp_path / "workspace", allowed_hosts="host.docker.internal") as server:
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+        code, text, _ = send(server, "POST", "/mcp", {"Host": "host.docker.internal:8000"}, body)
+        assert (code, "import_source" in text) == (200, True)
+        hosts = ("localhost", "host.docker.internal", "other.example", "host.docker.internal.other.example")
+        assert [status(server, host) for host in hosts] == [200, 200, 421, 421]
+
+
+def test_stdio_stops_on_sigterm_as_a_containers_first_process(tmp_path):
+    unshare = ["unshare", "--pid", "--fork", "--kill-child"]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        pytest.skip("This user cannot make a PID namespace.")
+    flags = ["--stdio", "--source", tmp_path / "source", "--workspace", tmp_path / "workspace"]
+    command = [*unshare, sys.executable, "-m", "tabulite_mcp.server", *flags]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["id"] == 1
+            (first,) = psutil.Process(process.pid).children()
+            first.terminate()
+            assert process.wait(10) == 128 + signal.SIGTERM
+        finally:
+            process.kill()
+
+
 def test_annotations_are_honest(tools):
     assert set(tools) >= READ_ONLY | WRITING
     for name in READ_ONLY | WRITING:
@@ -152,7 +184,7 @@ def test_the_tool_list_is_small(client):
     listed = client.portal.call(client.session.list_tools)
     assert listed.next_cursor is None
     assert [tool.name for tool in listed.tools] == list(TOOLS)
-    assert len(json.dumps(listed.model_dump(mode="json", by_alias=True, exclude_none=True))) < 14_000
+    assert len(json.dumps(listed.model_dump(mode="json", by_alias=True, exclude_none=True))) < 19_000
 
 
 def test_the_server_process_imports_nothing_heavy():

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, get_type_hi
 
 from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
 from tabulite_mcp.config import load_config
+from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call, Runtime
 from tabulite_mcp.saved import load_offering
+from tabulite_mcp.security import without_absolute_paths
 from tabulite_mcp.tools import charts, operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
@@ -78,7 +80,12 @@ class Tabulite:
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Document:
         """Run the tool `name`. `arguments` is a mapping or its JSON text, as a model's API hands them over."""
         tool = self._offering.tool(name)
-        return tool.run(Call(self._runtime), tool.read_arguments(arguments))
+        try:
+            return tool.run(Call(self._runtime), tool.read_arguments(arguments))
+        except TabuliteError as error:
+            if sources.list_sources not in self._offering.tools:  # Saved queries in locked mode.
+                raise without_absolute_paths(error, self._runtime.config) from None
+            raise
 
     def tool_schemas(self, format: SchemaFormat = "mcp") -> list[dict[str, Any]]:
         """The tools' definitions, ready for the `tools` parameter of a model's API. `call` runs what it asks for."""

@@ -1,15 +1,69 @@
-"""Settings, read once into one frozen object."""
+"""Settings, read once into one frozen object, and the folders that they name."""
 
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from tabulite_mcp.errors import TabuliteError
+
+_USUAL_HOME = re.compile(r"^(/root|/home/[^/]+|([A-Za-z]:)?[/\\]Users[/\\][^/\\]+)(?=[/\\]|$)")
+_WORKSPACE_CONTENTS = {"databases", "catalog.sqlite", "exports", ".tmp"}
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder whose files callers may name, by a relative or an absolute path."""
+
+    path: Path
+    host_path: str | None = None  # Where its user finds it, if we run in a container.
+    prefix: str = ""  # What its files' paths start with in results, such as `exports/`.
+
+    def __truediv__(self, name: str) -> Path:
+        return self.path / name
+
+    def shown(self, name: str = "") -> str:
+        """Where the user finds this folder, or the file `name` in it."""
+        folder = self.host_path or str(self.path)
+        if not name:
+            return folder
+        return str(PureWindowsPath(folder, name)) if PureWindowsPath(folder).drive else f"{folder.rstrip('/')}/{name}"
+
+    def within(self, path: str) -> str | None:
+        """What follows this folder in a path that starts with it, in the host's spelling or ours, or from `~`."""
+        if self.host_path:
+            for spelling in (self.host_path, _USUAL_HOME.sub("~", self.host_path)):
+                if (rest := _after(spelling, path)) is not None:
+                    return rest
+        with suppress(OSError, RuntimeError, ValueError):  # No such place, no home folder, or no possible name.
+            typed = Path(path).expanduser() if Path(path).parts[:1] == ("~",) else Path(path)
+            if (rest := _after(str(self.path), str(typed))) is not None:
+                return rest
+            # A link may lead here, as /tmp does to /private/tmp on macOS. Another drive may be a stranger's share.
+            if typed.anchor == self.path.anchor and ".." not in typed.parts:
+                for above in reversed(typed.parents):
+                    if above.samefile(self.path):
+                        return typed.relative_to(above).as_posix()
+        return None
+
+
+def _after(folder: str, path: str) -> str | None:
+    """`a.csv` for `/data` and `/data/a.csv`. A Windows folder matches in any case, and with either slash."""
+    is_windows = bool(PureWindowsPath(folder).drive) or folder.startswith("~\\")
+
+    def steps(text: str) -> list[str]:
+        return (text.replace("\\", "/") if is_windows else text).rstrip("/").split("/")
+
+    def comparable(names: list[str]) -> list[str]:
+        return [unicodedata.normalize("NFC", name.lower() if is_windows else name) for name in names]
+
+    start, whole = steps(folder), steps(path)
+    return "/".join(whole[len(start) :]).lstrip("/") if comparable(whole[: len(start)]) == comparable(start) else None
 
 
 @dataclass(frozen=True)
@@ -24,12 +78,34 @@ class Config:
     memory_limit: int = 1 << 30
     accelerate: str = "auto"
     queries: Path | None = None
+    host_source_dir: str | None = None
+    host_exports_dir: str | None = None
+    allowed_hosts: tuple[str, ...] = ()
 
-    def folder_of(self, path: str) -> Path:
-        """The folder that a caller's path is relative to. An export can be read by the path that its result gave."""
-        export = self.workspace_dir / path
-        is_export = re.fullmatch(r"exports/[^/\\]+", path) and os.path.isfile(export) and not export.is_symlink()  # noqa: PTH113
-        return self.workspace_dir if is_export and not os.path.lexists(self.source_dir / path) else self.source_dir
+    @property
+    def source(self) -> Folder:
+        return Folder(self.source_dir, self.host_source_dir)
+
+    @property
+    def exports(self) -> Folder:
+        return Folder((self.workspace_dir / "exports").resolve(), self.host_exports_dir, "exports/")
+
+    def folder_of(self, path: str) -> Folder:
+        """The folder that a caller's path is in. An export can be read by either path that its result gave."""
+        exports = self.exports
+        name = exports.within(path)
+        if self._is_export(path if name is None else exports.prefix + name):
+            return exports
+        if name is not None and self.source.within(path) is None:
+            # `exports/NAME` would be looked for in the source folder, so a table must remember the whole path.
+            return replace(exports, prefix=f"{exports.path.as_posix()}/")
+        return self.source
+
+    def _is_export(self, path: str) -> bool:
+        if not re.fullmatch(r"exports/[^/\\]+", path) or os.path.lexists(self.source_dir / path):
+            return False
+        files = (self.workspace_dir / name for name in (path, unicodedata.normalize("NFC", path)))
+        return any(os.path.isfile(file) and not file.is_symlink() for file in files)  # noqa: PTH113 (it never raises)
 
     def to_json(self) -> dict[str, Any]:
         return {name: str(value) if isinstance(value, Path) else value for name, value in asdict(self).items()}
@@ -37,7 +113,7 @@ class Config:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Config":
         paths = {name: Path(values[name]) for name in ("source_dir", "workspace_dir", "queries") if values[name]}
-        values = values | paths | {"null_markers": tuple(values["null_markers"])}
+        values = values | paths | {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         return cls(**values)
 
 
@@ -66,8 +142,15 @@ def _size(text: str) -> int:
     return int(_amount(text, units, 64 << 20))
 
 
-def _markers(text: str) -> tuple[str, ...]:
-    return tuple(marker.strip() for marker in text.split(",") if marker.strip())
+def _items(text: str) -> tuple[str, ...]:
+    return tuple(item.strip() for item in text.split(",") if item.strip())
+
+
+def _host_names(text: str) -> tuple[str, ...]:
+    names = _items(text.lower())
+    if not all(re.fullmatch(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]", name) for name in names):
+        raise ValueError(text)
+    return names
 
 
 def _acceleration(text: str) -> str:
@@ -76,15 +159,18 @@ def _acceleration(text: str) -> str:
     return mode
 
 
-# Each field of Config but the paths: how its variable is parsed, and what it should hold.
+# Each field of Config but our own paths: how its variable is parsed, and what it should hold.
 _SETTINGS: dict[str, tuple[Callable[[str], object], str]] = {
     "max_rows": (_whole(1), "a whole number from 1 up"),
     "max_result_chars": (_whole(500), "a whole number from 500 up"),
     "query_timeout": (parse_seconds, "a time such as 30, 30s or 2m"),
     "export_timeout": (parse_seconds, "a time such as 3600, 20m or 1h"),
-    "null_markers": (_markers, "a comma-separated list"),
+    "null_markers": (_items, "a comma-separated list"),
     "memory_limit": (_size, "a size from 64MB up, such as 512MB or 2GB"),
     "accelerate": (_acceleration, "auto, always or off"),
+    "host_source_dir": (str.strip, "a path"),
+    "host_exports_dir": (str.strip, "a path"),
+    "allowed_hosts": (_host_names, "comma-separated names such as host.docker.internal, with no scheme, port or *"),
 }
 
 
@@ -107,18 +193,35 @@ def load_config(
         except ValueError:
             raise TabuliteError("invalid_setting", f"{variable} is '{text}'. Set it to {expected}.") from None
 
-    def folder(given: str | os.PathLike[str] | None, name: str) -> Path:
-        if chosen := given or environ.get(f"TABULITE_{name.upper()}_DIR"):
-            return Path(chosen).expanduser().resolve()
-        # Desktop clients start servers in arbitrary folders, which we must not write to.
-        base = Path.cwd() if Path("source").is_dir() else Path.home() / "Tabulite"
-        with suppress(OSError):  # So that a newcomer finds the folder that messages name.
-            (base / name).mkdir(parents=True, exist_ok=True)
-        return (base / name).resolve()
-
     if file := queries or environ.get("TABULITE_QUERIES"):
         values["queries"] = Path(file).expanduser().resolve()
-    workspace = folder(workspace_dir, "workspace")
+    source, workspace = (
+        Path(chosen).expanduser().resolve() if chosen else None
+        for chosen in (
+            source_dir or environ.get("TABULITE_SOURCE_DIR"),
+            workspace_dir or environ.get("TABULITE_WORKSPACE_DIR"),
+        )
+    )
+    workspace = workspace or _default_folder("workspace", source)
     if "?" in str(workspace).removeprefix(workspace.drive):  # DuckDB reads it as the start of a URL's query.
         raise TabuliteError("invalid_setting", f"The workspace's path, {workspace}, holds a '?'. Choose another.")
-    return Config(folder(source_dir, "source"), workspace, **values)
+    return Config(source or _default_folder("source", None), workspace, **values)
+
+
+def _default_folder(name: str, chosen_source: Path | None) -> Path:
+    """Clients start servers in arbitrary folders, such as a user's project, which we must not write to."""
+    here = Path("source")
+    is_ours = here.is_dir() and (chosen_source in (None, here.resolve()) or _is_workspace(Path("workspace")))
+    folder = (Path.cwd() if is_ours else Path.home() / "Tabulite") / name
+    with suppress(OSError):  # So that a newcomer finds the folder that messages name.
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def _is_workspace(folder: Path) -> bool:
+    """Whether Tabulite has used this folder. One that it has only made is empty."""
+    try:
+        names = {entry.name for entry in folder.iterdir()}
+    except OSError:
+        return False
+    return not names or not names.isdisjoint(_WORKSPACE_CONTENTS)

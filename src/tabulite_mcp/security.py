@@ -4,21 +4,37 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from itertools import takewhile
 from operator import attrgetter
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 from tabulite_mcp import formats
+from tabulite_mcp.config import Config, Folder
 from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.limits import MAX_PATH_CHARS
 
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.IGNORECASE)
 _MAX_STEM_BYTES = 180
 _JUNCTION_TAG = 0xA0000003
+# What programs leave among a user's files, besides the names that start with a dot.
+_CLUTTER = re.compile(
+    r"""
+    ~\$.* | ~.*\.tmp                                            # Microsoft Office, while a document is open
+    | (eh)?thumbs(_vista)?\.db | desktop\.ini | .*:zone\.identifier
+    | \$recycle\.bin | system\ volume\ information              # Windows
+    | __macosx | icon\r                                         # macOS
+    | lost\+found | @eadir | \#recycle                          # Linux, and Synology's network drives
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# The folders of an absolute path, from its first to its last slash. Between quotes they may hold spaces.
+_ROOT = r"(?:[A-Za-z]:[/\\]|\\\\|/)"
+_FOLDERS = re.compile(rf"""(?<=['"]){_ROOT}[^'"\n]+[/\\]|(?<![^\s(=]){_ROOT}[^\s'"]+[/\\]""")
 
 
 def printable(path: str) -> str:
@@ -32,40 +48,95 @@ def _on_disk(path: str) -> str:
     return os.fsdecode(raw)
 
 
+def composed(name: str) -> str:
+    """`é` as the one character that people type. macOS stores it as `e` and an accent."""
+    return unicodedata.normalize("NFC", name)
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder of this name is hidden, or is a program's and not the user's."""
+    return name.startswith(".") or bool(_CLUTTER.fullmatch(name))
+
+
 def require_short(path: str) -> None:
     if len(path) > MAX_PATH_CHARS:
         message = f"A path or pattern has more than the limit of {MAX_PATH_CHARS} characters. Give a shorter one."
         raise TabuliteError("limit_exceeded", message)
 
 
-def _refuse_escape(path: str, folder: str) -> None:
-    require_short(path)
+def _as_folder(root: Folder | Path) -> Folder:
+    return root if isinstance(root, Folder) else Folder(root)
+
+
+def _the_folder(folder: Folder) -> str:
+    return f"the {'exports' if folder.prefix else 'source'} folder, '{printable(folder.shown())}'"
+
+
+def _leaves_folder(path: str) -> bool:
     windows = PureWindowsPath(path)
-    if "\0" in path or windows.root or ".." in windows.parts or Path(path).drive:
+    return bool("\0" in path or windows.root or ".." in windows.parts or Path(path).drive)
+
+
+def _steps(folder: Folder, path: str) -> tuple[str, ...]:
+    """The names that lead from `folder` to `path`, which may be relative or absolute."""
+    require_short(path)
+    rest = folder.within(path)
+    is_elsewhere_at_home = rest is None and path.startswith(("~/", "~\\")) and not os.path.lexists(folder / "~")
+    rest = path.removeprefix(folder.prefix) if rest is None else rest
+    if is_elsewhere_at_home or _leaves_folder(rest):
         raise TabuliteError(
             "path_not_allowed",
-            f"'{path}' is not inside the {folder} folder. Give a relative name, without '..'.",
+            f"'{path}' is not inside {_the_folder(folder)}. Give a path in that folder, without '..', or ask the "
+            "user to put the file there.",
         )
+    return Path(rest).parts
 
 
-def walk_sources(root: Path, within: str = "") -> Iterator[tuple[str, str]]:
-    """Each visible file under `root` by its relative and its full path, in a stable order.
+def unreadable_folder(folder: Folder, path: str, error: OSError) -> TabuliteError:
+    """`path` is relative to `folder`, and empty for the folder itself."""
+    place = f"the folder '{path.rstrip('/')}' in {_the_folder(folder)}" if path else _the_folder(folder)
+    reason = "permission is lacking" if isinstance(error, PermissionError) else error.strerror
+    return TabuliteError(
+        "source_unreadable",
+        f"Cannot read {place}: {reason}. Ask the user to let Tabulite read it, in the folder's permissions or, on "
+        "macOS, under Privacy & Security.",
+    )
 
-    Folders that neither lead to the relative folder `within` nor lie in it are passed over.
+
+def walk_sources(
+    root: Path, unreadable: dict[str, OSError] | None = None, enters: Callable[[str], bool] = lambda path: True
+) -> Iterator[tuple[str, str]]:
+    """Each of the user's files under `root` by its relative and its full path, in a stable order.
+
+    `enters` chooses the subfolders by their relative paths. Folders that cannot be read are added to `unreadable`.
     """
     pending = [("", str(root))]
     while pending:
         above, folder = pending.pop()
+        try:
+            with os.scandir(folder) as found:
+                entries = sorted((entry for entry in found if not is_clutter(entry.name)), key=attrgetter("name"))
+        except OSError as error:
+            if unreadable is not None and not isinstance(error, FileNotFoundError | NotADirectoryError):
+                unreadable[above] = error
+            continue
         subfolders = []
-        for entry in _visible_entries(folder):
+        for entry in entries:
             path = above + printable(entry.name)
-            with suppress(OSError):  # A loop of links, or one to a place that may not be seen.
+            with suppress(OSError, RuntimeError):  # A loop of links.
                 if entry.is_dir(follow_symlinks=False) and not _is_junction(entry):
-                    if f"{path}/".startswith(within) or within.startswith(f"{path}/"):
+                    if enters(path):
                         subfolders.append((f"{path}/", entry.path))
-                elif entry.is_file() and (not entry.is_symlink() or _is_visible(root, Path(entry).resolve())):
+                elif (not entry.is_symlink() or _is_visible(root, Path(entry).resolve())) and _may_be_file(entry):
                     yield path, entry.path
         pending += reversed(subfolders)
+
+
+def _may_be_file(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_file()
+    except PermissionError:  # A link into a closed folder. Reading it will say so.
+        return True
 
 
 def _is_junction(entry: os.DirEntry[str]) -> bool:
@@ -73,40 +144,70 @@ def _is_junction(entry: os.DirEntry[str]) -> bool:
     return sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION_TAG
 
 
-def _visible_entries(folder: str) -> list[os.DirEntry[str]]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        return sorted((entry for entry in entries if not entry.name.startswith(".")), key=attrgetter("name"))
-    return []
-
-
 def _is_visible(root: Path, resolved: Path) -> bool:
     return resolved.is_relative_to(root) and not any(part.startswith(".") for part in resolved.relative_to(root).parts)
 
 
-def locate_source(root: Path, path: str) -> Path | None:
-    """The regular file that `path` names under `root`, if there is one."""
-    _refuse_escape(path, "source")
+def _stored_name(folder: Path, typed: str) -> str:
+    """The name in `folder` that `typed` stands for, or `typed` if there is none.
+
+    It may differ in Unicode form, and in case where the file system ignores case.
+    """
+    name = typed if os.path.lexists(folder / typed) else _on_disk(typed)
+    other_case = name.swapcase()
+    ignores_case = other_case != name and all(os.path.lexists(folder / each) for each in (name, other_case))
+    if not ignores_case and composed(name) == unicodedata.normalize("NFD", name):
+        return name
+
+    def comparable(text: str) -> str:
+        return composed(text.lower() if ignores_case else text)
+
+    with suppress(OSError):
+        alike = sorted(other for other in os.listdir(folder) if comparable(other) == comparable(name))  # noqa: PTH208
+        if alike and name not in alike:
+            return alike[0]
+    return name
+
+
+def _follow(folder: Folder, steps: Sequence[str], path: str) -> tuple[list[str], Path] | None:
+    """The steps as the disk spells them, and where they lead, if that exists. `path` is for messages."""
+    names: list[str] = []
+    place = folder.path
     try:
-        file = (root / (path if os.path.lexists(root / path) else _on_disk(path))).resolve()
-        if not _is_visible(root, file):
-            raise TabuliteError(
-                "path_not_allowed",
-                f"'{path}' is hidden or leads outside the source folder. Copy the file into that folder "
-                "under a name that does not start with a dot.",
-            )
-        return file if file.is_file() else None
-    except (OSError, RuntimeError, ValueError):  # A name too long, a loop of links, a lone surrogate.
+        for step in steps:
+            name = _stored_name(place, step)
+            place = (place / name).resolve()
+            if not _is_visible(folder.path, place):
+                raise TabuliteError(
+                    "path_not_allowed",
+                    f"'{path}' is hidden or leads outside {_the_folder(folder)}. Copy the file into that folder "
+                    "under a name that does not start with a dot.",
+                )
+            place.stat()
+            names.append(printable(name))
+    except PermissionError as error:
+        raise unreadable_folder(folder, "/".join(names), error) from None
+    except (OSError, RuntimeError, ValueError):  # Nothing there, a loop of links, a lone surrogate.
         return None
+    return names, place
 
 
-def resolve_source(root: Path, path: str) -> tuple[str, Path]:
-    """The canonical relative path and the file for `path`, or an error that suggests another."""
-    if file := locate_source(root, path):
-        return PurePosixPath(path).as_posix(), file
-    advice = f"Put it in {printable(str(root))}, or call list_sources to see the files."
-    hint = did_you_mean(path, (name for name, _ in walk_sources(root)), advice)
+def locate_source(root: Folder | Path, path: str) -> tuple[str, Path] | None:
+    """The regular file that `path` names, if there is one, after the one path that all its spellings share."""
+    folder = _as_folder(root)
+    found = _follow(folder, _steps(folder, path), path)
+    return (folder.prefix + "/".join(found[0]), found[1]) if found and found[1].is_file() else None
+
+
+def resolve_source(root: Folder | Path, path: str) -> tuple[str, Path]:
+    """The same, or an error that suggests another file."""
+    folder = _as_folder(root)
+    if found := locate_source(folder, path):
+        return found
+    names = (name for name, _ in walk_sources(folder.path))
+    hint = did_you_mean("/".join(_steps(folder, path)), names, "Put it there, or call list_sources to see the files.")
     raise TabuliteError(
-        "source_not_found", f"No file '{path}' in the source folder. {hint} An export is 'exports/NAME'."
+        "source_not_found", f"No file '{path}' in {_the_folder(folder)}. {hint} An export is 'exports/NAME'."
     )
 
 
@@ -114,30 +215,63 @@ def is_glob(path: str) -> bool:
     return any(char in path for char in "*?[")
 
 
-def fits(path: str, pattern: Sequence[str]) -> bool:
-    """Whether a path fits a glob, in which `*` stays within one folder and `**` stands for any number of them."""
-    parts, reached = path.split("/"), {0}
-    for step in pattern:
-        if step == "**":
-            reached = set(range(min(reached), len(parts) + 1))
-        else:
-            reached = {
-                at + 1 for at in reached if at < len(parts) and (parts[at] == step or fnmatchcase(parts[at], step))
-            }
-        if not reached:
-            return False
-    return len(parts) in reached
+@lru_cache(maxsize=64)
+def _compiled(glob: str) -> tuple[list[str], list[re.Pattern[str] | None]]:
+    """The folders before the first wildcard, and a pattern for each later step. `**` has None."""
+    steps = glob.split("/")
+    fixed = list(takewhile(lambda step: not is_glob(step), steps))
+    return fixed, [
+        None if step == "**" else re.compile(rf"{re.escape(step)}\Z|{translate(step)}", re.IGNORECASE)
+        for step in map(composed, steps[len(fixed) :])
+    ]
 
 
-def _matching(root: Path, path: str) -> list[tuple[str, Path]]:
-    """The visible files that match a glob, sorted."""
-    pattern = PurePosixPath(path).parts
-    fixed = "".join(f"{step}/" for step in takewhile(lambda step: not is_glob(step), pattern))
-    if found := sorted((name, file) for name, file in walk_sources(root, fixed) if fits(name, pattern)):
-        return [(name, Path(file)) for name, file in found]
+def _steps_left(path: str, glob: str) -> set[int]:
+    """How many of the glob's steps may remain after `path`. It is empty if the path strays from the glob."""
+    fixed, patterns = _compiled(glob)
+    parts = path.split("/")
+    if parts[: len(fixed)] != fixed[: len(parts)]:
+        return set()
+    if len(parts) < len(fixed):
+        return {len(fixed) - len(parts) + len(patterns)}
+
+    def skipping_stars(places: set[int]) -> set[int]:
+        for at, pattern in enumerate(patterns):
+            if pattern is None and at in places:
+                places.add(at + 1)
+        return places
+
+    places = skipping_stars({0})
+    for part in map(composed, parts[len(fixed) :]):
+        waiting = [(at, patterns[at]) for at in places if at < len(patterns)]
+        places = skipping_stars({at + 1 if step else at for at, step in waiting if not step or step.match(part)})
+    return {len(patterns) - at for at in places}
+
+
+def fits(path: str, glob: str) -> bool:
+    """Whether a path fits a glob, in which `*` stays within one folder and `**` stands for any number of them.
+
+    From the first wildcard on, case and Unicode form are ignored.
+    """
+    return 0 in _steps_left(path, glob)
+
+
+def _matching(folder: Folder, path: str) -> tuple[str, list[tuple[str, Path]]]:
+    """A glob in the one spelling that a table remembers, and the user's files that match it, sorted."""
+    steps = _steps(folder, path)
+    fixed = list(takewhile(lambda step: not is_glob(step), steps))
+    if start := _follow(folder, fixed, path):
+        glob = "/".join([*start[0], *map(composed, steps[len(fixed) :])])
+        unreadable: dict[str, OSError] = {}
+        files = walk_sources(folder.path, unreadable, lambda subfolder: any(_steps_left(subfolder, glob)))
+        found = sorted((folder.prefix + name, file) for name, file in files if fits(name, glob))
+        if unreadable:  # Its files would be missing from the table, and nothing would show it.
+            raise unreadable_folder(folder, *next(iter(unreadable.items())))
+        if found:
+            return folder.prefix + glob, [(name, Path(file)) for name, file in found]
     raise TabuliteError(
         "source_not_found",
-        f"No file in the source folder matches '{path}'. '*' stays within one folder, and '**/' goes into "
+        f"No file matches '{path}' in {_the_folder(folder)}. '*' stays within one folder, and '**/' goes into "
         "subfolders. Call list_sources to see the files.",
     )
 
@@ -155,34 +289,37 @@ class Source:
         return sum(file.stat().st_size for _, file in self.files)
 
 
-def find_source(root: Path, path: str) -> Source:
+def find_source(root: Folder | Path, path: str) -> Source:
     """The file that `path` names or, if there is none, the files that match it as a glob."""
-    if not is_glob(path) or locate_source(root, path):
-        name, file = resolve_source(root, path)
+    folder = _as_folder(root)
+    if not any(map(is_glob, _steps(folder, path))) or locate_source(folder, path):
+        name, file = resolve_source(folder, path)
         return Source(name, [(name, file)])
-    files = _matching(root, path)
+    glob, files = _matching(folder, path)
     readable = [(name, file) for name, file in files if formats.of_file(name)]
     ignored = [name for name, _ in files if not formats.of_file(name)]
-    return Source(PurePosixPath(path).as_posix(), readable or files, True, ignored)
+    return Source(glob, readable or files, True, ignored)
 
 
-def split_member(root: Path, path: str, sheet: str | None) -> tuple[str, str | None]:
+def split_member(root: Folder | Path, path: str, sheet: str | None) -> tuple[str, str | None]:
     """Reads `archive.zip/sales.csv` as the archive, with that member as its sheet."""
     require_short(path)
     for ending in re.finditer(r"\.zip/(?=.)", path, re.IGNORECASE):
         archive, member = path[: ending.end() - 1], path[ending.end() :]
-        if locate_source(root, archive):
+        # The source folder itself may lie in a folder whose name ends in .zip.
+        if (_as_folder(root).within(archive) or not _leaves_folder(archive)) and locate_source(root, archive):
             return archive, member if sheet is None else f"{member}/{sheet}"
     return path, sheet
 
 
-def safe_export_name(name: str) -> tuple[str, str]:
+def safe_export_name(name: str, exports: Folder | None = None) -> tuple[str, str]:
     """The stem and extension of `name`, reduced to what any file system and shell take as they are."""
-    _refuse_escape(name, "exports")
-    kept = (
-        char if char in ".-" or unicodedata.category(char)[0] in "LMN" else "_"
-        for char in unicodedata.normalize("NFC", name.strip())
-    )
+    require_short(name)
+    name = (exports and exports.within(name)) or name
+    if _leaves_folder(name):
+        place = _the_folder(exports) if exports else "the exports folder"
+        raise TabuliteError("path_not_allowed", f"'{name}' is not inside {place}. Give a relative name, without '..'.")
+    kept = (char if char in ".-" or unicodedata.category(char)[0] in "LMN" else "_" for char in composed(name.strip()))
     stem, dot, extension = "".join(kept).rpartition(".")
     if not dot:
         stem, extension = extension, ""
@@ -192,3 +329,22 @@ def safe_export_name(name: str) -> tuple[str, str]:
     stem = re.sub(r"[_.]{2,}", "_", stem).strip("._-")
     stem = stem.encode()[:_MAX_STEM_BYTES].decode(errors="ignore") or "export"
     return ("_" + stem if _DEVICE_NAME.match(stem) else stem), extension.lower()
+
+
+def without_absolute_paths(error: TabuliteError, config: Config) -> TabuliteError:
+    """The error for a locked server's caller: `/home/ann/data/a.csv` becomes `…/data/a.csv` or `…/a.csv`.
+
+    Engines and the system put paths into their own messages, so the finished text is searched.
+    """
+    known = [config.source.shown(), config.source_dir, config.workspace_dir, config.queries and config.queries.parent]
+    message = error.message
+    for folder in sorted((printable(str(each)) for each in known if each), key=len, reverse=True):
+        if name := PureWindowsPath(folder).name:
+            message = f"…/{name}".join(re.split(rf"(?<![\w…]){re.escape(folder)}(?!\w)", message))
+
+    def cut(match: re.Match[str]) -> str:
+        # A value such as '/api/v1/orders' only looks like one of this machine's paths.
+        is_path = not match[0].startswith("/") or os.path.lexists("/" + match[0].split("/")[1])
+        return "…/" if is_path else match[0]
+
+    return TabuliteError(error.code, _FOLDERS.sub(cut, message))

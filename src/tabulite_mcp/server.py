@@ -1,6 +1,7 @@
 """The `tabulite-mcp` command."""
 
 import argparse
+import os
 import signal
 import sys
 from contextlib import closing, suppress
@@ -24,6 +25,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
+    if os.getpid() == 1:  # A container's first process gets only the signals that it handles.
+        # Not sys.exit, which would wait for the thread that reads standard input.
+        signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     try:
         _serve(_parser().parse_args())
     except TabuliteError as error:
@@ -48,7 +52,7 @@ def _serve(flags: argparse.Namespace) -> None:
             from tabulite_mcp.serving.http import serve_http
 
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn passes it on when it has stopped.
-            serve_http(server, flags.host, flags.port)
+            serve_http(server, flags.host, flags.port, config.allowed_hosts)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from tabulite_mcp.config import Folder
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.sqltext import numbered
 
@@ -86,7 +87,7 @@ def scratch(parent: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def publish(staged: Path, exports: Path, stem: str, extension: str) -> dict[str, Any]:
+def publish(staged: Path, exports: Folder, stem: str, extension: str) -> dict[str, Any]:
     """Give the finished file the first name that is free, atomically. Returns what a result says of it."""
     with staged.open("rb+") as stream:
         os.fsync(stream.fileno())
@@ -102,7 +103,12 @@ def publish(staged: Path, exports: Path, stem: str, extension: str) -> dict[str,
                 target.touch(exist_ok=False)
                 staged.replace(target)
             break
-    return {"file_name": target.name, "relative_path": f"{exports.name}/{target.name}", "file_size_bytes": size}
+    return {
+        "file_name": target.name,
+        "relative_path": exports.prefix + target.name,
+        "path": exports.shown(target.name),
+        "file_size_bytes": size,
+    }
 
 
 def spare_bytes(folder: Path) -> int:

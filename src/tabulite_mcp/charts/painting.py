@@ -40,7 +40,7 @@ def paint(config: Config, chart: Document, target: list[str] | None, sql: str, d
             staged = folder / "partial"
             text = views.chart_page(_libraries(), chart["spec"], chart["summary"]) if extension == "html" else svg
             staged.write_bytes(png if extension == "png" else text.encode())
-            saved = publish(staged, workspace.exports, stem, extension)
+            saved = publish(staged, config.exports, stem, extension)
         rows = chart["summary"]["row_count"]
         Catalog(workspace.catalog).save_export(saved["file_name"], sql, dialect, rows, chart["sources"])
     return {"png": base64.b64encode(png).decode(), "saved": saved}

@@ -37,7 +37,8 @@ def export_query(
     try_native: bool = False,
 ) -> Document:
     """`try_native` is for our own DuckDB SQL, whose columns have distinct names and whose memory need not be flat."""
-    stem, extension = safe_export_name(file_name or "export")
+    exports = session.config.exports
+    stem, extension = safe_export_name(file_name or "export", exports)
     extension = extension or "csv"
     if f".{extension}" not in _EXTENSIONS:
         known = ", ".join(name for name in _EXTENSIONS if not name.endswith(".gz"))
@@ -45,9 +46,8 @@ def export_query(
             "unsupported_format",
             f"Cannot write '.{extension}'. End file_name in one of {known}; a text format may add .gz.",
         )
-    exports = session.workspace.exports
     # Staged beside its destination, which may be a mount of its own.
-    with scratch(exports) as folder:
+    with scratch(exports.path) as folder:
         staged = folder / "partial"
         types: Types = []
 

@@ -5,37 +5,52 @@ from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import translate
 from functools import cache, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from tabulite_mcp import formats
 from tabulite_mcp.catalog.records import Entry
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.notices import shorten
 from tabulite_mcp.queries.answers import count_rows
 from tabulite_mcp.queries.relationships import relationships
 from tabulite_mcp.results import Document, dumps, paged, take
-from tabulite_mcp.security import find_source, fits, is_glob, require_short, walk_sources
+from tabulite_mcp.security import (
+    composed,
+    find_source,
+    fits,
+    is_glob,
+    printable,
+    require_short,
+    unreadable_folder,
+    walk_sources,
+)
 
 _SEARCH_SECONDS = 10
 _LISTED_SHEETS = 20
 
 
 def list_sources(session: Session, pattern: str | None, offset: int) -> Document:
-    root = session.config.source_dir
-    matches = _matcher(pattern or "")
-    files = [(path, file) for path, file in walk_sources(root) if matches(path.lower()) and formats.of_file(path)]
+    folder = session.config.source
+    require_short(pattern or "")
+    rest = folder.within(pattern or "")
+    matches = _matcher((pattern or "") if rest is None else rest)
+    unreadable: dict[str, OSError] = {}
+    files = [(path, file) for path, file in walk_sources(folder.path, unreadable) if matches(path)]
+    if "" in unreadable:
+        raise unreadable_folder(folder, "", unreadable[""])
     entries = sorted(session.listing.entries.values(), key=lambda entry: entry.imported_at)
     by_hash: dict[str, list[Entry]] = {}
     for entry in entries:
         by_hash.setdefault(entry.sha256, []).append(entry)
     by_path = {entry.path: entry for entry in entries}
     sizes = {entry.size_bytes for entry in entries}
-    globs = {entry: PurePosixPath(entry.path).parts for entry in entries if is_glob(entry.path)}
+    globs = [entry for entry in entries if is_glob(entry.path)]
     state_of = cache(partial(_glob_state, session))
 
     def describe(source: tuple[str, str]) -> Document:
         path, file = source[0], Path(source[1])
-        states = (state_of(entry) for entry in reversed(globs) if fits(path, globs[entry]))
+        states = (state_of(entry) for entry in reversed(globs) if fits(path, entry.path))
         described: Document = {
             "path": path,
             "size_bytes": 0,
@@ -46,20 +61,24 @@ def list_sources(session: Session, pattern: str | None, offset: int) -> Document
             described["size_bytes"] = file.stat().st_size
             # Only a file of an imported size can hold imported content, so few are ever hashed.
             is_candidate = described["size_bytes"] in sizes
-            held = by_hash.get(session.current_hash(path, file)) if is_candidate else None
+            equal = by_hash.get(session.current_hash(path, file), []) if is_candidate else []
         except (OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
             return described
-        if held:
+        own = [entry for entry in equal if entry.path == path]
+        if held := own or equal:  # A copy or a renamed file has no table of its own.
             tables = (session.find(entry.name) for entry in held[-_LISTED_SHEETS:])
             sheets = {table.sheet: table.name for table in tables if table and table.sheet}
-            return described | {"table": held[-1].name} | ({"sheets": sheets} if sheets else {})
-        return described | ({"changed_since_import_as": by_path[path].name} if path in by_path else {})
+            described |= {"table": held[-1].name} | ({"sheets": sheets} if sheets else {})
+        return described | ({"changed_since_import_as": by_path[path].name} if path in by_path and not own else {})
 
-    document: Document = {"count": len(files)}
-    if not files:
+    document: Document = {"folder": printable(folder.shown()), "count": len(files)}
+    if unreadable:
+        closed = shorten(", ".join(unreadable), session.config.max_result_chars // 10)
+        document["note"] = f"Files may be missing here, since permission is lacking or reading failed for: {closed}"
+    elif not files:
         names = [entry.name for entry in formats.READABLE]
         wanted = "matches the pattern" if pattern else f"is in a readable format ({', '.join(names)})"
-        document["note"] = f"No file in the source folder ({root}) {wanted}. Ask the user to put one there."
+        document["note"] = f"No file in the source folder {wanted}. Ask the user to put one there."
     with session.allowing(10):
         return paged(document, "sources", files, offset, session.config.max_result_chars, describe)
 
@@ -77,11 +96,15 @@ def _glob_state(session: Session, entry: Entry) -> Document:
 
 
 def _matcher(pattern: str) -> Callable[[str], bool]:
-    """A test of paths in lower case: the pattern is a part of the path, or a glob for it or for the file's name."""
-    require_short(pattern)
-    pattern = pattern.lower()
+    """A test of a data file's path: the pattern is a part of it, or a glob for it or for the file's name."""
+    pattern = composed(pattern.lower())
     match = re.compile("|".join(map(translate, {pattern, pattern.replace("**/", "")}))).match
-    return lambda path: pattern in path or bool(match(path) or match(path.rpartition("/")[2]))
+
+    def matches(path: str) -> bool:
+        path = composed(path.lower())
+        return bool((pattern in path or match(path) or match(path.rpartition("/")[2])) and formats.of_file(path))
+
+    return matches
 
 
 def list_names(session: Session, of_tables: bool) -> Document:

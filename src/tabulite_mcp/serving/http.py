@@ -1,5 +1,6 @@
 """Stateless streamable HTTP, with Host and Origin checked on every route."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import uvicorn
@@ -13,9 +14,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from tabulite_mcp.version import VERSION
 
 
-def build_app(server: Server[Any], host: str) -> ASGIApp:
+def build_app(server: Server[Any], host: str, allowed_hosts: Sequence[str] = ()) -> ASGIApp:
     # Binding to every address, as a container must, does not widen the names that we answer to.
-    names = {"127.0.0.1", "localhost", "[::1]"}
+    names = {"127.0.0.1", "localhost", "[::1]", *allowed_hosts}
     if host not in ("0.0.0.0", "::", ""):
         names.add(f"[{host}]" if ":" in host else host)
     hosts = [name + port for name in sorted(names) for port in ("", ":*")]
@@ -37,9 +38,9 @@ def build_app(server: Server[Any], host: str) -> ASGIApp:
     return guarded
 
 
-def serve_http(server: Server[Any], host: str, port: int) -> None:
+def serve_http(server: Server[Any], host: str, port: int, allowed_hosts: Sequence[str] = ()) -> None:
     uvicorn.run(
-        build_app(server, host),
+        build_app(server, host, allowed_hosts),
         host=host,
         port=port,
         access_log=False,

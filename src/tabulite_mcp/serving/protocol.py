@@ -20,6 +20,7 @@ from tabulite_mcp.runtime.calls import Call, Picture, Runtime
 from tabulite_mcp.serving import apps
 from tabulite_mcp.serving.requests import Context, Requests
 from tabulite_mcp.serving.tracking import Tracking
+from tabulite_mcp.tools.sources import list_sources
 from tabulite_mcp.version import VERSION
 from tabulite_mcp.views import SPEC_KEY
 
@@ -30,7 +31,7 @@ _MAX_COMPLETIONS = 100  # The protocol's limit.
 def build_server(
     runtime: Runtime, offering: Offering = BUILT_IN, patience: float = PATIENCE, has_one_client: bool = False
 ) -> Server[Any]:
-    handlers = _Handlers(offering, Requests(runtime, patience))
+    handlers = _Handlers(offering, Requests(runtime, patience, is_locked=list_sources not in offering.tools))
     server: Server[Any] = Server(
         "tabulite",
         title="Tabulite",

@@ -18,6 +18,7 @@ from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.progress import Report
 from tabulite_mcp.results import dumps, within
 from tabulite_mcp.runtime.calls import Call, Runtime
+from tabulite_mcp.security import without_absolute_paths
 
 Context = ServerRequestContext[Any]
 T = TypeVar("T")
@@ -28,9 +29,10 @@ _log = logging.getLogger(__name__)
 
 
 class Requests:
-    def __init__(self, runtime: Runtime, patience: float) -> None:
+    def __init__(self, runtime: Runtime, patience: float, is_locked: bool) -> None:
         self._runtime = runtime
         self._patience = patience
+        self._is_locked = is_locked
         self._threads = anyio.CapacityLimiter(_MAX_CALLS)
 
     async def run(self, context: Context, work: Callable[[Call], T]) -> T:
@@ -58,6 +60,8 @@ class Requests:
             raise MCPError(number, message, {"code": error.code}) from None
 
     def error_text(self, error: TabuliteError) -> str:
+        if self._is_locked:
+            error = without_absolute_paths(error, self._runtime.config)
         return dumps(within(error.document(), self._runtime.config.max_result_chars))
 
 

@@ -17,6 +17,7 @@ from tabulite_mcp import formats
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.limits import FREE_EXPANSION_BYTES, MAX_EXPANDED_BYTES, MAX_EXPANSION_RATIO
 from tabulite_mcp.reading.tables import ChoiceNeeded, choose, damaged
+from tabulite_mcp.security import composed, is_clutter
 from tabulite_mcp.workspace import require_space
 
 if sys.version_info >= (3, 14):
@@ -120,9 +121,11 @@ def choose_member(archive: zipfile.ZipFile, sheet: str | None) -> tuple[zipfile.
         if len(members) > 1:
             raise ChoiceNeeded("member", [{"name": info.filename, "size_bytes": info.file_size} for info in members])
         return members[0], None
-    for info in members:
-        if sheet.startswith(info.filename + "/"):
-            return info, sheet[len(info.filename) + 1 :]
+    if sheet not in names:
+        sheet, names = composed(sheet), list(map(composed, names))
+    for info, name in zip(members, names, strict=True):
+        if sheet.startswith(name + "/"):
+            return info, sheet[len(name) + 1 :]
     in_folders = [name for name in names if name.endswith("/" + sheet)]
     if len(in_folders) == 1 and sheet not in names:
         sheet = in_folders[0]
@@ -133,7 +136,7 @@ def choose_member(archive: zipfile.ZipFile, sheet: str | None) -> tuple[zipfile.
 
 
 def _holds_table(name: str) -> bool:
-    is_hidden = any(part.startswith((".", "__MACOSX")) and part != ".." for part in PurePosixPath(name).parts)
+    is_hidden = any(is_clutter(part) and part != ".." for part in PurePosixPath(name).parts)
     return not is_hidden and formats.of_file(name) in formats.TABLES
 
 
