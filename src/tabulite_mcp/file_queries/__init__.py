@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from tabulite_mcp.catalog.store import source_stamp
+from tabulite_mcp.config import Folder
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.file_queries.parquet import parquet_view
@@ -22,7 +23,7 @@ VIEW = "data"
 class SourceFiles:
     """The file that `path` names, or those that it matches, as one view."""
 
-    def __init__(self, root: Path, path: str) -> None:
+    def __init__(self, root: Folder | Path, path: str) -> None:
         self.names: tuple[str, ...] | None = (VIEW,)
         self.warnings: list[Notice] = []
         self._source = _find(root, path)
@@ -51,7 +52,7 @@ class SourceFiles:
                 )
 
 
-def _find(root: Path, path: str) -> Source:
+def _find(root: Folder | Path, path: str) -> Source:
     try:
         return find_source(root, path)
     except TabuliteError as error:
