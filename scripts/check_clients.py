@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from mcp import StdioServerParameters
 
 from benchmarks.harness import Document, serve
+from scripts.claude_code import through_claude_code
 from scripts.job import JOB, ROOT, SAMPLES, judge, newcomers_environment, require, run, through_sdk
 
 CLIENTS = ROOT / "tests/clients"
@@ -93,14 +94,20 @@ def main() -> None:
             "The Inspector's CLI": partial(inspector, environment),
             "mcp-remote": partial(mcp_remote, environment),
             "The 1.x Python SDK over HTTP": older_sdk,
+            "Claude Code over HTTP": partial(through_claude_code, folder / "claude", "--transport", "http", "tabulite"),
         }
         for title, client in clients.items():
             print(title, flush=True)
             with serving(folder / title) as url:
                 judge(client(url), folder / title / "exports")
-        print("The 1.x Python SDK over stdio", flush=True)
-        flags = ("--stdio", f"--source={SAMPLES}", f"--workspace={folder / 'stdio'}")
-        judge(older_sdk(sys.executable, "-m", "tabulite_mcp.server", *flags), folder / "stdio/exports")
+        launchers: dict[str, Callable[..., list[Document]]] = {
+            "The 1.x Python SDK over stdio": older_sdk,
+            "Claude Code over stdio": partial(through_claude_code, folder / "claude-stdio", "tabulite", "--"),
+        }
+        for title, launcher in launchers.items():
+            print(title, flush=True)
+            flags = ("--stdio", f"--source={SAMPLES}", f"--workspace={folder / title}")
+            judge(launcher(sys.executable, "-m", "tabulite_mcp.server", *flags), folder / title / "exports")
     print("Every client does the main job.")
 
 
