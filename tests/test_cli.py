@@ -99,7 +99,7 @@ def test_transform_validate_and_diff_for_a_person(shared):
     assert {"valid: false", "column=age min=0 error 1", "row age id row", "2 -1 2 NULL"} <= set(validated)
     compared = lines(tabulite(shared, "diff", "old", "new", "--key", "id"))
     assert {"changed: 1", "3 c 7", "2 NULL -1", "id=1 age 5 6"} <= set(compared)
-    assert "--steps takes a JSON" in tabulite(shared, "transform", "new", "--steps", "reverse").stderr
+    assert "'steps' is not valid JSON" in tabulite(shared, "transform", "new", "--steps", "reverse").stderr
 
 
 def test_the_server_command_reports_its_version_and_a_bad_setting():

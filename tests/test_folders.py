@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from saved_support import client_for, error_of
-from support import codes, fails
+from support import codes, fails, message
 from test_faults_storage import UNPRIVILEGED
 
 from benchmarks.harness import serve
@@ -190,6 +190,14 @@ def test_of_two_names_that_differ_only_in_form_the_exact_one_is_read(desktop):
     assert {name: desktop.total(name) for name in amounts} == amounts
 
 
+def test_a_glob_names_a_linked_folder_that_it_does_not_enter(desktop):
+    desktop.write("years/2024/a.csv", 1)
+    (desktop.source / "years/2025").symlink_to(desktop.write("archive/a.csv", 2).parent)
+    result = desktop.call("import_source", path="years/*/a.csv")
+    assert (result["row_count"], "'years/2025'" in message(result, "uneven_files")) == (1, True)
+    assert not codes(desktop.call("import_source", path="years/2024/*.csv"))
+
+
 def test_an_absolute_path_inside_the_source_folder_is_its_relative_path(desktop):
     desktop.write("whole/a.csv", 51)
     (desktop.home / "shortcut").symlink_to(desktop.source)
@@ -210,7 +218,7 @@ def test_a_written_file_is_where_its_path_says_and_can_be_read_by_it(desktop):
     exports = desktop.home / "workspace/exports"
     exported = desktop.call("export_query", sql="SELECT 'x' AS item, 63 AS amount", file_name=f"{exports}/out.csv")
     transformed = desktop.call("transform_table", table="written.csv", file_name="out.parquet", confirm=True)
-    drawn = desktop.call("plot_query", sql="SELECT 'x' AS item, 1 AS amount", file_name="out.svg")
+    drawn = desktop.call("plot_query", sql="SELECT 'x' AS item, 1 AS amount", file_name=f"{exports}/out.svg")
     for result, name in ((exported, "out.csv"), (transformed, "out.parquet"), (drawn, "out.svg")):
         assert result["path"] == str(exports / name)
         assert Path(result["path"]).stat().st_size == result["file_size_bytes"]

@@ -103,22 +103,30 @@ def unreadable_folder(folder: Folder, path: str, error: OSError) -> TabuliteErro
     )
 
 
+@dataclass
+class Skipped:
+    """The folders that a walk could not enter, by their relative paths."""
+
+    unreadable: dict[str, OSError] = field(default_factory=dict)
+    links: list[str] = field(default_factory=list)  # A link may lead outside, or in a circle.
+
+
 def walk_sources(
-    root: Path, unreadable: dict[str, OSError] | None = None, enters: Callable[[str], bool] = lambda path: True
+    root: Path, skipped: Skipped | None = None, enters: Callable[[str], bool] = lambda path: True
 ) -> Iterator[tuple[str, str]]:
     """Each of the user's files under `root` by its relative and its full path, in a stable order.
 
-    `enters` chooses the subfolders by their relative paths. Folders that cannot be read are added to `unreadable`.
+    `enters` chooses the subfolders by their relative paths.
     """
-    pending = [("", str(root))]
+    pending, skipped = [("", str(root))], skipped or Skipped()
     while pending:
         above, folder = pending.pop()
         try:
             with os.scandir(folder) as found:
                 entries = sorted((entry for entry in found if not is_clutter(entry.name)), key=attrgetter("name"))
         except OSError as error:
-            if unreadable is not None and not isinstance(error, FileNotFoundError | NotADirectoryError):
-                unreadable[above] = error
+            if not isinstance(error, FileNotFoundError | NotADirectoryError):
+                skipped.unreadable[above] = error
             continue
         subfolders = []
         for entry in entries:
@@ -129,6 +137,8 @@ def walk_sources(
                         subfolders.append((f"{path}/", entry.path))
                 elif (not entry.is_symlink() or _is_visible(root, Path(entry).resolve())) and _may_be_file(entry):
                     yield path, entry.path
+                elif entry.is_dir() and enters(path):
+                    skipped.links.append(path)
         pending += reversed(subfolders)
 
 
@@ -256,17 +266,16 @@ def fits(path: str, glob: str) -> bool:
     return 0 in _steps_left(path, glob)
 
 
-def _matching(folder: Folder, path: str) -> tuple[str, list[tuple[str, Path]]]:
+def _matching(folder: Folder, path: str, skipped: Skipped) -> tuple[str, list[tuple[str, Path]]]:
     """A glob in the one spelling that a table remembers, and the user's files that match it, sorted."""
     steps = _steps(folder, path)
     fixed = list(takewhile(lambda step: not is_glob(step), steps))
     if start := _follow(folder, fixed, path):
         glob = "/".join([*start[0], *map(composed, steps[len(fixed) :])])
-        unreadable: dict[str, OSError] = {}
-        files = walk_sources(folder.path, unreadable, lambda subfolder: any(_steps_left(subfolder, glob)))
+        files = walk_sources(folder.path, skipped, lambda subfolder: any(_steps_left(subfolder, glob)))
         found = sorted((folder.prefix + name, file) for name, file in files if fits(name, glob))
-        if unreadable:  # Its files would be missing from the table, and nothing would show it.
-            raise unreadable_folder(folder, *next(iter(unreadable.items())))
+        if skipped.unreadable:  # Its files would be missing from the table, and nothing would show it.
+            raise unreadable_folder(folder, *next(iter(skipped.unreadable.items())))
         if found:
             return folder.prefix + glob, [(name, Path(file)) for name, file in found]
     raise TabuliteError(
@@ -284,6 +293,7 @@ class Source:
     files: list[tuple[str, Path]]
     is_glob: bool = False
     ignored: list[str] = field(default_factory=list)  # What the glob matches, but is in no readable format.
+    links: list[str] = field(default_factory=list)  # Links to folders, in which the glob did not look.
 
     def size(self) -> int:
         return sum(file.stat().st_size for _, file in self.files)
@@ -295,10 +305,11 @@ def find_source(root: Folder | Path, path: str) -> Source:
     if not any(map(is_glob, _steps(folder, path))) or locate_source(folder, path):
         name, file = resolve_source(folder, path)
         return Source(name, [(name, file)])
-    glob, files = _matching(folder, path)
+    skipped = Skipped()
+    glob, files = _matching(folder, path, skipped)
     readable = [(name, file) for name, file in files if formats.of_file(name)]
     ignored = [name for name, _ in files if not formats.of_file(name)]
-    return Source(glob, readable or files, True, ignored)
+    return Source(glob, readable or files, True, ignored, skipped.links)
 
 
 def split_member(root: Folder | Path, path: str, sheet: str | None) -> tuple[str, str | None]:

@@ -16,6 +16,7 @@ from tabulite_mcp.queries.answers import count_rows
 from tabulite_mcp.queries.relationships import relationships
 from tabulite_mcp.results import Document, dumps, paged, take
 from tabulite_mcp.security import (
+    Skipped,
     composed,
     find_source,
     fits,
@@ -35,8 +36,9 @@ def list_sources(session: Session, pattern: str | None, offset: int) -> Document
     require_short(pattern or "")
     rest = folder.within(pattern or "")
     matches = _matcher((pattern or "") if rest is None else rest)
-    unreadable: dict[str, OSError] = {}
-    files = [(path, file) for path, file in walk_sources(folder.path, unreadable) if matches(path)]
+    skipped = Skipped()
+    files = [(path, file) for path, file in walk_sources(folder.path, skipped) if matches(path)]
+    unreadable = skipped.unreadable
     if "" in unreadable:
         raise unreadable_folder(folder, "", unreadable[""])
     entries = sorted(session.listing.entries.values(), key=lambda entry: entry.imported_at)

@@ -9,6 +9,7 @@ from tabulite_mcp.errors import TabuliteError, did_you_mean
 from tabulite_mcp.limits import MAX_COLUMNS, MAX_ROW_BYTES
 from tabulite_mcp.notices import Notice, examples, shorten
 from tabulite_mcp.reading.layout import Layout
+from tabulite_mcp.security import composed
 
 _NAMED_CHOICES = 40
 
@@ -75,9 +76,11 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def choose(noun: str, names: Sequence[str], wanted: str) -> str:
-    """The one of `names` that is `wanted`, exactly or else but for case and outer spaces."""
+    """The one of `names` that is `wanted`, exactly or else but for case, Unicode form and outer spaces."""
     exact = [name for name in names if name == wanted]
-    found = exact or [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    found = exact or [
+        name for name in names if composed(name.strip().casefold()) == composed(wanted.strip().casefold())
+    ]
     if len(found) == 1:
         return found[0]
     problem = f"more than one {noun}" if found else f"no {noun}"

@@ -63,6 +63,8 @@ class Union:
         for paths, reason in ((self._empty, "with no rows"), (self._source.ignored, "in no readable format")):
             if paths:
                 told.append(f"Left out {counted(len(paths), 'file')} {reason}: {examples(paths)}.")
+        if links := self._source.links:
+            told.append(f"Did not follow the links to folders {examples(links)}. Copy their files in if they belong.")
         return [Notice(code="uneven_files", message=" ".join(told))] if told else []
 
 

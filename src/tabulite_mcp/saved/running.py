@@ -86,7 +86,7 @@ class Runner:
         key, state = (query.source, query.table), source_state(call, query.source)
         known, source = self._imported.get(key, (None, {}))
         if known != state:
-            path, sheet = split_member(call.config.source_dir, query.source, None)
+            path, sheet = split_member(call.config.source, query.source, None)
             arguments = {"path": path, "table": query.table, "replace": True, "options": {"sheet": sheet}}
             outdates = ["delete_table", *OUTDATED_WITH_A_TABLE]
             result = call.write("import_source", state, outdates, as_declared=True, **arguments)

@@ -32,7 +32,7 @@ def plot_query(
     scatter takes raw rows, and bins many."""
     target = None
     if file_name or call.pictures is None:  # A caller that cannot show the picture gets it as a file.
-        stem, extension = safe_export_name(file_name or "chart")
+        stem, extension = safe_export_name(file_name or "chart", call.config.exports)
         if extension not in ("", "png", "svg", "html"):
             raise TabuliteError(
                 "unsupported_format",

@@ -48,7 +48,7 @@ def inspect_source(
 ) -> Document:
     """Preview how a file would be read: its layout, columns and first rows, or a workbook's sheets or a database's
     tables. Not needed before import_source."""
-    path, sheet = split_member(call.config.source_dir, path, sheet)
+    path, sheet = split_member(call.config.source, path, sheet)
     options = asdict(
         ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
     )
@@ -78,7 +78,7 @@ def import_source(
     reads it. Safe to repeat: a known file is reused. The layout is detected, so pass read options only when a warning
     or error says to. To reload, replace=true from the same path keeps the read options given before, unless you give
     others. No other table is ever changed. If status is "running", repeat the same call."""
-    path, sheet = split_member(call.config.source_dir, path, sheet)
+    path, sheet = split_member(call.config.source, path, sheet)
     options = asdict(
         ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
     )

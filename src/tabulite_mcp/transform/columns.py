@@ -21,7 +21,7 @@ class Add(Step):
     expression: SqlText
 
     def apply(self, frame: Frame) -> Frame:
-        value, words = enclosed(self.expression), {fold_name(token) for token in tokens(self.expression)}
+        value, words = enclosed(self.expression), {fold_name(token) for token in tokens(self.expression, "duckdb")}
         if words & {"unnest", "unlist"} and not words & {"select", "from"}:
             raise TabuliteError("invalid_argument", "An expression gives one value a row. For more rows use explode.")
         if "over" in words:  # A window with no order of its own takes the rows as they come.
