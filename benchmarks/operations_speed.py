@@ -15,7 +15,7 @@ import duckdb
 
 from benchmarks.data import ROWS, WORK, lines, sales_file
 from benchmarks.harness import describe_peaks, peak_memory, serve, timed, verdict
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.common.sqltext import literal
 
 COLUMNS = ["order_date", "customer", "product", "channel", "quantity", "revenue"]
 RULES = [

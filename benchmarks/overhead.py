@@ -15,10 +15,10 @@ from benchmarks.harness import serve, timed, verdict
 from benchmarks.query_speed import OURS, QUESTIONS, customers_file
 from tabulite_mcp import checks
 from tabulite_mcp.analysis.binding import Analysis
-from tabulite_mcp.config import Config
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.progress import silent
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.deadline import Deadline
-from tabulite_mcp.progress import silent
 
 
 def median_seconds(work: Callable[[], Any], repeats: int) -> float:

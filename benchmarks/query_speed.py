@@ -23,7 +23,7 @@ import mcp
 
 from benchmarks.data import ROWS, WORK, sales_file
 from benchmarks.harness import Client, connect, describe_peaks, peak_memory, serve, timed, verdict
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.common.sqltext import literal
 
 PEER = "mcp-server-motherduck"
 # `{name}` is a column's value: its recommended cast for us, the typed column for the peer.

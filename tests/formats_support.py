@@ -13,8 +13,8 @@ from xml.sax.saxutils import escape
 import duckdb
 import xlsxwriter
 
+from tabulite_mcp.common.sqltext import identifier, literal
 from tabulite_mcp.reading.readers.archives import zstd
-from tabulite_mcp.sqltext import identifier, literal
 from tests.reading_support import written
 
 COMPRESS = {"gz": gzip.compress, "zst": zstd.compress, "bz2": bz2.compress, "xz": lzma.compress}

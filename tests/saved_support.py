@@ -4,7 +4,7 @@ import json
 from contextlib import closing, contextmanager
 
 from benchmarks.harness import connect
-from tabulite_mcp.config import load_config
+from tabulite_mcp.common.config import load_config
 from tabulite_mcp.runtime.calls import Runtime
 from tabulite_mcp.saved import load_offering
 from tabulite_mcp.serving.protocol import build_server

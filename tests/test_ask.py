@@ -23,10 +23,10 @@ from benchmarks.harness import free_port, serve
 from tabulite_mcp.agent import client
 from tabulite_mcp.agent.planner import Step, Summary, Watch
 from tabulite_mcp.cli import main
-from tabulite_mcp.config import load_config
+from tabulite_mcp.common.config import load_config
+from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.runtime.calls import Runtime
 from tabulite_mcp.serving.protocol import build_server
-from tabulite_mcp.workspace import Workspace
 
 KEY = "sk-test-0123456789abcdef"
 HOSTILE = "<script>alert(1)</script><img src=x>[red]x[/red]\x1b[2J\x9b1m"

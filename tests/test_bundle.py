@@ -7,7 +7,7 @@ from mcp import StdioServerParameters
 
 from scripts import bundle
 from scripts.job import SAMPLES, newcomers_environment, through_sdk
-from tabulite_mcp.version import VERSION
+from tabulite_mcp.common.version import VERSION
 
 
 def test_the_manifests_arguments_start_a_server_with_its_tools(tmp_path):

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabulite_mcp.casting import Cast, numbers
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import json_value
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import json_value
 
 DUCKDB = duckdb.connect()
 US, DE = "1,234.56", "1.234,56"

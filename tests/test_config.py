@@ -3,7 +3,7 @@
 import pytest
 from support import fails
 
-from tabulite_mcp.config import load_config
+from tabulite_mcp.common.config import load_config
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tabulite_mcp.database.cores import usable_cores
+from tabulite_mcp.common.cores import usable_cores
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Control groups and affinity are Linux's.")
 V1 = "5:memory:/other\n4:cpu,cpuacct:/docker/1f3c\n3:cpuset:/\n0::/\n"

@@ -7,10 +7,10 @@ import duckdb
 import pytest
 from support import fails
 
-from tabulite_mcp.config import Config
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.progress import silent
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.deadline import Deadline
-from tabulite_mcp.progress import silent
 
 SALES = 'channel,revenue,"Order date"\nweb,"1.000,5",31/01/2025\nweb,"2,5",01/02/2025\nstore,"7,25",13/02/2025\n'
 REVENUE = "TRY_REAL(revenue, '1.234,56')"

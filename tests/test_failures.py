@@ -4,7 +4,7 @@ import errno
 
 import pytest
 
-from tabulite_mcp.config import Config
+from tabulite_mcp.common.config import Config
 from tabulite_mcp.worker.failures import reply_to_failure
 
 

@@ -8,7 +8,7 @@ import pytest
 from support import codes, table_names
 
 from benchmarks.audit import leftovers
-from tabulite_mcp.workspace import FORMAT_VERSION
+from tabulite_mcp.common.workspace import FORMAT_VERSION
 
 OWED = """
 SELECT city, sum(TRY_REAL(amount) * TRY_REAL(tax, '1.234,56')), max(TRY_DATE(day))

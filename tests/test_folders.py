@@ -12,8 +12,8 @@ from support import codes, fails, message
 from test_faults_storage import UNPRIVILEGED
 
 from benchmarks.harness import serve
-from tabulite_mcp.config import Config, Folder
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.config import Config, Folder
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.security import fits, without_absolute_paths
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Root gives up its privileges by Linux's means.")

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tabulite_mcp.reading.opening import open_table
-from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.reading.readers import json_stream
+from tabulite_mcp.specs.options import ReadOptions
 from tests.support import codes, fails
 
 

@@ -7,8 +7,8 @@ import pytest
 from saved_support import client_for, error_of
 
 from tabulite_mcp.database.hints import HINTS
-from tabulite_mcp.transform import STEPS
-from tabulite_mcp.transform.hints import EXAMPLES
+from tabulite_mcp.specs.steps import STEPS
+from tabulite_mcp.specs.steps.hints import EXAMPLES
 
 SQLITE, DUCKDB = ["sqlite"], ["duckdb"]
 BOTH = SQLITE + DUCKDB

@@ -17,8 +17,8 @@ from reading_support import written
 from support import codes
 
 from benchmarks.harness import serve
-from tabulite_mcp.export_formats import WRITABLE
-from tabulite_mcp.sqltext import identifier, literal
+from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.sqltext import identifier, literal
 
 TEXTS = [
     *('a"b', "it's", "`x`", "[y]", "“z”", "x'); DROP TABLE names; --", '"; SELECT 1; --', "/* open", "$$", "ends\\"),

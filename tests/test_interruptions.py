@@ -11,7 +11,7 @@ from support import BEST_CHANNEL, ENDLESS, best_channel, fails, outside, table_n
 
 from benchmarks.data import lines
 from benchmarks.harness import serve
-from tabulite_mcp.workspace import Workspace
+from tabulite_mcp.common.workspace import Workspace
 
 ROWS = 150_000
 SMALL = "a,b\n1,x\n"

@@ -11,8 +11,8 @@ import pytest
 import xlsxwriter
 from support import fails
 
-from tabulite_mcp import limits
-from tabulite_mcp.limits import MAX_COLUMNS, MAX_JSON_DEPTH, MAX_ROW_BYTES, MAX_RULES, MAX_SQL_CHARS, MAX_STEPS
+from tabulite_mcp.common import limits
+from tabulite_mcp.common.limits import MAX_COLUMNS, MAX_JSON_DEPTH, MAX_ROW_BYTES, MAX_RULES, MAX_SQL_CHARS, MAX_STEPS
 
 ROWS = "a,b\n" + "1,x\n" * 500
 TOO_WIDE = [f"c{number}" for number in range(MAX_COLUMNS + 1)]

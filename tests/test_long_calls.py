@@ -10,10 +10,10 @@ import pytest
 from support import ENDLESS, outside, table_names, wait_for
 
 from benchmarks.harness import ToolFailed, connect, serve
-from tabulite_mcp.config import load_config
+from tabulite_mcp.common.config import load_config
+from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.runtime.calls import Runtime
 from tabulite_mcp.serving.protocol import build_server
-from tabulite_mcp.workspace import Workspace
 
 
 @pytest.fixture(scope="module")

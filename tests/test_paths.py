@@ -7,8 +7,8 @@ from pathlib import PureWindowsPath
 import pytest
 from support import fails
 
-from tabulite_mcp.results import dumps
-from tabulite_mcp.sqltext import sqlite_uri
+from tabulite_mcp.common.results import dumps
+from tabulite_mcp.common.sqltext import sqlite_uri
 
 TEXT = "a,b\n1,x\n"
 

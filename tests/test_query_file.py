@@ -9,13 +9,13 @@ import pytest
 from support import codes, fails, message
 
 from tabulite_mcp import TabuliteError
-from tabulite_mcp.config import Config
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.progress import silent
 from tabulite_mcp.database import gate
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.deadline import Deadline
 from tabulite_mcp.file_queries import SourceFiles, query_file
 from tabulite_mcp.file_queries.filesystem import ReadOnlyFiles
-from tabulite_mcp.progress import silent
 
 ROWS = "".join(f"item {n},{n * 101}.25\n" for n in range(1, 9))
 AS_IMPORTED = {

@@ -4,7 +4,7 @@ import pytest
 from reading_support import BODY, HEADER, read
 from support import fails
 
-from tabulite_mcp.limits import MAX_COLUMNS
+from tabulite_mcp.common.limits import MAX_COLUMNS
 
 AB = [["a", "b"], ["1", "x"], ["2", "y"]]
 CLEAN = {

@@ -15,7 +15,7 @@ from mcp import types
 from mcp.shared.exceptions import MCPError
 
 from benchmarks.harness import ToolFailed, connect, serve
-from tabulite_mcp.config import load_config
+from tabulite_mcp.common.config import load_config
 from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.offering.definition import Offering, Resource
 from tabulite_mcp.runtime.calls import Runtime

@@ -3,7 +3,7 @@
 import pytest
 from support import ENDLESS, fails, outside, pages
 
-from tabulite_mcp.results import dumps
+from tabulite_mcp.common.results import dumps
 
 BUDGET = 2000
 NAMES = [f"measurement_{number}" for number in range(60)]

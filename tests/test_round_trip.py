@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tabulite_mcp import formats
-from tabulite_mcp.export_formats import WRITABLE
+from tabulite_mcp.common import formats
+from tabulite_mcp.common.export_formats import WRITABLE
 
 EXTENSIONS = [extension for item in WRITABLE for extension in item.extensions if formats.of_file(f"x{extension}")]
 CELLS = [

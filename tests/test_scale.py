@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 from support import codes, fails, message, pages
 
-from tabulite_mcp.limits import MAX_COLUMNS
-from tabulite_mcp.results import dumps
+from tabulite_mcp.common.limits import MAX_COLUMNS
+from tabulite_mcp.common.results import dumps
 
 NAMES = [f"answer to question {number}" for number in range(MAX_COLUMNS)]
 FILES = [f"many/{number // 100}/day_{number:04}.csv" for number in range(900, 1300)]

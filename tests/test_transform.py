@@ -15,7 +15,7 @@ import duckdb
 import pytest
 from support import codes, fails
 
-from tabulite_mcp import transform
+from tabulite_mcp.specs import steps as transform
 
 _rng = random.Random(6)
 NAMES = ["id", "city", "score", "day", "tags"]

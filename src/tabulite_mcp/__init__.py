@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.version import VERSION as __version__
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from tabulite_mcp.api import Tabulite

@@ -8,9 +8,9 @@ from textwrap import fill
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, get_type_hints
 
 from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
-from tabulite_mcp.config import load_config
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.config import load_config
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.calls import Call, Runtime
 from tabulite_mcp.saved import load_offering
 from tabulite_mcp.security import without_absolute_paths

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
-from tabulite_mcp.config import parse_seconds
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.specs import Names, Spec
-from tabulite_mcp.sqltext import tokens
+from tabulite_mcp.common.config import parse_seconds
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import tokens
+from tabulite_mcp.specs.base import Names, Spec
 
 MAX_LIST_ITEMS = 1000
 _ENVIRONMENT = re.compile(r"\$\{env\.(\w+)\}")

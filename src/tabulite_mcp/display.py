@@ -11,9 +11,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.progress import Report
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.results import Document, dumps
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 

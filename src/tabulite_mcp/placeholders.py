@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from tabulite_mcp.sqltext import fold_name, token_matches, tokens
+from tabulite_mcp.common.sqltext import fold_name, token_matches, tokens
 
 _PLACEHOLDER = re.compile(r"(?<![\w:'\"`)\]]):([A-Za-z_]\w*)")  # Not DuckDB's x::INT, {key:value} or lambda x:x.
 _AFTER_SORT_KEY = ("", ",", ")", ";", "asc", "desc", "limit", "having", "order")

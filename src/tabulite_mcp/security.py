@@ -13,10 +13,10 @@ from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path, PureWindowsPath
 
-from tabulite_mcp import formats
-from tabulite_mcp.config import Config, Folder
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.limits import MAX_PATH_CHARS
+from tabulite_mcp.common import formats
+from tabulite_mcp.common.config import Config, Folder
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.limits import MAX_PATH_CHARS
 
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.IGNORECASE)
 _MAX_STEM_BYTES = 180

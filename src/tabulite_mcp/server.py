@@ -6,10 +6,10 @@ import signal
 import sys
 from contextlib import closing, suppress
 
-from tabulite_mcp.config import load_config
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.config import load_config
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.version import VERSION
 from tabulite_mcp.runtime.calls import Runtime
-from tabulite_mcp.version import VERSION
 
 
 def _parser() -> argparse.ArgumentParser:

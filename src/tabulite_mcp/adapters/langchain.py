@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from tabulite_mcp.adapters.schemas import tool_schemas
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import Document, dumps, within
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document, dumps, within
 from tabulite_mcp.tools.definition import Tool
 
 try:

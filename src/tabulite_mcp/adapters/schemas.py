@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import Any, Literal
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.pages import view_uri
 from tabulite_mcp.tools.definition import Tool
-from tabulite_mcp.views import view_uri
 
 SchemaFormat = Literal["mcp", "openai", "anthropic"]
 

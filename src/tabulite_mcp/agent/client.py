@@ -19,7 +19,7 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
 from tabulite_mcp.agent.planner import Outcome, Planner, Run, Step, Summary, Watch
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 
 _TIMEOUT = 90.0  # Twice what the server allows itself for a call.
 _MODEL_SETTINGS = ("TABULITE_LLM_", "OPENAI_")

@@ -8,9 +8,9 @@ from typing import Any
 import openai
 
 from tabulite_mcp.agent.settings import ModelSettings
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import shorten
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.results import Document, dumps
 
 _TIMEOUT = openai.Timeout(300, connect=10)
 _CHECK_KEY = "Set TABULITE_LLM_API_KEY to a key that it accepts."

@@ -9,8 +9,8 @@ from tabulite_mcp.agent import endpoint
 from tabulite_mcp.agent.planner import Outcome, Run, Step, Summary
 from tabulite_mcp.agent.settings import ModelSettings
 from tabulite_mcp.agent.wording import cautions, has_rows, statement
-from tabulite_mcp.notices import counted, shorten
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.common.notices import counted, shorten
+from tabulite_mcp.common.results import Document, dumps
 
 _PROMPT = (
     "Answer the user's question about their data with the tools. Profile a table before you query it, and take every "

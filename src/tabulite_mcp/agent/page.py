@@ -7,7 +7,7 @@ from html import escape
 from tabulite_mcp import display
 from tabulite_mcp.agent import wording
 from tabulite_mcp.agent.planner import Outcome, Run, Summary
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.results import Document
 
 _HEAD = """<!doctype html>
 <html lang="en">

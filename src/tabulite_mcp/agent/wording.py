@@ -1,8 +1,8 @@
 """A run in a few words, for the terminal and the page alike."""
 
 from tabulite_mcp.agent.planner import Outcome, Step
-from tabulite_mcp.notices import counted, shorten
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.common.notices import counted, shorten
+from tabulite_mcp.common.results import Document, dumps
 
 _LISTINGS = {"tables": ("table", "name"), "sources": ("file", "path"), "columns": ("column", "name")}
 

@@ -16,9 +16,9 @@ from tabulite_mcp.analysis.syntax import (
     window_of,
     with_values,
 )
-from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters
-from tabulite_mcp.sqltext import fold_name
+from tabulite_mcp.specs.records import Table
 
 ROWID = -1
 

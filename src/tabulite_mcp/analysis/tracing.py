@@ -7,9 +7,9 @@ from sqlglot import exp
 from tabulite_mcp.analysis import syntax
 from tabulite_mcp.analysis.binding import ROWID, Analysis, Ref
 from tabulite_mcp.analysis.syntax import Node
-from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.common.sqltext import duckdb_ascii_case, literal
 from tabulite_mcp.database.functions import duckdb_fold
-from tabulite_mcp.sqltext import duckdb_ascii_case, literal
+from tabulite_mcp.specs.records import Column, Table
 
 Step = tuple[str, tuple[str | int, ...]]  # A text function, and its arguments after the first.
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from tabulite_mcp.casting import booleans, dates, numbers
 from tabulite_mcp.casting.grammar import Grammar, Value
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.common.sqltext import literal
 
 DUCKDB_TYPES = {
     "INTEGER": "BIGINT",

@@ -3,8 +3,8 @@
 import re
 
 from tabulite_mcp.casting.grammar import PLAIN_PAD, Grammar, any_case
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import literal
 
 # Pairs that the profiler looks for, besides the plain words.
 FORMATS = ("on/off", "ja/nein", "oui/non", "sí/no", "si/no", "sim/não", "ja/nee", "wahr/falsch", "vrai/faux")

@@ -7,8 +7,8 @@ import re
 from datetime import datetime, timedelta
 
 from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped, when_matches
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import literal
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"

@@ -7,7 +7,7 @@ backtrack, since a cell may be megabytes long.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.common.sqltext import literal
 
 Value = int | float | str | None
 

@@ -4,8 +4,8 @@ import math
 import re
 
 from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, escaped, when_matches
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import literal
 
 # The example that names each format, with its grouping mark (a pattern) and its decimal mark.
 FORMATS = {

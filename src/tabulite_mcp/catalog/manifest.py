@@ -3,10 +3,10 @@
 import sqlite3
 from dataclasses import astuple, dataclass, field, fields
 
-from tabulite_mcp.catalog.records import Entry, Record
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.sqltext import fold_name, identifier, literal
-from tabulite_mcp.workspace import FORMAT_VERSION, require_known_format
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.sqltext import fold_name, identifier, literal
+from tabulite_mcp.common.workspace import FORMAT_VERSION, require_known_format
+from tabulite_mcp.specs.records import Entry, Record
 
 RESERVED_PREFIX = "_tabulite_"
 STAGING_PREFIX = f"{RESERVED_PREFIX}staging_"

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Literal
 
-from tabulite_mcp.catalog.records import Entry
 from tabulite_mcp.catalog.store import Catalog
-from tabulite_mcp.config import Config
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.security import find_source
+from tabulite_mcp.specs.records import Entry
 
 SourceState = Literal["same", "changed", "gone", "unreadable"]
 

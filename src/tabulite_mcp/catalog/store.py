@@ -16,10 +16,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from tabulite_mcp.catalog.records import Record
-from tabulite_mcp.formats import with_logs
+from tabulite_mcp.common.formats import with_logs
+from tabulite_mcp.common.workspace import FORMAT_VERSION, require_known_format
 from tabulite_mcp.security import Source
-from tabulite_mcp.workspace import FORMAT_VERSION, require_known_format
+from tabulite_mcp.specs.records import Record
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from tabulite_mcp.charts.fields import Field
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_POINTS
-from tabulite_mcp.notices import examples, shorten
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_POINTS
+from tabulite_mcp.common.notices import examples, shorten
 
 _FEW_BARS = 30
 _COMPARABLE = 5  # Measures share an axis when none is more than this many times another.

@@ -9,10 +9,10 @@ from tabulite_mcp.charts.binning import Bins, bins_for
 from tabulite_mcp.charts.choice import Choice
 from tabulite_mcp.charts.fields import Field, as_datetime, caption
 from tabulite_mcp.charts.marks import Drawing, all_null, series_of
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_BINNED_ROWS, MAX_CHART_COLORS
+from tabulite_mcp.common.results import Document, dumps, json_value
 from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_BINNED_ROWS, MAX_CHART_COLORS
-from tabulite_mcp.results import Document, dumps, json_value
 
 
 def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Drawing:

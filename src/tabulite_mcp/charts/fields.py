@@ -12,12 +12,12 @@ from itertools import islice, pairwise
 from typing import Any, Literal
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_CHART_PERIODS
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_CHART_PERIODS
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.results import dumps, json_value
 from tabulite_mcp.profiler.candidates import candidates
 from tabulite_mcp.reading.names import sql_name
-from tabulite_mcp.results import dumps, json_value
 
 DAY = 86_400_000  # Times are milliseconds since 1970, in UTC.
 

@@ -7,10 +7,10 @@ from itertools import product
 from tabulite_mcp.charts import encoding
 from tabulite_mcp.charts.choice import Choice
 from tabulite_mcp.charts.fields import Field, caption, every_period
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_PERIODS
-from tabulite_mcp.notices import shorten
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_PERIODS
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.results import Document
 
 _TOLD_UNUSED = 2  # Columns that only the tooltips show.
 _ZOOM = [{"name": "zoom", "select": {"type": "interval", "zoom": "wheel![event.shiftKey]"}, "bind": "scales"}]

@@ -7,12 +7,12 @@ from io import BytesIO
 import vl_convert
 from PIL import Image
 
-from tabulite_mcp import views
+from tabulite_mcp import pages as views
 from tabulite_mcp.catalog.store import Catalog
-from tabulite_mcp.config import Config
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import Document
-from tabulite_mcp.workspace import Workspace, publish, scratch
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.workspace import Workspace, publish, scratch
 
 _SCALE = 1.5
 

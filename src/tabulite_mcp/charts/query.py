@@ -8,14 +8,14 @@ from tabulite_mcp.charts.choice import Choice, choose
 from tabulite_mcp.charts.counts import draw_counts
 from tabulite_mcp.charts.fields import Field, caption
 from tabulite_mcp.charts.marks import Drawing, NothingToDraw, draw_rows
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_CHART_COLUMNS, MAX_CHART_POINTS
+from tabulite_mcp.common.notices import Notice, counted, examples, shorten
+from tabulite_mcp.common.results import Document, json_value, with_warnings
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_CHART_COLUMNS, MAX_CHART_POINTS
-from tabulite_mcp.notices import Notice, counted, examples, shorten
 from tabulite_mcp.queries.execute import execute
 from tabulite_mcp.reading.names import sql_name
-from tabulite_mcp.results import Document, json_value, with_warnings
 
 _LONGEST_CELL = 1000
 

@@ -8,7 +8,6 @@ from sqlglot import exp
 
 from tabulite_mcp.analysis.binding import Analysis
 from tabulite_mcp.analysis.syntax import called
-from tabulite_mcp.catalog.records import Table
 from tabulite_mcp.checks import (
     casts,
     coercions,
@@ -26,10 +25,11 @@ from tabulite_mcp.checks import (
 )
 from tabulite_mcp.checks.context import Context
 from tabulite_mcp.checks.facts import Facts
+from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.notices import Notice
 from tabulite_mcp.offload import Unsupported
+from tabulite_mcp.specs.records import Table
 
 # The cheap ones first, in case time runs out.
 _CHECKS: dict[Callable[[Context], Iterator[Notice | str]], str] = {

@@ -8,10 +8,10 @@ from tabulite_mcp.analysis import syntax
 from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.casting import FUNCTIONS, Cast
-from tabulite_mcp.catalog.records import Column
 from tabulite_mcp.checks.context import Context, cast_of
-from tabulite_mcp.notices import Notice, examples
+from tabulite_mcp.common.notices import Notice, examples
 from tabulite_mcp.profiler.describe import ambiguity, mixed_units
+from tabulite_mcp.specs.records import Column
 
 
 def strict_casts(query: Context) -> Iterator[Notice]:

@@ -8,8 +8,8 @@ from tabulite_mcp.analysis import syntax
 from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.checks.context import Context, cast_of
+from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.database.columnar import relation
-from tabulite_mcp.notices import Notice, counted, examples
 
 _MOMENT, _REAL = Cast("DATETIME"), Cast("REAL")
 

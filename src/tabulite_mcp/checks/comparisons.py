@@ -11,7 +11,7 @@ from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.checks.context import Context
-from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.profiler.describe import ambiguity
 
 RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)

@@ -13,7 +13,7 @@ from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.analysis.tracing import Text, Tracer
 from tabulite_mcp.casting import FUNCTIONS, Cast
 from tabulite_mcp.checks.facts import Facts
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.common.notices import shorten
 
 N = TypeVar("N", bound=Node)
 _CLEANING = ("replace", "trim", "ltrim", "rtrim", "nullif", "substr", "substring")

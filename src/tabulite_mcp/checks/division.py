@@ -7,7 +7,7 @@ from sqlglot import exp
 from tabulite_mcp.analysis import syntax
 from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.checks.context import Context
-from tabulite_mcp.notices import Notice
+from tabulite_mcp.common.notices import Notice
 
 
 def integer_division(query: Context) -> Iterator[Notice]:

@@ -4,10 +4,10 @@ from typing import Any
 
 from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.specs.records import Table
 
 
 def values_of(text: Text) -> str:

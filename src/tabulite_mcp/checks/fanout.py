@@ -11,7 +11,7 @@ from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.checks.context import Context
 from tabulite_mcp.checks.links import Links, links_of
 from tabulite_mcp.checks.repeats import Repeat, probe
-from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.offload import Unsupported
 
 

@@ -8,9 +8,9 @@ from tabulite_mcp.analysis import syntax
 from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.checks.context import Context
+from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.functions import duckdb_fold
-from tabulite_mcp.notices import Notice, counted, examples
 
 _MOST_KEYS = 8  # Past that, a query is after rows that are exactly the same.
 

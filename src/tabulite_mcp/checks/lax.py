@@ -10,7 +10,7 @@ from tabulite_mcp.analysis.kinds import ARITHMETIC
 from tabulite_mcp.analysis.syntax import Node
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.checks.context import Context
-from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.profiler.describe import ambiguity
 
 _MATH = ("abs", "round", "floor", "ceil", "ceiling", "sqrt", "ln", "log", "log10", "exp", "pow", "power", "sign")

@@ -11,7 +11,7 @@ from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.checks.comparisons import RANGES
 from tabulite_mcp.checks.context import Context
-from tabulite_mcp.notices import Notice, examples
+from tabulite_mcp.common.notices import Notice, examples
 
 _ISO_START = re.compile("[0-9]{4}-(?:[0-9]{2}|%)")
 _OTHER_DATE = re.compile("(?![0-9]{4}-[0-9]{2}-[0-9]{2})(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{8}$)")

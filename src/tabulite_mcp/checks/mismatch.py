@@ -10,9 +10,9 @@ from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.checks.context import Context
 from tabulite_mcp.checks.facts import values_of
 from tabulite_mcp.checks.links import links_of
+from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.sqltext import duckdb_ascii_case
 from tabulite_mcp.database.functions import duckdb_fold
-from tabulite_mcp.notices import Notice, counted, examples
-from tabulite_mcp.sqltext import duckdb_ascii_case
 
 _LOWER_TRIM = duckdb_ascii_case("lower", "trim({}, ' ')")
 # Ways to clean a key, as the caller writes them and as we test them. The last covers the others.

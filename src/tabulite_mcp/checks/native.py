@@ -12,8 +12,8 @@ from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.checks.casts import is_null_test, share, tried_together, values_skipped, wrong_format
 from tabulite_mcp.checks.context import Context, cast_of
 from tabulite_mcp.checks.facts import values_of
-from tabulite_mcp.notices import Notice, counted, examples
-from tabulite_mcp.sqltext import duckdb_list
+from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.sqltext import duckdb_list
 
 _PLAIN_TYPE = re.compile(r"[A-Z][A-Z0-9_]*(?:\([0-9]+(?:, [0-9]+)?\))?")
 

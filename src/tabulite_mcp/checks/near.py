@@ -13,9 +13,9 @@ from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.checks.context import Context
 from tabulite_mcp.checks.facts import Facts, values_of
+from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.database.functions import duckdb_fold, fold
-from tabulite_mcp.notices import Notice, counted, examples
-from tabulite_mcp.sqltext import literal
 
 _FEW_VALUES = 1000
 _MOST_LITERALS = 40

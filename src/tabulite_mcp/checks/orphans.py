@@ -11,7 +11,7 @@ from tabulite_mcp.analysis.tracing import Text
 from tabulite_mcp.checks.context import Context
 from tabulite_mcp.checks.facts import values_of
 from tabulite_mcp.checks.links import links_of
-from tabulite_mcp.notices import examples
+from tabulite_mcp.common.notices import examples
 
 
 def orphans(query: Context) -> Iterator[str]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from tabulite_mcp.catalog.origins import SourceState, source_state
-from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import Notice
+from tabulite_mcp.specs.records import Table
 
 _MOST_SECONDS = 15.0  # For hashing the files that were touched since their import.
 

@@ -11,7 +11,7 @@ from tabulite_mcp.cli.ask import ask
 from tabulite_mcp.cli.demo import demo
 from tabulite_mcp.cli.options import AsJson, Shared, Source, Workspace
 from tabulite_mcp.cli.tool_commands import add_tool_commands
-from tabulite_mcp.version import VERSION
+from tabulite_mcp.common.version import VERSION
 
 
 def _show_version(wanted: bool) -> None:

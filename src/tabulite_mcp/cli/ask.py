@@ -12,8 +12,8 @@ from tabulite_mcp.agent.planner import Planner, Run, Summary, Watch
 from tabulite_mcp.agent.settings import read_settings
 from tabulite_mcp.agent.terminal import Terminal
 from tabulite_mcp.cli.options import AsJson, Shared, Source, Workspace
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import SURROGATE, Document, dumps
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import SURROGATE, Document, dumps
 
 
 def ask(

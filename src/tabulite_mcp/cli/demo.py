@@ -5,7 +5,7 @@ import os
 import typer
 
 from tabulite_mcp.cli.options import Shared
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 
 
 def demo() -> None:

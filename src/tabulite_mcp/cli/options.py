@@ -9,9 +9,9 @@ import typer
 
 from tabulite_mcp import display
 from tabulite_mcp.cli import reports
-from tabulite_mcp.config import load_config
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.common.config import load_config
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document, dumps
 from tabulite_mcp.runtime.calls import Call, Runtime
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON result.")]

@@ -1,6 +1,6 @@
 """Results whose examples are nested, laid out as tables for a terminal."""
 
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.common.results import Document, dumps
 
 
 def _pairs(values: Document) -> str:

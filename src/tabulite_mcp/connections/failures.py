@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 
 _MISSING = "There is no such file. Check the connection's path."
 _BAD_CREDENTIALS = "The credentials are missing, wrong or expired. Check the connection's storage."

@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 
 import fsspec
 
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.connections.failures import fetch_error
 from tabulite_mcp.connections.s3_listing import Listing
-from tabulite_mcp.deadline import Deadline
-from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.security import is_glob
-from tabulite_mcp.workspace import require_space
 
 _PACKAGES = {"s3": "s3fs", "https": "aiohttp", "http": "aiohttp"}
 _STORAGE_KEYS = {"s3": ("key", "secret", "token", "endpoint_url", "region", "anon")}

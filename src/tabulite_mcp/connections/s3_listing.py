@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any
 
-from tabulite_mcp import formats
-from tabulite_mcp.deadline import Deadline
+from tabulite_mcp.common import formats
+from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.security import fits, is_glob
 
 _FORMATS_IN_PARTS = ("parquet", "csv", "json", "jsonl")

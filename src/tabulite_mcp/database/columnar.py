@@ -8,13 +8,13 @@ from typing import Any
 
 import duckdb
 
-from tabulite_mcp.catalog.records import Table
-from tabulite_mcp.database.cores import usable_cores
+from tabulite_mcp.common.cores import usable_cores
+from tabulite_mcp.common.deadline import Deadline, timeout_error
+from tabulite_mcp.common.errors import CopyUnusable
+from tabulite_mcp.common.sqltext import literal
+from tabulite_mcp.common.workspace import Workspace, spare_bytes
 from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.deadline import Deadline, timeout_error
-from tabulite_mcp.errors import CopyUnusable
-from tabulite_mcp.sqltext import literal
-from tabulite_mcp.workspace import Workspace, spare_bytes
+from tabulite_mcp.specs.records import Table
 
 _MAX_ATTACHED = 64
 _MAX_SPILL = 32 << 30

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from tabulite_mcp.sqltext import sqlite_uri
+from tabulite_mcp.common.sqltext import sqlite_uri
 
 _NO_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 

@@ -9,16 +9,16 @@ import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
 from tabulite_mcp.casting import FUNCTIONS, Cast
-from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.notices import Notice, examples, shorten
+from tabulite_mcp.common.sqltext import duckdb_datetime_text, identifier, literal
 from tabulite_mcp.database import gate, hints
 from tabulite_mcp.database.columnar import relation, stream
 from tabulite_mcp.database.functions import duckdb_fold
 from tabulite_mcp.database.guard import read_only_error
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.notices import Notice, examples, shorten
-from tabulite_mcp.sqltext import duckdb_datetime_text, identifier, literal
+from tabulite_mcp.specs.records import Table
 
 # Python's types would lose something of these (months, nanoseconds, infinity), so DuckDB writes them out.
 _AS_TEXT = re.compile("interval|date|time.*|bit|bignum|uuid|geometry")

@@ -9,9 +9,9 @@ from functools import lru_cache, partial
 from typing import Any
 
 from tabulite_mcp.casting import FUNCTIONS, grammar
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.database import windows
 from tabulite_mcp.database.statistics import AGGREGATES, number
-from tabulite_mcp.errors import TabuliteError
 
 # SQLite reports only that a function raised, so the function leaves its reason with this callback.
 Blame = Callable[[TabuliteError], None]

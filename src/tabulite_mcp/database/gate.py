@@ -11,11 +11,11 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tabulite_mcp.casting import FUNCTIONS
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database import hints
 from tabulite_mcp.database.guard import read_only_error
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import shorten
-from tabulite_mcp.sqltext import fold_name
 
 _QUERY_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"}
 _TABLE_FUNCTIONS = ("range", "generate_series", "unnest", "json_each", "json_tree")

@@ -3,10 +3,10 @@
 import sqlite3
 
 from tabulite_mcp.catalog.manifest import RESERVED_PREFIX
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_SQL_CHARS
-from tabulite_mcp.notices import shorten
-from tabulite_mcp.sqltext import fold_name, tokens
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_SQL_CHARS
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.sqltext import fold_name, tokens
 
 _DENIED_FUNCTIONS = {"load_extension", "fts3_tokenizer", "sqlite_log"}
 _DENIED_TABLES = {"sqlite_stmt", "sqlite_dbpage", "sqlite_memstat", "dbstat", "bytecode", "tables_used"}

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from tabulite_mcp.sqltext import fold_name, tokens
+from tabulite_mcp.common.sqltext import fold_name, tokens
 
 Dialect = Literal["sqlite", "duckdb"]
 

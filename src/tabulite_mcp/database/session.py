@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.catalog import manifest
-from tabulite_mcp.catalog.records import Column, Record, Table
 from tabulite_mcp.catalog.store import Catalog
-from tabulite_mcp.config import Config
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.progress import Report, silent
+from tabulite_mcp.common.sqltext import fold_name
+from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.columnar import ColumnarEngine, spill_folder
 from tabulite_mcp.database.connect import reading, unlocked_state
 from tabulite_mcp.database.sqlite import SqliteEngine
-from tabulite_mcp.deadline import Deadline
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.progress import Report, silent
 from tabulite_mcp.security import Source
-from tabulite_mcp.sqltext import fold_name
-from tabulite_mcp.workspace import Workspace
+from tabulite_mcp.specs.records import Column, Record, Table
 
 _ENGINE_SHARE = 0.6  # Of the memory limit. The rest is for Python and for what the engines do not count.
 _MAX_REMEMBERED = 2000

@@ -10,15 +10,15 @@ from types import MappingProxyType
 from typing import Any
 
 from tabulite_mcp.catalog import manifest
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.limits import MAX_ROW_BYTES
+from tabulite_mcp.common.sqltext import fold_name, identifier, tokens, unquoted, with_backticks
+from tabulite_mcp.common.workspace import disk_full, spare_bytes
 from tabulite_mcp.database import functions, hints
 from tabulite_mcp.database.connect import open_read_only
 from tabulite_mcp.database.guard import Authorizer, check_text, read_only_error
 from tabulite_mcp.database.windows import Respelled
-from tabulite_mcp.deadline import Deadline
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.limits import MAX_ROW_BYTES
-from tabulite_mcp.sqltext import fold_name, identifier, tokens, unquoted, with_backticks
-from tabulite_mcp.workspace import disk_full, spare_bytes
 
 Parameters = Mapping[str, Any]
 NO_PARAMETERS: Parameters = MappingProxyType({})

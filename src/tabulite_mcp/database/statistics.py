@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tabulite_mcp.casting import grammar
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 
 _read_real = grammar("REAL", None).read
 

@@ -7,9 +7,9 @@ So such a call is respelled: SQLite's own `group_concat` gathers the frame, and 
 import json
 from itertools import pairwise
 
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import fold_name, token_matches, unquoted
 from tabulite_mcp.database.statistics import AGGREGATES, number
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.sqltext import fold_name, token_matches, unquoted
 
 PACK, OF_FRAME = "_tabulite_pack", "_tabulite_of_frame"
 

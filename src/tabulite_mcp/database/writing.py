@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.store import Catalog
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.workspace import Workspace, spare_bytes
 from tabulite_mcp.database.connect import reading
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.workspace import Workspace, spare_bytes
 
 BUSY_SECONDS = 30
 _PAGE_BYTES = 16384

@@ -5,21 +5,21 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import Document, with_warnings
+from tabulite_mcp.common.workspace import publish, scratch
 from tabulite_mcp.database.duckdb_dialect import Result
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.export_formats import WRITABLE
 from tabulite_mcp.exporter.formats import TextSink
 from tabulite_mcp.exporter.native import NotNative, write_natively
 from tabulite_mcp.exporter.parquet import ParquetSink
 from tabulite_mcp.exporter.sink import Sink, Target
-from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.declared import Types
 from tabulite_mcp.queries.execute import execute
-from tabulite_mcp.results import Document, with_warnings
 from tabulite_mcp.security import safe_export_name
-from tabulite_mcp.workspace import publish, scratch
 
 _BATCH_BYTES = 1 << 20
 _EXTENSIONS = [extension for item in WRITABLE for extension in item.extensions]

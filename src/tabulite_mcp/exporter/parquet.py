@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
+from tabulite_mcp.common.notices import examples
+from tabulite_mcp.common.sqltext import duckdb_path, identifier, literal
+from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.exporter.sink import Sink, Target, as_moment, as_text
-from tabulite_mcp.notices import examples
 from tabulite_mcp.reading.names import column_names
-from tabulite_mcp.sqltext import duckdb_path, identifier, literal
-from tabulite_mcp.workspace import require_space
 
 _GROUP_BYTES = 16 << 20
 _GROUP_ROWS = 122_880

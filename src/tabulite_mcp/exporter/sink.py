@@ -8,11 +8,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import dumps, json_value
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.declared import Types
-from tabulite_mcp.results import dumps, json_value
 
 
 @dataclass(frozen=True)

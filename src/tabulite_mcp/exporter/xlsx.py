@@ -10,12 +10,12 @@ from typing import Any
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_SHEET_CELL_CHARS, MAX_SHEET_COLUMNS, MAX_SHEET_ROWS
+from tabulite_mcp.common.notices import counted, examples, shorten
+from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.exporter.sink import Sink, Target, as_moment, as_text
-from tabulite_mcp.limits import MAX_SHEET_CELL_CHARS, MAX_SHEET_COLUMNS, MAX_SHEET_ROWS
-from tabulite_mcp.notices import counted, examples, shorten
-from tabulite_mcp.workspace import require_space
 
 _DIGITS = 15
 _EPOCH = datetime.datetime(1899, 12, 30)

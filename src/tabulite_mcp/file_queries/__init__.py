@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from tabulite_mcp.catalog.store import source_stamp
-from tabulite_mcp.config import Folder
+from tabulite_mcp.common.config import Folder
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.formats import BY_NAME, by_extension
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.file_queries.parquet import parquet_view
 from tabulite_mcp.file_queries.text import text_view
-from tabulite_mcp.formats import BY_NAME, by_extension
-from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.answers import query_sql
-from tabulite_mcp.results import Document
 from tabulite_mcp.security import Source, find_source
 
 VIEW = "data"

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from duckdb import DuckDBPyConnection
 from fsspec import AbstractFileSystem
 
-from tabulite_mcp.sqltext import duckdb_list
+from tabulite_mcp.common.sqltext import duckdb_list
 
 PREFIX = "source://"
 

@@ -11,16 +11,16 @@ from pathlib import Path
 import duckdb
 
 from tabulite_mcp.catalog.store import Catalog
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.sqltext import identifier, literal
+from tabulite_mcp.common.workspace import require_space, scratch
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer.columnar import TABLE, building
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.plans import plan_import
-from tabulite_mcp.notices import Notice
-from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.security import Source
-from tabulite_mcp.sqltext import identifier, literal
-from tabulite_mcp.workspace import require_space, scratch
+from tabulite_mcp.specs.options import ReadOptions
 
 _DATABASE = TABLE.partition(".")[0]
 _CURED_BY_OPTIONS = ("bad_encoding", "bad_quoting", "invalid_argument")

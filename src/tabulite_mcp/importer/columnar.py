@@ -16,12 +16,12 @@ from typing import Any
 import duckdb
 
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast
-from tabulite_mcp.database.cores import usable_cores
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.cores import usable_cores
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_COLUMNS
+from tabulite_mcp.common.sqltext import duckdb_path, literal
 from tabulite_mcp.importer.rewriting import NULL_CELL, Row, rewrite
-from tabulite_mcp.limits import MAX_COLUMNS
 from tabulite_mcp.reading.plain import MAX_PLAIN_LINE
-from tabulite_mcp.sqltext import duckdb_path, literal
 
 TABLE = "draft.data"
 COPY = "built.data"

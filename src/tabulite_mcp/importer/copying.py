@@ -5,12 +5,12 @@ from itertools import islice
 from duckdb import DuckDBPyConnection
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.catalog.records import Column
+from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.columnar import signature
 from tabulite_mcp.importer.columnar import COPY, TABLE, Builder
 from tabulite_mcp.profiler.profile import Profiler
 from tabulite_mcp.reading.names import sql_name
-from tabulite_mcp.workspace import Workspace
+from tabulite_mcp.specs.records import Column
 
 _MAX_PRECOMPUTED = 200  # Later columns are cast when queried.
 

@@ -5,11 +5,11 @@ import secrets
 import adbc_driver_sqlite.dbapi
 
 from tabulite_mcp.catalog import manifest
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.sqltext import identifier
+from tabulite_mcp.common.workspace import Workspace, require_space
 from tabulite_mcp.database.writing import BUSY_SECONDS, transaction
 from tabulite_mcp.importer.columnar import TABLE, Builder
-from tabulite_mcp.progress import Report
-from tabulite_mcp.sqltext import identifier
-from tabulite_mcp.workspace import Workspace, require_space
 
 _PART_BYTES = 16 << 20
 

@@ -1,8 +1,8 @@
 """Collecting the tables of many files, loaded one at a time, into one."""
 
+from tabulite_mcp.common.sqltext import duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.rewriting import Row
-from tabulite_mcp.sqltext import duckdb_literal
 
 _GATHERED = "draft.gathered"
 _SMALL_CHARS = 1 << 17

@@ -13,9 +13,9 @@ from typing import Any
 
 from tabulite_mcp.catalog.manifest import Listing
 from tabulite_mcp.catalog.origins import SourceState
-from tabulite_mcp.catalog.records import Entry, Table
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.sqltext import fold_name
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import fold_name
+from tabulite_mcp.specs.records import Entry, Table
 
 
 def digest(*parts: Any) -> str:

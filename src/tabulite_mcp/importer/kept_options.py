@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from tabulite_mcp.catalog.records import Table
-from tabulite_mcp.config import Config
-from tabulite_mcp.reading.options import ReadOptions
-from tabulite_mcp.results import dumps
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.results import dumps
+from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.specs.records import Table
 
 
 def given(options: ReadOptions) -> dict[str, Any]:

@@ -6,23 +6,23 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from tabulite_mcp.common.limits import MAX_COLUMNS
+from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.sqltext import duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers, maybe_escaped_cells
 from tabulite_mcp.importer.subtotals import subtotal_caution
 from tabulite_mcp.importer.totals import find_totals, leading_total
-from tabulite_mcp.limits import MAX_COLUMNS
-from tabulite_mcp.notices import Notice, counted, examples
-from tabulite_mcp.progress import Report
 from tabulite_mcp.reading.cells import at
 from tabulite_mcp.reading.formulas import kept_apostrophes
 from tabulite_mcp.reading.general import Account, read_rows
 from tabulite_mcp.reading.layout import Layout
 from tabulite_mcp.reading.names import column_names
-from tabulite_mcp.reading.options import ReadOptions
 from tabulite_mcp.reading.plain import plain_account
 from tabulite_mcp.reading.remarks import remarks
 from tabulite_mcp.reading.tables import Opened, Records, Text, require_width
-from tabulite_mcp.sqltext import duckdb_literal
+from tabulite_mcp.specs.options import ReadOptions
 
 _REPORTED_ROWS = 50_000
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from tabulite_mcp.common.sqltext import duckdb_list, duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE_IN_DUCKDB
-from tabulite_mcp.sqltext import duckdb_list, duckdb_literal
 
 _COLUMNS_AT_ONCE = 20
 _JUDGED_CELLS = 1000

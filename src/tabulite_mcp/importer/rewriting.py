@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import cast
 
-from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.common.limits import MAX_ROW_BYTES
+from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.reading.tables import oversized_row
-from tabulite_mcp.workspace import require_space
 
 # Larger batches are slower: they outlive the garbage collector's young generations.
 _BATCH_ROWS = 400

@@ -2,18 +2,18 @@
 
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.origins import source_state
-from tabulite_mcp.catalog.records import Entry
 from tabulite_mcp.catalog.store import Catalog
-from tabulite_mcp.config import Config
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.sqltext import fold_name, identifier
+from tabulite_mcp.common.workspace import Workspace, require_space, scratch, spare_bytes
 from tabulite_mcp.database import writing
 from tabulite_mcp.database.connect import reading
-from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.copying import install_copy, precomputed_casts, varied_columns
-from tabulite_mcp.progress import Report
-from tabulite_mcp.results import Document
-from tabulite_mcp.sqltext import fold_name, identifier
-from tabulite_mcp.workspace import Workspace, require_space, scratch, spare_bytes
+from tabulite_mcp.specs.records import Entry
 
 
 def delete_table(config: Config, report: Report, table: str, confirm: bool) -> Document:

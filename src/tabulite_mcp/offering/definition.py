@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
-from tabulite_mcp.errors import ErrorCode, TabuliteError, did_you_mean
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.common.errors import ErrorCode, TabuliteError, did_you_mean
+from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.tools import NOT_INSTALLED
 from tabulite_mcp.tools.definition import Tool

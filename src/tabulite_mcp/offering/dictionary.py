@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.markdown import code, escape, row
-from tabulite_mcp.notices import counted, examples, shorten
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.markdown import code, escape, row
+from tabulite_mcp.common.notices import counted, examples, shorten
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.tools.tables import sample_table
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.tools.definition import Tool
 

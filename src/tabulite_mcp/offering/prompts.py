@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.export_formats import WRITABLE
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.results import dumps
 from tabulite_mcp.offering import names
 from tabulite_mcp.offering.definition import Argument, Prompt
-from tabulite_mcp.results import dumps
 from tabulite_mcp.runtime.calls import Call
 
 _DATASET = Argument("dataset", "A file in the source folder, or an imported table.", complete=names.datasets)

@@ -1,11 +1,11 @@
 """The built-in resources. Each is a view of what read-only tools return."""
 
-from tabulite_mcp.export_formats import WRITABLE
-from tabulite_mcp.formats import READABLE
+from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.formats import READABLE
+from tabulite_mcp.common.results import Document, dumps
 from tabulite_mcp.offering import dictionary, names
 from tabulite_mcp.offering.definition import Resource
 from tabulite_mcp.offering.paging import gather
-from tabulite_mcp.results import Document, dumps
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.tools.sources import inspect_source, list_sources
 from tabulite_mcp.tools.tables import profile_table

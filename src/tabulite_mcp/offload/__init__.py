@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tabulite_mcp.analysis.binding import Analysis, Select
-from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.common.sqltext import fold_name, tokens
 from tabulite_mcp.database.sqlite import Row
 from tabulite_mcp.offload import finishing, oracle
 from tabulite_mcp.offload.relations import order_by
 from tabulite_mcp.offload.translator import Translator
 from tabulite_mcp.offload.values import GIVE_UP, Unsupported, Value
-from tabulite_mcp.sqltext import fold_name, tokens
+from tabulite_mcp.specs.records import Table
 
 __all__ = ["Plan", "Unsupported", "plan", "why_it_failed"]
 

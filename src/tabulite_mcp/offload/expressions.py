@@ -9,12 +9,12 @@ from sqlglot import exp
 from tabulite_mcp.analysis import syntax
 from tabulite_mcp.analysis.binding import ROWID, Analysis, Query, Ref, Select, Source
 from tabulite_mcp.analysis.syntax import Node
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.offload import aggregates, operators, oracle, scalars, windows
 from tabulite_mcp.offload import values as v
 from tabulite_mcp.offload.relations import Relation, Sort, order_by, require_only
 from tabulite_mcp.offload.values import Unsupported, Value
-from tabulite_mcp.sqltext import fold_name
 
 _MAX_EXPRESSION_CHARS = 100_000  # Guards repeat their operands, so nesting multiplies.
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}

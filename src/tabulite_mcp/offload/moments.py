@@ -3,10 +3,10 @@
 import re
 
 from tabulite_mcp.casting import Cast
+from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.offload import oracle
 from tabulite_mcp.offload import values as v
 from tabulite_mcp.offload.values import Unsupported, Value
-from tabulite_mcp.sqltext import literal
 
 NAMES = ("date", "datetime", "time", "julianday", "strftime")
 _FORMATS = {"date": "%Y-%m-%d", "datetime": "%Y-%m-%d %H:%M:%S", "time": "%H:%M:%S"}

@@ -6,9 +6,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from tabulite_mcp.casting.grammar import any_case, escaped
+from tabulite_mcp.common.sqltext import duckdb_ascii_case, fold_name, literal
 from tabulite_mcp.offload import values as v
 from tabulite_mcp.offload.values import Unsupported, Value
-from tabulite_mcp.sqltext import duckdb_ascii_case, fold_name, literal
 
 
 def arithmetic(operator: str, left: Value, right: Value) -> Value:

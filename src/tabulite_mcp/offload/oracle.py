@@ -6,10 +6,10 @@ from contextlib import closing
 from functools import cache
 from typing import Any
 
-from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.common.sqltext import identifier
 from tabulite_mcp.database import functions
 from tabulite_mcp.offload.values import Unsupported
-from tabulite_mcp.sqltext import identifier
+from tabulite_mcp.specs.records import Table
 
 
 @cache

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from tabulite_mcp.analysis.syntax import Node, number_value
-from tabulite_mcp.catalog.records import Table
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.offload import values as v
 from tabulite_mcp.offload.values import Unsupported, Value
+from tabulite_mcp.specs.records import Table
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from sqlglot import exp
 
 from tabulite_mcp.analysis.binding import Analysis, Compound, Query, Select, Source
 from tabulite_mcp.analysis.syntax import Node
-from tabulite_mcp.catalog.records import Table
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.offload import values as v
 from tabulite_mcp.offload.expressions import Grouping, Scope
 from tabulite_mcp.offload.relations import Relation, Sort, limit_clause, rank, require_only
 from tabulite_mcp.offload.values import Unsupported, Value
+from tabulite_mcp.specs.records import Table
 
 _CLAUSES = "expressions from_ joins where group having order limit offset distinct with_ windows"
 _SHORT_LIST = 3

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.catalog.records import Column
-from tabulite_mcp.sqltext import duckdb_datetime_text, literal
+from tabulite_mcp.common.sqltext import duckdb_datetime_text, literal
+from tabulite_mcp.specs.records import Column
 
 # `bool` is SQLite's 0 or 1, `date` and `datetime` are its ISO text, and `mixed` is a number that is an
 # integer in some rows and a real in others.

@@ -7,11 +7,11 @@ from sqlglot import exp
 
 from tabulite_mcp.analysis.binding import Select
 from tabulite_mcp.analysis.syntax import Node, number_value
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.offload import values as v
 from tabulite_mcp.offload.aggregates import POSITIONAL, RANKS
 from tabulite_mcp.offload.relations import Sort, order_by, require_only
 from tabulite_mcp.offload.values import Unsupported, Value
-from tabulite_mcp.sqltext import fold_name
 
 
 def specification(

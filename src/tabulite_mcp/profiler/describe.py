@@ -3,9 +3,9 @@
 import math
 import re
 
-from tabulite_mcp.catalog.records import Column, Table
-from tabulite_mcp.notices import Notice, examples
-from tabulite_mcp.results import Document, paged, with_warnings
+from tabulite_mcp.common.notices import Notice, examples
+from tabulite_mcp.common.results import Document, paged, with_warnings
+from tabulite_mcp.specs.records import Column, Table
 
 
 def describe_column(column: Column) -> Document:

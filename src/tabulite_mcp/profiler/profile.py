@@ -8,10 +8,10 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tabulite_mcp.casting import Cast, numbers
-from tabulite_mcp.catalog.records import Column
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.profiler.candidates import candidates, number_shape
-from tabulite_mcp.sqltext import literal
+from tabulite_mcp.specs.records import Column
 
 TYPED_PERCENT = 99
 _SAMPLE = 1000

@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from tabulite_mcp.checks.sources import doubts
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import Notice, counted, shorten
+from tabulite_mcp.common.results import Document, dumps, json_value, take, with_warnings
+from tabulite_mcp.common.sqltext import fold_name, identifier
 from tabulite_mcp.database.duckdb_dialect import Outside
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import Notice, counted, shorten
 from tabulite_mcp.queries.execute import Answer, execute
-from tabulite_mcp.results import Document, dumps, json_value, take, with_warnings
-from tabulite_mcp.sqltext import fold_name, identifier
 
 _NOTE_ROOM = 220
 

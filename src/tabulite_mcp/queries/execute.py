@@ -15,17 +15,17 @@ from tabulite_mcp import checks, offload
 from tabulite_mcp.analysis.binding import Analysis
 from tabulite_mcp.analysis.syntax import Unparsable
 from tabulite_mcp.casting import grammar
-from tabulite_mcp.catalog.records import Table
 from tabulite_mcp.checks.context import cast_of
+from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.notices import Notice, shorten
+from tabulite_mcp.common.sqltext import without_terminator
 from tabulite_mcp.database import duckdb_dialect
 from tabulite_mcp.database.columnar import stream
 from tabulite_mcp.database.guard import require_sql_text
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import NO_PARAMETERS, Parameters, Row
-from tabulite_mcp.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.notices import Notice, shorten
 from tabulite_mcp.queries.declared import Types, declared_types
-from tabulite_mcp.sqltext import without_terminator
+from tabulite_mcp.specs.records import Table
 
 T = TypeVar("T")
 Consumer = Callable[[list[str], Iterator[Row]], T]

@@ -7,14 +7,13 @@ from fnmatch import translate
 from functools import cache, partial
 from pathlib import Path
 
-from tabulite_mcp import formats
-from tabulite_mcp.catalog.records import Entry
+from tabulite_mcp.common import formats
+from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.results import Document, dumps, paged, take
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.notices import shorten
 from tabulite_mcp.queries.answers import count_rows
 from tabulite_mcp.queries.relationships import relationships
-from tabulite_mcp.results import Document, dumps, paged, take
 from tabulite_mcp.security import (
     Skipped,
     composed,
@@ -26,6 +25,7 @@ from tabulite_mcp.security import (
     unreadable_folder,
     walk_sources,
 )
+from tabulite_mcp.specs.records import Entry
 
 _SEARCH_SECONDS = 10
 _LISTED_SHEETS = 20

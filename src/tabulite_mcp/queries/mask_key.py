@@ -5,7 +5,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from tabulite_mcp.workspace import Workspace
+from tabulite_mcp.common.workspace import Workspace
 
 
 def mask_key(workspace: Workspace) -> bytes:

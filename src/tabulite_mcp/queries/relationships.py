@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 
-from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.results import Document
+from tabulite_mcp.specs.records import Column, Table
 
 _SKETCH = 16  # A column's smallest hashes. Columns that share their values share these.
 _KEYLIKE = 0.6  # The share of distinct values from which a column may be a key with some repeats.

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tabulite_mcp.catalog.records import Table
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import Document, take
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import Notice
 from tabulite_mcp.queries.answers import query_sql
 from tabulite_mcp.queries.execute import execute, first_rows
 from tabulite_mcp.queries.mask_key import mask_key
-from tabulite_mcp.results import Document, take
-from tabulite_mcp.transform import read_steps
-from tabulite_mcp.transform.frame import Frame
+from tabulite_mcp.specs.records import Table
+from tabulite_mcp.specs.steps import read_steps
+from tabulite_mcp.specs.steps.frame import Frame
 
 
 class _World:

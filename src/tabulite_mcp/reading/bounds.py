@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import TextIO
 
-from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.common.limits import MAX_ROW_BYTES
 from tabulite_mcp.reading.layout import MOST_CELLS, too_many_columns
 from tabulite_mcp.reading.lines import line_blocks, row_too_long
-from tabulite_mcp.reading.options import Dialect
+from tabulite_mcp.specs.options import Dialect
 
 _CHECKED_CHARS = 1 << 20
 

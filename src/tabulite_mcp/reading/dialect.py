@@ -6,13 +6,13 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.reading.cells import Rows, is_number, is_prose, kind
 from tabulite_mcp.reading.header import header_words, is_visible_header
 from tabulite_mcp.reading.lines import first_rows, records
-from tabulite_mcp.reading.options import Dialect, ReadOptions
 from tabulite_mcp.reading.spaces import spaces_part_columns
 from tabulite_mcp.reading.titles import COMMENT
+from tabulite_mcp.specs.options import Dialect, ReadOptions
 
 _DELIMITERS = "\t;|,"  # Rarest in running text first, which settles ties.
 # A mark with a space after it takes in all the spaces that follow, so "space" reads aligned columns.

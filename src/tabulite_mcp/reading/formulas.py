@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from tabulite_mcp.casting import FORMATTED_REALS, Cast
-from tabulite_mcp.notices import Notice, examples
+from tabulite_mcp.common.notices import Notice, examples
 
 # Quick tests, for Python and for DuckDB. They match every text that needs an escape, and negative numbers too.
 MAY_NEED_ESCAPE = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")

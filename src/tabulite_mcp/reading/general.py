@@ -7,8 +7,8 @@ from itertools import accumulate, islice, pairwise, repeat
 from operator import itemgetter
 from pathlib import Path
 
-from tabulite_mcp.limits import MAX_COLUMNS
-from tabulite_mcp.progress import Report
+from tabulite_mcp.common.limits import MAX_COLUMNS
+from tabulite_mcp.common.progress import Report
 from tabulite_mcp.reading.bounds import bounded_lines
 from tabulite_mcp.reading.cells import Rows, extent, row_text
 from tabulite_mcp.reading.formulas import unescaped

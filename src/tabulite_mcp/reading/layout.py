@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.formats import DELIMITED
-from tabulite_mcp.limits import MAX_COLUMNS
-from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.formats import DELIMITED
+from tabulite_mcp.common.limits import MAX_COLUMNS
+from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.reading import header
 from tabulite_mcp.reading.cells import Rows, filled, is_rule, row_text, value_columns
 from tabulite_mcp.reading.dialect import choose_dialect, declared_delimiter
 from tabulite_mcp.reading.fingerprints import Export
 from tabulite_mcp.reading.formulas import unescaped
 from tabulite_mcp.reading.lines import is_blank, lines, open_text, quoting_error, records
-from tabulite_mcp.reading.options import Dialect, ReadOptions
 from tabulite_mcp.reading.scan import choose_encoding
 from tabulite_mcp.reading.spaces import may_be_columns
 from tabulite_mcp.reading.titles import COMMENT, count_titles
+from tabulite_mcp.specs.options import Dialect, ReadOptions
 
 MOST_CELLS = 50 * MAX_COLUMNS  # Some programs pad rows with thousands of empty cells.
 _HEAD_LINES = 400

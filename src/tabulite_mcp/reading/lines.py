@@ -10,10 +10,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_ROW_BYTES
 from tabulite_mcp.reading.cells import Rows, is_rule
-from tabulite_mcp.reading.options import Dialect
+from tabulite_mcp.specs.options import Dialect
 
 if TYPE_CHECKING:
     from _csv import Reader

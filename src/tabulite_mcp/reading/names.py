@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 
 import duckdb
 
-from tabulite_mcp import formats
-from tabulite_mcp.limits import MAX_NAME_CHARS
-from tabulite_mcp.notices import Notice, counted, shorten
-from tabulite_mcp.sqltext import identifier, numbered
+from tabulite_mcp.common import formats
+from tabulite_mcp.common.limits import MAX_NAME_CHARS
+from tabulite_mcp.common.notices import Notice, counted, shorten
+from tabulite_mcp.common.sqltext import identifier, numbered
 
 _MAX_TABLE_CHARS = 100
 

@@ -8,13 +8,13 @@ row count is then checked against the count made here.
 import re
 from pathlib import Path
 
-from tabulite_mcp.progress import Report
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.sqltext import duckdb_can_name
 from tabulite_mcp.reading.cells import filled
 from tabulite_mcp.reading.general import Account
 from tabulite_mcp.reading.layout import Layout
 from tabulite_mcp.reading.lines import records
 from tabulite_mcp.reading.notes import Table, may_be_note
-from tabulite_mcp.sqltext import duckdb_can_name
 
 MAX_PLAIN_LINE = 1 << 20
 _QUOTED = re.compile(rb'"[^"\r\n]*"')

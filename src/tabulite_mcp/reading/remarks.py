@@ -1,6 +1,6 @@
 """The warnings that follow from a reader's account."""
 
-from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.reading.general import Account
 
 

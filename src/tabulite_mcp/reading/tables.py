@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.limits import MAX_COLUMNS, MAX_ROW_BYTES
-from tabulite_mcp.notices import Notice, examples, shorten
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.limits import MAX_COLUMNS, MAX_ROW_BYTES
+from tabulite_mcp.common.notices import Notice, examples, shorten
 from tabulite_mcp.reading.layout import Layout
 from tabulite_mcp.security import composed
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import Notice, counted, examples
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.reading.tables import require_width
 from tabulite_mcp.security import Source

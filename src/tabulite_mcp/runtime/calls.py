@@ -10,12 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabulite_mcp.config import Config
-from tabulite_mcp.deadline import Deadline
-from tabulite_mcp.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.notices import Notice
-from tabulite_mcp.progress import Report, silent
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.progress import Report, silent
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.jobs import Jobs, Key
 from tabulite_mcp.runtime.pool import KILL_GRACE, Errand, Pool
 from tabulite_mcp.runtime.process import TICK

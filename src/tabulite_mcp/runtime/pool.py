@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tabulite_mcp.config import Config
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Deadline, timeout_error
+from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.writing import tidy
-from tabulite_mcp.deadline import Deadline, timeout_error
-from tabulite_mcp.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.progress import Report
-from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.process import TICK, Worker
-from tabulite_mcp.workspace import Workspace
 
 KILL_GRACE = 1.0
 _IDLE_SECONDS = 60.0

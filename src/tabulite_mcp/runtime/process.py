@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from tabulite_mcp.config import Config
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.errors import TabuliteError
 
 TICK = 0.05  # How often a waiting caller looks up to see whether it should give up.
 

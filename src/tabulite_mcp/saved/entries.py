@@ -8,17 +8,17 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tabulite_mcp.deadline import Deadline
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document, dumps
 from tabulite_mcp.declarations import Parameter, Pipeline, Query
-from tabulite_mcp.errors import TabuliteError
 from tabulite_mcp.offering.definition import Argument, Prompt, Resource, Tracker
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.pages import View
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.saved.file import QueriesFile
 from tabulite_mcp.saved.pipelines import run_pipeline
 from tabulite_mcp.saved.running import Runner
 from tabulite_mcp.tools.definition import Effects, Tool
-from tabulite_mcp.views import View
 
 _PASSING = {"busy", "cancelled", "connection_failed", "disk_full", "source_changed", "timeout", "worker_failed"}
 _RETRY, _NO_RETRY = "A retry may help.", "Retrying the same call will not help."

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import Field
 
 from tabulite_mcp import placeholders
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.declarations import Connection, Pipeline, Query
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.specs import S, Spec, read_spec
+from tabulite_mcp.specs.base import S, Spec, read_spec
 
 Tables = dict[str, dict[str, Any]]
 

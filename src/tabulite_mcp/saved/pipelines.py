@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.declarations import Parameter, Pipeline
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.notices import Notice
-from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.saved.file import QueriesFile
 from tabulite_mcp.tools.definition import Tool

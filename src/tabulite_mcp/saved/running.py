@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from tabulite_mcp import placeholders
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.declarations import Query
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.saved.file import QueriesFile, refuse
 from tabulite_mcp.security import split_member

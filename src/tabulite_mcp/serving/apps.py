@@ -6,8 +6,8 @@ Hosts find them through the tools. They are not listed as resources, where a per
 from mcp import types
 
 from tabulite_mcp.offering.definition import Offering
+from tabulite_mcp.pages import grid_view, view_uri
 from tabulite_mcp.runtime.calls import Call
-from tabulite_mcp.views import grid_view, view_uri
 
 EXTENSION = "io.modelcontextprotocol/ui"
 _MIME_TYPE = "text/html;profile=mcp-app"

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tabulite_mcp.version import VERSION
+from tabulite_mcp.common.version import VERSION
 
 
 def build_app(server: Server[Any], host: str, allowed_hosts: Sequence[str] = ()) -> ASGIApp:

@@ -12,17 +12,17 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from tabulite_mcp.adapters.schemas import tool_schemas
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document, dumps
+from tabulite_mcp.common.version import VERSION
 from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.offering.definition import Offering
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.pages import SPEC_KEY
 from tabulite_mcp.runtime.calls import Call, Picture, Runtime
 from tabulite_mcp.serving import apps
 from tabulite_mcp.serving.requests import Context, Requests
 from tabulite_mcp.serving.tracking import Tracking
 from tabulite_mcp.tools.sources import list_sources
-from tabulite_mcp.version import VERSION
-from tabulite_mcp.views import SPEC_KEY
 
 PATIENCE = 42.0  # Clients give up at 60 s, and we promise an answer within 45.
 _MAX_COMPLETIONS = 100  # The protocol's limit.

@@ -13,10 +13,10 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from tabulite_mcp.deadline import Deadline
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.progress import Report
-from tabulite_mcp.results import dumps, within
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.results import dumps, within
 from tabulite_mcp.runtime.calls import Call, Runtime
 from tabulite_mcp.security import without_absolute_paths
 

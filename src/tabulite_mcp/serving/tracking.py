@@ -11,7 +11,7 @@ import anyio.to_thread
 from mcp import types
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.offering.definition import Offering, Resource, Tracker
 from tabulite_mcp.runtime.calls import Call, Runtime
 from tabulite_mcp.serving.requests import Context

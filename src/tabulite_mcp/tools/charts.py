@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.calls import Call, Picture
 from tabulite_mcp.security import safe_export_name
-from tabulite_mcp.specs import Name
+from tabulite_mcp.specs.base import Name
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 

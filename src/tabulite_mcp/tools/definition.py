@@ -9,12 +9,12 @@ from typing import Any, Concatenate, Generic, ParamSpec, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.notices import shorten
-from tabulite_mcp.results import SURROGATE, Document, within
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.results import SURROGATE, Document, within
+from tabulite_mcp.pages import View
 from tabulite_mcp.runtime.calls import Call
-from tabulite_mcp.specs import as_meant
-from tabulite_mcp.views import View
+from tabulite_mcp.specs.base import as_meant
 
 P = ParamSpec("P")
 _BOUNDS = ("minimum", "maximum", "minLength", "maxItems")

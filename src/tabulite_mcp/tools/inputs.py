@@ -4,8 +4,8 @@ import re
 from types import TracebackType
 from typing import Any, Self
 
-from tabulite_mcp.notices import Notice
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.security import locate_source
 from tabulite_mcp.tools.sources import import_source

@@ -4,14 +4,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tabulite_mcp import transform
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_STEPS
-from tabulite_mcp.results import Document
-from tabulite_mcp.rules import load_rules, read_rules
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_STEPS
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.security import resolve_source
-from tabulite_mcp.specs import Name
+from tabulite_mcp.specs import steps as transform
+from tabulite_mcp.specs.base import Name
+from tabulite_mcp.specs.rules import load_rules, read_rules
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 from tabulite_mcp.tools.inputs import Inputs

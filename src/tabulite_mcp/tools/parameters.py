@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabulite_mcp.limits import MAX_FOOTER_ROWS
-from tabulite_mcp.specs import Name, SqlText
+from tabulite_mcp.common.limits import MAX_FOOTER_ROWS
+from tabulite_mcp.specs.base import Name, SqlText
 
 SourcePath = Annotated[str, Field(description="File or glob in the source folder.")]
 TableName = Annotated[str, Field(description="Table name.")]

@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from tabulite_mcp.catalog.store import source_stamp
-from tabulite_mcp.reading.options import ReadOptions
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.security import find_source, split_member
-from tabulite_mcp.specs import Name
+from tabulite_mcp.specs.base import Name
+from tabulite_mcp.specs.options import ReadOptions
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tabulite_mcp.limits import MAX_TOP_VALUES
-from tabulite_mcp.results import Document
+from tabulite_mcp.common.limits import MAX_TOP_VALUES
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.tools import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool

@@ -1,12 +1,12 @@
 """The SQL, over the columnar copy, that is true for a row which breaks a rule."""
 
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast
-from tabulite_mcp.catalog.records import Column, Table
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import duckdb_list, duckdb_literal, literal
 from tabulite_mcp.database.columnar import relation
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.rules import Rule
-from tabulite_mcp.sqltext import duckdb_list, duckdb_literal, literal
+from tabulite_mcp.specs.records import Column, Table
+from tabulite_mcp.specs.rules import Rule
 from tabulite_mcp.validation.formats import has_format
 
 

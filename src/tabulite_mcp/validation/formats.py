@@ -1,6 +1,6 @@
 """The named formats of a rule. They test the form of a value, not that it exists."""
 
-from tabulite_mcp.sqltext import duckdb_list, literal
+from tabulite_mcp.common.sqltext import duckdb_list, literal
 
 _LABEL = r"[\pL\pN](?:[\pL\pN-]*[\pL\pN])?"
 _ATOM = r"[\pL\pN!#$%&'*+/=?^_`{|}~-]+"

@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from tabulite_mcp.config import Config
+from tabulite_mcp.common.config import Config
 from tabulite_mcp.worker.failures import reply_to_failure
 from tabulite_mcp.worker.roles import ROLES
 

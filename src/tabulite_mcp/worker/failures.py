@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tabulite_mcp.config import Config
-from tabulite_mcp.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.notices import shorten
-from tabulite_mcp.workspace import disk_full, spare_bytes
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.workspace import disk_full, spare_bytes
 
 _log = logging.getLogger(__name__)
 _FULL = re.compile("disk is full|no space left|quota exceeded|file too large|max_temp_directory_size", re.IGNORECASE)

@@ -10,12 +10,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tabulite_mcp.config import Config
-from tabulite_mcp.deadline import Deadline
-from tabulite_mcp.errors import CopyUnusable
-from tabulite_mcp.progress import Report
-from tabulite_mcp.results import Document
-from tabulite_mcp.workspace import Workspace, scratch
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import CopyUnusable
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.workspace import Workspace, scratch
 
 Handler = Callable[[dict[str, Any]], Document]
 

@@ -9,7 +9,7 @@ from tabulite_mcp.agent.offline.calls import Calls
 from tabulite_mcp.agent.offline.query import MAX_ROWS, Query
 from tabulite_mcp.agent.offline.schema import Column
 from tabulite_mcp.agent.planner import Summary
-from tabulite_mcp.sqltext import identifier
+from tabulite_mcp.common.sqltext import identifier
 
 Rows = list[list[Any]]
 

@@ -6,7 +6,7 @@ from typing import Any
 from tabulite_mcp.agent.offline import english
 from tabulite_mcp.agent.offline.calls import Calls, Declined
 from tabulite_mcp.agent.offline.schema import Column, Link, Schema, Table, Value
-from tabulite_mcp.sqltext import identifier, literal, unquoted
+from tabulite_mcp.common.sqltext import identifier, literal, unquoted
 
 MAX_TABLES = 12
 MAX_IMPORT_MB = 200

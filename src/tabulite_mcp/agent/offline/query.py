@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tabulite_mcp.agent.offline.schema import Column, Link, Table, Value
-from tabulite_mcp.sqltext import identifier
+from tabulite_mcp.common.sqltext import identifier
 
 MAX_ROWS = 50
 _FIGURES = {"SUM": "Total", "AVG": "Average", "MEDIAN": "Median", "MAX": "Highest single", "MIN": "Lowest single"}

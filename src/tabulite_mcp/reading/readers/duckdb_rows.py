@@ -10,10 +10,10 @@ from typing import Any
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import duckdb_can_name, duckdb_path, identifier, literal
 from tabulite_mcp.reading.readers.schemas import Schema, choose_table
 from tabulite_mcp.reading.tables import Opened, Records, damaged, require_width
-from tabulite_mcp.sqltext import duckdb_can_name, duckdb_path, identifier, literal
 
 _PARQUET, _DATABASE = "a Parquet file", "a DuckDB database"
 _BATCH_ROWS = 256

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_COLUMNS, MAX_JSON_DEPTH
-from tabulite_mcp.notices import Notice, examples, shorten
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_COLUMNS, MAX_JSON_DEPTH
+from tabulite_mcp.common.notices import Notice, examples, shorten
 from tabulite_mcp.reading.lines import open_text
 from tabulite_mcp.reading.readers.json_stream import JsonStream, json_text, too_deep
 from tabulite_mcp.reading.scan import choose_encoding

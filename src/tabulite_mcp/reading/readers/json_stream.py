@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_JSON_DEPTH, MAX_ROW_BYTES
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_JSON_DEPTH, MAX_ROW_BYTES
 from tabulite_mcp.reading.tables import damaged
 
 _BLOCK_CHARS = 1 << 18

@@ -16,8 +16,8 @@ from typing import IO
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_SHEET_CELLS
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_SHEET_CELLS
 from tabulite_mcp.reading.tables import damaged
 
 _PADDING = re.compile(r"0[-0 ]*0")

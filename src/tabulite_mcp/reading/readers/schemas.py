@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.reading.tables import ChoiceNeeded, choose
 
 _LISTED_COLUMNS = 60

@@ -14,12 +14,12 @@ from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_WORKBOOK_BYTES
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_WORKBOOK_BYTES
+from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.reading.readers import looks
 from tabulite_mcp.reading.readers.archives import open_zip, require_modest
 from tabulite_mcp.reading.tables import ChoiceNeeded, choose, damaged, no_rows
-from tabulite_mcp.workspace import require_space
 
 _WHAT = "a workbook"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"

@@ -8,12 +8,12 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
-from tabulite_mcp.formats import with_logs
-from tabulite_mcp.limits import MAX_ROW_BYTES
+from tabulite_mcp.common.formats import with_logs
+from tabulite_mcp.common.limits import MAX_ROW_BYTES
+from tabulite_mcp.common.sqltext import identifier, sqlite_uri
+from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.reading.readers.schemas import Schema, choose_table
 from tabulite_mcp.reading.tables import Opened, Records, damaged, oversized_row
-from tabulite_mcp.sqltext import identifier, sqlite_uri
-from tabulite_mcp.workspace import require_space
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import html
 from importlib.resources import files
 from typing import Literal
 
-from tabulite_mcp.results import Document, dumps
+from tabulite_mcp.common.results import Document, dumps
 
 View = Literal["grid", "chart"]
 SPEC_KEY = "tabulite/chart"  # Where a result's `_meta` holds its Vega-Lite specification.

@@ -6,7 +6,7 @@ from itertools import accumulate, chain, count
 from pathlib import Path, PurePath
 from string import ascii_lowercase, ascii_uppercase
 
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 
 _TOKEN = re.compile(
     r"""(?P<skip>\s+|--[^\n]*|/\*.*?(?:\*/|\Z))

@@ -11,8 +11,8 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.notices import shorten
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.notices import shorten
 
 _FENCE = re.compile(r"(?is)(`{3,6}|~{3,6})(?: ?(?:\w{0,10}-?sql\w{0,10}|duckdb|postgres|text)\s)?(.*)\1")
 _STARTS_AS_JSON = re.compile(r"""\s*(\[\s*["'{]|\{\s*["'])""")

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.notices import shorten
-from tabulite_mcp.specs import read_spec
-from tabulite_mcp.transform import columns, hints, masking, rows, tables
-from tabulite_mcp.transform.frame import Step
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.specs.base import read_spec
+from tabulite_mcp.specs.steps import columns, hints, masking, rows, tables
+from tabulite_mcp.specs.steps.frame import Step
 
 _ALL: list[type[Step]] = [
     rows.Where, columns.Add, columns.Select, columns.Rename, columns.Replace, rows.Search, columns.Fill, rows.Dedup,

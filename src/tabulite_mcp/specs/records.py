@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.notices import Notice
+from tabulite_mcp.common.notices import Notice
 
 
 @dataclass

@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.specs import Names, SqlText
-from tabulite_mcp.sqltext import duckdb_literal, enclosed
-from tabulite_mcp.transform.frame import PLACE, Frame, Step
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import duckdb_literal, enclosed
+from tabulite_mcp.specs.base import Names, SqlText
+from tabulite_mcp.specs.steps.frame import PLACE, Frame, Step
 
 Count = Annotated[int, Field(ge=0, le=2**60)]
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_RULES
-from tabulite_mcp.specs import Name, Names, Spec, SqlText, read_spec
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_RULES
+from tabulite_mcp.specs.base import Name, Names, Spec, SqlText, read_spec
 
 _MAX_FILE_BYTES = 1 << 20
 _TYPE_WORDS = {"int": "integer", "number": "real", "float": "real", "bool": "boolean", "string": "text"}

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.notices import Notice, shorten
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import Notice, shorten
 
 Document = dict[str, Any]
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 
 _FOR_QUERIES = (
     "Filter or aggregate earlier, and check that every join has a condition. export_query has a longer limit than "

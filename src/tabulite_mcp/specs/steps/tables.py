@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import pydantic
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.limits import MAX_COLUMNS
-from tabulite_mcp.specs import Names
-from tabulite_mcp.sqltext import duckdb_list, duckdb_literal, fold_name, numbered
-from tabulite_mcp.transform.frame import PLACE, Field, Frame, Step
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_COLUMNS
+from tabulite_mcp.common.sqltext import duckdb_list, duckdb_literal, fold_name, numbered
+from tabulite_mcp.specs.base import Names
+from tabulite_mcp.specs.steps.frame import PLACE, Field, Frame, Step
 
 
 def _distinct(fields: list[Field]) -> list[Field]:

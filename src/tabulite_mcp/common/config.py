@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from tabulite_mcp.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 
 _USUAL_HOME = re.compile(r"^(/root|/home/[^/]+|([A-Za-z]:)?[/\\]Users[/\\][^/\\]+)(?=[/\\]|$)")
 _WORKSPACE_CONTENTS = {"databases", "catalog.sqlite", "exports", ".tmp"}

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 import pydantic
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.specs import Name, Names, SqlText
-from tabulite_mcp.sqltext import duckdb_literal, enclosed, fold_name, tokens
-from tabulite_mcp.transform.frame import PLACE, Field, Frame, Step
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import duckdb_literal, enclosed, fold_name, tokens
+from tabulite_mcp.specs.base import Name, Names, SqlText
+from tabulite_mcp.specs.steps.frame import PLACE, Field, Frame, Step
 
 _UNFIT = "'The value of fill does not fit the type of the computed column. Use coalesce() in an add step.'"
 

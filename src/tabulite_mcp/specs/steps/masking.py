@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabulite_mcp.specs import Names
-from tabulite_mcp.transform.frame import Frame, Step
+from tabulite_mcp.specs.base import Names
+from tabulite_mcp.specs.steps.frame import Frame, Step
 
 _BLOCK = 64  # Of SHA-256, in bytes.
 

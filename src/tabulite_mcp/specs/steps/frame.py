@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.catalog.records import Table
-from tabulite_mcp.errors import TabuliteError, did_you_mean
-from tabulite_mcp.limits import MAX_COLUMNS
-from tabulite_mcp.notices import examples
-from tabulite_mcp.specs import Spec
-from tabulite_mcp.sqltext import fold_name, identifier
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.limits import MAX_COLUMNS
+from tabulite_mcp.common.notices import examples
+from tabulite_mcp.common.sqltext import fold_name, identifier
+from tabulite_mcp.specs.base import Spec
+from tabulite_mcp.specs.records import Table
 
 # The column that carries the order of the rows. Headers are trimmed, so none can have this name.
 PLACE = '" place"'

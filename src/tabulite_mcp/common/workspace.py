@@ -12,9 +12,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from tabulite_mcp.config import Folder
-from tabulite_mcp.errors import TabuliteError
-from tabulite_mcp.sqltext import numbered
+from tabulite_mcp.common.config import Folder
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.sqltext import numbered
 
 FORMAT_VERSION = 1
 _COLUMNAR_VERSION = 1  # Raise it when a cast or the layout changes: older copies are then rebuilt.

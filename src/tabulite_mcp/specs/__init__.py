@@ -1,0 +1,1 @@
+"""What both the server and its workers read: requests, steps, rules, connections and stored records."""
