@@ -28,10 +28,10 @@ import duckdb
 from tabulite_mcp import Tabulite, TabuliteError
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast, booleans, numbers
 from tabulite_mcp.common.progress import silent
-from tabulite_mcp.reading.general import Account, read_rows
-from tabulite_mcp.reading.layout import detect_layout, require_text_table
-from tabulite_mcp.reading.remarks import remarks
-from tabulite_mcp.reading.scan import scan
+from tabulite_mcp.reading.text.general import Account, read_rows
+from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
+from tabulite_mcp.reading.text.remarks import remarks
+from tabulite_mcp.reading.text.scan import scan
 from tabulite_mcp.specs.options import ReadOptions
 
 Check = Callable[[Random], str]  # Returns the kind of outcome, for the tally.

@@ -6,13 +6,13 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from tabulite_mcp.catalog.describe import column_warnings
 from tabulite_mcp.common.progress import silent
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.copying import copy_and_profile
 from tabulite_mcp.importer.loading import load_text
-from tabulite_mcp.profiler.describe import column_warnings
-from tabulite_mcp.reading.layout import detect_layout
-from tabulite_mcp.reading.scan import scan
+from tabulite_mcp.reading.text.layout import detect_layout
+from tabulite_mcp.reading.text.scan import scan
 from tabulite_mcp.specs.options import ReadOptions
 
 MARKERS = ["N/A", "NA", "NULL", "null"]

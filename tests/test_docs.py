@@ -16,7 +16,7 @@ from tabulite_mcp.casting import FUNCTIONS
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.errors import ErrorCode
 from tabulite_mcp.common.notices import WarningCode
-from tabulite_mcp.database.statistics import AGGREGATES
+from tabulite_mcp.database.sqlite.statistics import AGGREGATES
 from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.specs.rules import Rule
 from tabulite_mcp.specs.steps import STEPS

@@ -4,7 +4,7 @@ import pytest
 from reading_support import profiled, read
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.profiler.describe import column_warnings, describe_column
+from tabulite_mcp.catalog.describe import column_warnings, describe_column
 
 US, DE = "1,234.56", "1.234,56"
 MANY = [str(n % 900 + 1) for n in range(12_000)]

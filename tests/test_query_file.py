@@ -12,7 +12,7 @@ from tabulite_mcp import TabuliteError
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.progress import silent
-from tabulite_mcp.database import gate
+from tabulite_mcp.database.duckdb import gate
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.file_queries import SourceFiles, query_file
 from tabulite_mcp.file_queries.filesystem import ReadOnlyFiles

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from support import fails, outside
 
-from tabulite_mcp.database.connect import open_read_only
-from tabulite_mcp.database.guard import Authorizer
+from tabulite_mcp.database.sqlite.connect import open_read_only
+from tabulite_mcp.database.sqlite.guard import Authorizer
 
 WRITES = [
     "INSERT INTO sales VALUES (4, 'x', 1)",

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from reading_support import BODY, HEADER, read
 
-from tabulite_mcp.database.functions import fold
+from tabulite_mcp.database.sqlite.functions import fold
 
 FOOTERS = [
     "Total,,622.25\n",

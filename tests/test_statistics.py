@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from support import fails
 
-from tabulite_mcp.database import functions
+from tabulite_mcp.database.sqlite import functions
 
 _random = random.Random(5)
 X = [round(_random.gauss(100, 30), 2) for _ in range(40)]

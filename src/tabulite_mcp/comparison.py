@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tabulite_mcp.checks.sources import doubts
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, counted, examples, shorten
 from tabulite_mcp.common.results import Document, dumps, take, with_warnings
 from tabulite_mcp.common.sqltext import fold_name
-from tabulite_mcp.database.columnar import relation
+from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
+from tabulite_mcp.query.checks.sources import doubts
 from tabulite_mcp.specs.records import Column, Table
 
 _EXAMPLES = 5

@@ -12,7 +12,7 @@ from tabulite_mcp.charts.marks import Drawing, all_null, series_of
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_BINNED_ROWS, MAX_CHART_COLORS
 from tabulite_mcp.common.results import Document, dumps, json_value
-from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.database.sqlite.guarded import Row
 
 
 def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Drawing:

@@ -13,8 +13,8 @@ from tabulite_mcp.common.limits import MAX_CHART_COLUMNS, MAX_CHART_POINTS
 from tabulite_mcp.common.notices import Notice, counted, examples, shorten
 from tabulite_mcp.common.results import Document, json_value, with_warnings
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.queries.execute import execute
+from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.query.execute import execute
 from tabulite_mcp.reading.names import sql_name
 
 _LONGEST_CELL = 1000

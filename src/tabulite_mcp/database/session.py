@@ -15,9 +15,9 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.progress import Report, silent
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.common.workspace import Workspace
-from tabulite_mcp.database.columnar import ColumnarEngine, spill_folder
-from tabulite_mcp.database.connect import reading, unlocked_state
-from tabulite_mcp.database.sqlite import SqliteEngine
+from tabulite_mcp.database.duckdb.columnar import ColumnarEngine, spill_folder
+from tabulite_mcp.database.sqlite.connect import reading, unlocked_state
+from tabulite_mcp.database.sqlite.guarded import SqliteEngine
 from tabulite_mcp.security import Source
 from tabulite_mcp.specs.records import Column, Record, Table
 

@@ -12,7 +12,7 @@ from tabulite_mcp.common import markdown
 from tabulite_mcp.common.results import dumps, json_value
 from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.exporter.sink import Sink, Target, as_text
 from tabulite_mcp.reading.fingerprints import Export, Fingerprints
 from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE, needs_escape

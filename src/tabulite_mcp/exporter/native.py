@@ -14,10 +14,10 @@ import duckdb
 
 from tabulite_mcp.common.sqltext import identifier, literal
 from tabulite_mcp.common.workspace import disk_full, require_space, spare_bytes
-from tabulite_mcp.database.duckdb_dialect import Result
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.formats import DELIMITERS, Delimited, leave_fingerprint
 from tabulite_mcp.exporter.sink import Target
+from tabulite_mcp.query.duckdb_dialect import Result
 from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE_IN_DUCKDB
 
 _TYPES = {"VARCHAR", "BIGINT"}

@@ -9,7 +9,7 @@ from tabulite_mcp.common.notices import examples
 from tabulite_mcp.common.sqltext import duckdb_path, identifier, literal
 from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.exporter.sink import Sink, Target, as_moment, as_text
 from tabulite_mcp.reading.names import column_names
 

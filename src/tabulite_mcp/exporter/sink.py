@@ -11,8 +11,8 @@ from typing import Any
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import dumps, json_value
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.queries.declared import Types
+from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.query.declared import Types
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_SHEET_CELL_CHARS, MAX_SHEET_COLUMNS, MAX_SHEET_ROWS
 from tabulite_mcp.common.notices import counted, examples, shorten
 from tabulite_mcp.common.workspace import require_space
-from tabulite_mcp.database.sqlite import Row
+from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.exporter.sink import Sink, Target, as_moment, as_text
 
 _DIGITS = 15

@@ -14,7 +14,7 @@ from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.file_queries.parquet import parquet_view
 from tabulite_mcp.file_queries.text import text_view
-from tabulite_mcp.queries.answers import query_sql
+from tabulite_mcp.query.answers import query_sql
 from tabulite_mcp.security import Source, find_source
 
 VIEW = "data"

@@ -21,7 +21,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.common.sqltext import duckdb_path, literal
 from tabulite_mcp.importer.rewriting import NULL_CELL, Row, rewrite
-from tabulite_mcp.reading.plain import MAX_PLAIN_LINE
+from tabulite_mcp.reading.text.plain import MAX_PLAIN_LINE
 
 TABLE = "draft.data"
 COPY = "built.data"

@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.workspace import Workspace
-from tabulite_mcp.database.columnar import signature
+from tabulite_mcp.database.duckdb.columnar import signature
 from tabulite_mcp.importer.columnar import COPY, TABLE, Builder
 from tabulite_mcp.profiler.profile import Profiler
 from tabulite_mcp.reading.names import sql_name

@@ -8,7 +8,7 @@ from tabulite_mcp.catalog import manifest
 from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.sqltext import identifier
 from tabulite_mcp.common.workspace import Workspace, require_space
-from tabulite_mcp.database.writing import BUSY_SECONDS, transaction
+from tabulite_mcp.database.sqlite.writing import BUSY_SECONDS, transaction
 from tabulite_mcp.importer.columnar import TABLE, Builder
 
 _PART_BYTES = 16 << 20

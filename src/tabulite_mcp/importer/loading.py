@@ -14,14 +14,14 @@ from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers, maybe_escaped_cells
 from tabulite_mcp.importer.subtotals import subtotal_caution
 from tabulite_mcp.importer.totals import find_totals, leading_total
-from tabulite_mcp.reading.cells import at
 from tabulite_mcp.reading.formulas import kept_apostrophes
-from tabulite_mcp.reading.general import Account, read_rows
-from tabulite_mcp.reading.layout import Layout
 from tabulite_mcp.reading.names import column_names
-from tabulite_mcp.reading.plain import plain_account
-from tabulite_mcp.reading.remarks import remarks
 from tabulite_mcp.reading.tables import Opened, Records, Text, require_width
+from tabulite_mcp.reading.text.cells import at
+from tabulite_mcp.reading.text.general import Account, read_rows
+from tabulite_mcp.reading.text.layout import Layout
+from tabulite_mcp.reading.text.plain import plain_account
+from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.specs.options import ReadOptions
 
 _REPORTED_ROWS = 50_000

@@ -8,6 +8,7 @@ from typing import Any
 from filelock import BaseFileLock
 
 from tabulite_mcp.catalog import manifest
+from tabulite_mcp.catalog.describe import describe_table
 from tabulite_mcp.catalog.origins import SourceState, source_state
 from tabulite_mcp.catalog.store import Catalog, now, source_stamp
 from tabulite_mcp.common.config import Config
@@ -15,15 +16,14 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.progress import Report, stage_of
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch
-from tabulite_mcp.database import writing
-from tabulite_mcp.database.connect import reading
+from tabulite_mcp.database.sqlite import writing
+from tabulite_mcp.database.sqlite.connect import reading
 from tabulite_mcp.importer import columnar, database
 from tabulite_mcp.importer.copying import copy_and_profile, install_copy
 from tabulite_mcp.importer.identity import Target, digest, free_id
 from tabulite_mcp.importer.kept_options import given, kept_from, kept_note
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.plans import plan_import
-from tabulite_mcp.profiler.describe import describe_table
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.security import Source, find_source
 from tabulite_mcp.specs.options import ReadOptions

@@ -15,9 +15,9 @@ from tabulite_mcp.importer.columnar import Builder
 from tabulite_mcp.importer.gathering import Gathering
 from tabulite_mcp.importer.loading import Loaded, clear_markers, load_opened, load_text
 from tabulite_mcp.reading.fingerprints import Export, Fingerprints
-from tabulite_mcp.reading.layout import detect_layout, require_text_table
 from tabulite_mcp.reading.opening import open_table, require_fitting, require_readable
-from tabulite_mcp.reading.scan import scan
+from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
+from tabulite_mcp.reading.text.scan import scan
 from tabulite_mcp.reading.union import Union, by_file
 from tabulite_mcp.security import Source
 from tabulite_mcp.specs.options import ReadOptions

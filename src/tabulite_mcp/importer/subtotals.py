@@ -8,8 +8,8 @@ from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.rewriting import Row
 from tabulite_mcp.importer.totals import MENTIONS_TOTAL, SUBTOTAL, TOTAL_WORD, amounts_in, fetch, sums_up
-from tabulite_mcp.reading.cells import Rows, column, row_text, usual_kind
 from tabulite_mcp.reading.names import sql_name
+from tabulite_mcp.reading.text.cells import Rows, column, row_text, usual_kind
 
 _LABEL_COLUMNS = 3
 _JUDGED_ROWS = 4

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from tabulite_mcp.casting import FORMATTED_REALS, Cast
 from tabulite_mcp.importer.columnar import TABLE, Builder
-from tabulite_mcp.reading.cells import Rows, column, is_rule, kind, row_text, usual_kind
+from tabulite_mcp.reading.text.cells import Rows, column, is_rule, kind, row_text, usual_kind
 
 _TAIL_ROWS = 24
 _SUMMED_COLUMNS = 20

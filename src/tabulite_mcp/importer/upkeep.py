@@ -9,8 +9,8 @@ from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.sqltext import fold_name, identifier
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch, spare_bytes
-from tabulite_mcp.database import writing
-from tabulite_mcp.database.connect import reading
+from tabulite_mcp.database.sqlite import writing
+from tabulite_mcp.database.sqlite.connect import reading
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.copying import install_copy, precomputed_casts, varied_columns
 from tabulite_mcp.specs.records import Entry

@@ -12,8 +12,8 @@ from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Document, dumps, paged, take
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.queries.answers import count_rows
 from tabulite_mcp.queries.relationships import relationships
+from tabulite_mcp.query.answers import count_rows
 from tabulite_mcp.security import (
     Skipped,
     composed,

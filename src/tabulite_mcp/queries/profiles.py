@@ -5,16 +5,16 @@ from functools import partial
 
 from duckdb import OutOfMemoryException
 
-from tabulite_mcp.checks.facts import Facts
-from tabulite_mcp.checks.sources import doubts, staleness
+from tabulite_mcp.catalog.describe import column_warnings, describe_column, describe_table
 from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.common.limits import MAX_TOP_VALUES
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Document, dumps, json_value, take, with_warnings
-from tabulite_mcp.database.columnar import relation
+from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.profiler.describe import column_warnings, describe_column, describe_table
 from tabulite_mcp.queries.relationships import stacked_hashes
+from tabulite_mcp.query.checks.facts import Facts
+from tabulite_mcp.query.checks.sources import doubts, staleness
 from tabulite_mcp.specs.records import Column, Table
 
 _COLUMNS_AT_ONCE = 50

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from itertools import islice
 
 from tabulite_mcp.common.results import Document
-from tabulite_mcp.database.columnar import relation
+from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.specs.records import Column, Table
 

@@ -13,14 +13,14 @@ from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.notices import Notice, shorten
 from tabulite_mcp.common.progress import silent
 from tabulite_mcp.common.results import Document, dumps, paged, take, with_warnings
-from tabulite_mcp.reading.cells import at
 from tabulite_mcp.reading.fingerprints import Fingerprints
 from tabulite_mcp.reading.formulas import kept_apostrophes
-from tabulite_mcp.reading.general import Account, read_rows
 from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.reading.opening import open_table
-from tabulite_mcp.reading.remarks import remarks
 from tabulite_mcp.reading.tables import ChoiceNeeded, Records, Text
+from tabulite_mcp.reading.text.cells import at
+from tabulite_mcp.reading.text.general import Account, read_rows
+from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.reading.union import Union, by_file
 from tabulite_mcp.security import Source, find_source
 from tabulite_mcp.specs.options import ReadOptions

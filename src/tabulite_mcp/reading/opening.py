@@ -11,9 +11,9 @@ from tabulite_mcp.common import formats
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.progress import silent
 from tabulite_mcp.reading.fingerprints import Export
-from tabulite_mcp.reading.layout import detect_layout, require_text_table
-from tabulite_mcp.reading.scan import scan
 from tabulite_mcp.reading.tables import ChoiceNeeded, Opened, Text
+from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
+from tabulite_mcp.reading.text.scan import scan
 from tabulite_mcp.specs.options import ReadOptions
 
 _PREVIEWED_BYTES = 64 << 20

@@ -8,7 +8,7 @@ from typing import Any
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.limits import MAX_COLUMNS, MAX_ROW_BYTES
 from tabulite_mcp.common.notices import Notice, examples, shorten
-from tabulite_mcp.reading.layout import Layout
+from tabulite_mcp.reading.text.layout import Layout
 from tabulite_mcp.security import composed
 
 _NAMED_CHOICES = 40

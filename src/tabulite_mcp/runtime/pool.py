@@ -13,7 +13,7 @@ from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace
-from tabulite_mcp.database.writing import tidy
+from tabulite_mcp.database.sqlite.writing import tidy
 from tabulite_mcp.runtime.process import TICK, Worker
 
 KILL_GRACE = 1.0

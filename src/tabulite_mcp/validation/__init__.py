@@ -5,15 +5,15 @@ from typing import Any
 
 import duckdb
 
-from tabulite_mcp.checks.sources import doubts
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, shorten
 from tabulite_mcp.common.results import Document, paged, with_warnings
 from tabulite_mcp.common.sqltext import enclosed, identifier
-from tabulite_mcp.database.columnar import relation
+from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite import Row
-from tabulite_mcp.queries.execute import execute, first_rows
+from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.query.checks.sources import doubts
+from tabulite_mcp.query.execute import execute, first_rows
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.rules import Rule, read_rules
 from tabulite_mcp.validation.faults import RuleTests

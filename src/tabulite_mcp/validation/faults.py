@@ -3,7 +3,7 @@
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import duckdb_list, duckdb_literal, literal
-from tabulite_mcp.database.columnar import relation
+from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.specs.records import Column, Table
 from tabulite_mcp.specs.rules import Rule

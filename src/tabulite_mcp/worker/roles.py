@@ -32,7 +32,7 @@ _LATE = {
 
 def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Writers change the workspace, and never run caller SQL."""
-    from tabulite_mcp.database.writing import tidy
+    from tabulite_mcp.database.sqlite.writing import tidy
     from tabulite_mcp.importer import pipeline, upkeep
 
     functions: list[Callable[..., Document]] = [
@@ -66,7 +66,7 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Readers run caller SQL, under a deadline and a memory cap."""
     workspace, spill = Workspace(config.workspace_dir), None
     os.environ["SQLITE_TMPDIR"] = str(workspace.temporary)  # Read when the library starts, so before its import.
-    from tabulite_mcp.database.writing import tidy
+    from tabulite_mcp.database.sqlite.writing import tidy
 
     if tidy(workspace):
         with suppress(OSError):  # In a read-only workspace, queries run without spilling.
@@ -74,18 +74,19 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
 
     # Freed blocks that DuckDB's allocator kept mapped would count against the memory cap.
     os.environ["DUCKDB_JE_MALLOC_CONF"] = "retain:false"
-    from tabulite_mcp import exporter
     from tabulite_mcp.comparison import diff_tables
-    from tabulite_mcp.database.columnar import threads_for
+    from tabulite_mcp.database.duckdb.columnar import threads_for
     from tabulite_mcp.database.session import Session
-    from tabulite_mcp.queries import answers, listings, profiles
+    from tabulite_mcp.exporter.export import export_query
+    from tabulite_mcp.queries import listings, profiles
+    from tabulite_mcp.query import answers
     from tabulite_mcp.reading.inspection import inspect_source
 
     session = Session(config, spill)
     functions: list[Callable[..., Document]] = [
         answers.query_sql,
         answers.sample_table,
-        exporter.export_query,
+        export_query,
         listings.list_names,
         listings.list_sources,
         listings.list_tables,

@@ -10,10 +10,10 @@ from typing import Any
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_COLUMNS, MAX_JSON_DEPTH
 from tabulite_mcp.common.notices import Notice, examples, shorten
-from tabulite_mcp.reading.lines import open_text
 from tabulite_mcp.reading.readers.json_stream import JsonStream, json_text, too_deep
-from tabulite_mcp.reading.scan import choose_encoding
 from tabulite_mcp.reading.tables import ChoiceNeeded, Opened, Records, choose
+from tabulite_mcp.reading.text.lines import open_text
+from tabulite_mcp.reading.text.scan import choose_encoding
 
 _MAX_NOTED_KEYS = 1000
 

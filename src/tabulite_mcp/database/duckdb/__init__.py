@@ -1,0 +1,1 @@
+"""DuckDB: the columnar copies, and the gate on caller SQL."""

@@ -1,0 +1,196 @@
+"""The DuckDB engine: the columnar copies, attached read-only."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from tabulite_mcp.common.cores import usable_cores
+from tabulite_mcp.common.deadline import Deadline, timeout_error
+from tabulite_mcp.common.errors import CopyUnusable
+from tabulite_mcp.common.sqltext import literal
+from tabulite_mcp.common.workspace import Workspace, spare_bytes
+from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.specs.records import Table
+
+_MAX_ATTACHED = 64
+_MAX_SPILL = 32 << 30
+_FAULTS_OF_STORAGE = (
+    duckdb.IOException,
+    duckdb.SerializationException,
+    duckdb.FatalException,
+    duckdb.InternalException,
+)
+_DAMAGE = re.compile(
+    "corrupt|checksum|not a valid DuckDB|could not read|failed to deserialize|version number", re.IGNORECASE
+)
+_Version = tuple[int, int]  # A file's inode, and when it was last written.
+
+
+def relation(table: Table) -> str:
+    """The columnar copy of an attached table, in SQL."""
+    return f"t_{table.entry.id}.data"
+
+
+def signature(table_id: str) -> str:
+    """The name of a view that only this table's copy has."""
+    return f"copy_of_{table_id}"
+
+
+class ColumnarEngine:
+    def __init__(self, workspace: Workspace, memory_limit: int, spill: Path | None) -> None:
+        self._workspace, self._memory_limit, self._spill = workspace, memory_limit, spill
+        self._duck: duckdb.DuckDBPyConnection | None = None
+        self._attached: dict[str, _Version] = {}  # By table id, which file was attached.
+        self._is_sealed = False
+
+    def close(self) -> None:
+        if self._duck is not None:
+            self._duck.close()
+        self._duck, self._attached, self._is_sealed = None, {}, False
+
+    @contextmanager
+    def afresh(self) -> Iterator[None]:
+        """Within this, the connection is one that no other call has seen or will see."""
+        self.close()
+        try:
+            yield
+        finally:
+            self.close()
+
+    @contextmanager
+    def frugally(self, width: int) -> Iterator[None]:
+        """For one pass over `width` columns. DuckDB would otherwise keep every block that it has read."""
+        usual = self._memory_limit
+        self._memory_limit = min(usual, (24 + 2 * width) << 20)
+        try:
+            with self.afresh():
+                yield
+        finally:
+            self._memory_limit = usual
+
+    def release_all_but(self, table_ids: set[str]) -> None:
+        """An attached file keeps its disk space even after it is deleted."""
+        if not table_ids.issuperset(self._attached):
+            self.close()
+
+    def require_copies(self, tables: Iterable[Table]) -> dict[str, _Version]:
+        found, missing = {}, []
+        for table in tables:
+            if version := self._version(table):
+                found[table.entry.id] = version
+            else:
+                missing.append(table.name)
+        if missing:
+            raise CopyUnusable(missing)
+        return found
+
+    def _version(self, table: Table) -> _Version | None:
+        try:
+            status = self._workspace.columnar_file(table.entry.id).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+    @contextmanager
+    def using(
+        self, tables: list[Table], deadline: Deadline, sealed: bool = False
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection with `tables` attached. A `sealed` one can open no file and change no setting."""
+        deadline.check()
+        duck = self._attach(tables)
+        if sealed and not self._is_sealed:
+            duck.execute("SET enable_external_access = false; SET lock_configuration = true")
+            self._is_sealed = True
+        attached = {table: self._attached[table.entry.id] for table in tables}
+        try:
+            with deadline.alarm(duck.interrupt):
+                yield duck
+        except duckdb.InterruptException:
+            raise timeout_error(deadline.seconds) from None
+        except duckdb.Error as error:
+            # A failed checksum has no class of its own: it is a plain `duckdb.Error`.
+            if type(error) is not duckdb.Error and not isinstance(error, _FAULTS_OF_STORAGE):
+                raise
+            self.close()
+            if tables and _DAMAGE.search(str(error)):
+                raise CopyUnusable([table.name for table in tables]) from error
+            raise
+        finally:
+            if self._duck is not None:
+                duck.abort()
+        for table, (inode, written) in attached.items():
+            now = self._version(table)
+            if now and now[0] == inode and now[1] != written:  # Another copy's blocks would pass their checksums.
+                raise CopyUnusable([table.name])
+
+    def roll_back(self) -> None:
+        if self._duck is not None:
+            try:
+                self._duck.abort()
+                self._duck.rollback()
+            except duckdb.Error:
+                self.close()
+
+    def fetch(self, tables: list[Table], sql: str, deadline: Deadline) -> list[Any]:
+        """All rows of a small result of our own SQL."""
+        with self.using(tables, deadline) as duck:
+            return duck.execute(sql).fetchall()
+
+    def _attach(self, tables: list[Table]) -> duckdb.DuckDBPyConnection:
+        wanted = self.require_copies(tables)
+        lacking = [key for key, file in wanted.items() if self._attached.get(key) != file]
+        is_full = len(self._attached) >= _MAX_ATTACHED
+        if lacking and (self._is_sealed or is_full or any(key in self._attached for key in lacking)):
+            self.close()
+        if self._duck is None:
+            self._duck = self._connect()
+        for table in tables:
+            if (key := table.entry.id) not in self._attached:
+                try:
+                    self._duck.execute(
+                        f"ATTACH {literal(str(self._workspace.columnar_file(key)))} AS t_{key} (READ_ONLY, TYPE duckdb)"
+                    )
+                    self._duck.execute(f"DESCRIBE t_{key}.main.{signature(key)}").fetchall()
+                except duckdb.Error as error:
+                    self.close()
+                    raise CopyUnusable([table.name]) from error
+                self._attached[key] = wanted[key]
+        return self._duck
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        room = max(min(spare_bytes(self._spill) // 2, _MAX_SPILL), 0) if self._spill else 0
+        settings: dict[str, Any] = {
+            "memory_limit": f"{self._memory_limit}B",
+            "threads": threads_for(self._memory_limit),
+            "temp_directory": str(spill_folder(self._spill)) if self._spill else "",
+            "max_temp_directory_size": f"{room}B",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "allow_persistent_secrets": False,
+            "python_enable_replacements": False,
+        }
+        duck = duckdb.connect(config=settings)
+        duck.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        return duck
+
+
+def spill_folder(scratch: Path) -> Path:
+    return scratch / "duckdb"
+
+
+def threads_for(memory_limit: int) -> int:
+    """Each thread needs working memory of its own."""
+    return max(1, min(usable_cores(), memory_limit // (80 << 20)))
+
+
+def stream(duck: duckdb.DuckDBPyConnection) -> Iterator[Row]:
+    """The rows of the running statement, in batches that start small, since rows may be huge."""
+    size = 16
+    while batch := duck.fetchmany(size):
+        yield from batch
+        size = min(size * 4, 1024)

@@ -1,0 +1,136 @@
+"""The SQL functions that we add to SQLite."""
+
+import math
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+from tabulite_mcp.casting import FUNCTIONS, grammar
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.database.sqlite import windows
+from tabulite_mcp.database.sqlite.statistics import AGGREGATES, number
+
+# SQLite reports only that a function raised, so the function leaves its reason with this callback.
+Blame = Callable[[TabuliteError], None]
+
+_SPACES = re.compile("[\t-\r \u00a0\u1680\u2000-\u200b\u202f\u205f\u3000]+")
+_POSIX_CLASS = re.compile(r"\[:(?:alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper):\]")
+_UNARY_MATH = "sqrt exp log2 log10 sin cos tan asin acos atan sinh cosh tanh degrees radians"
+_MATH: dict[tuple[str, int], Callable[..., float]] = {
+    **{(name, 1): getattr(math, name) for name in _UNARY_MATH.split()},
+    ("ln", 1): math.log,
+    ("log", 1): math.log10,
+    ("log", 2): lambda base, x: math.log(x, base),
+    ("pow", 2): math.pow,
+    ("power", 2): math.pow,
+    ("mod", 2): math.fmod,
+    ("atan2", 2): math.atan2,
+    ("pi", 0): lambda: math.pi,
+    ("floor", 1): math.floor,
+    ("ceil", 1): math.ceil,
+    ("ceiling", 1): math.ceil,
+    ("trunc", 1): math.trunc,
+}
+
+
+def fold(text: str) -> str:
+    """Text without the differences that people do not see or mean: case, spacing, composed accents."""
+    return _SPACES.sub(" ", unicodedata.normalize("NFC", text)).strip(" ").lower()
+
+
+def duckdb_fold(operand: str) -> str:
+    return f"lower(trim(regexp_replace(nfc_normalize({operand}), '{_SPACES.pattern}', ' ', 'g'), ' '))"
+
+
+def register(db: sqlite3.Connection, blame: Blame) -> None:
+    def add(name: str, arguments: int, function: Callable[..., Any]) -> None:
+        db.create_function(name, arguments, function, deterministic=True)
+
+    for name, logical_type in FUNCTIONS.items():
+        add(name, 1, _plain_cast(logical_type))
+        add(name, 2, _blaming(partial(_formatted_cast, logical_type), blame))
+    add("regexp", 2, _blaming(_regexp, blame))
+    add("fold", 1, lambda value: None if value is None else fold(str(value)))
+    for name, (arguments, make) in AGGREGATES.items():
+        db.create_window_function(name, arguments, partial(_Accumulator, make, blame))
+    add(windows.PACK, -1, windows.pack)
+    add(windows.OF_FRAME, 2, _blaming(windows.of_frame, blame))
+    if _lacks(db, "sqrt(1)"):
+        for (name, arguments), function in _MATH.items():
+            add(name, arguments, partial(_math, function))
+    if _lacks(db, "concat(1)"):
+        add("concat", -1, lambda *parts: "".join(str(part) for part in parts if part is not None))
+
+
+def _lacks(db: sqlite3.Connection, call: str) -> bool:
+    try:
+        db.execute(f"SELECT {call}")
+    except sqlite3.OperationalError:
+        return True
+    return False
+
+
+def _blaming(function: Callable[..., Any], blame: Blame) -> Callable[..., Any]:
+    def call(*arguments: object) -> object:
+        try:
+            return function(*arguments)
+        except TabuliteError as error:
+            blame(error)
+            raise
+
+    return call
+
+
+class _Accumulator:
+    def __init__(self, make: Callable[[], Any], blame: Blame) -> None:
+        state = make()
+        self.step, self.inverse = _blaming(state.step, blame), state.inverse
+        self.value = self.finalize = state.value
+
+
+def _plain_cast(logical_type: str) -> Callable[[object], object]:
+    read = grammar(logical_type, None).read
+
+    def cast(value: object) -> object:
+        if type(value) is str:
+            return read(value)
+        return read(str(value)) if isinstance(value, int | float) else None
+
+    return cast
+
+
+def _formatted_cast(logical_type: str, value: object, form: object) -> object:
+    read = grammar(logical_type, str(form)).read
+    if isinstance(value, float):  # Already a number: no format applies to it.
+        read = grammar(logical_type, None).read
+    return read(str(value)) if isinstance(value, str | int | float) else None
+
+
+def _regexp(pattern: object, value: object) -> int | None:
+    if pattern is None or value is None:
+        return None
+    return int(_compiled(str(pattern)).search(str(value)) is not None)
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        if posix := _POSIX_CLASS.search(pattern):
+            raise ValueError(f"{posix[0]} would be read as its letters; write \\d, \\w, \\s or a range")
+        return re.compile(pattern)
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
+        raise TabuliteError("sql_error", f"Bad REGEXP pattern: {error}. Use Python's syntax.") from None
+
+
+def _math(function: Callable[..., float], *arguments: object) -> float | None:
+    values = [number(argument) for argument in arguments]
+    try:
+        result = None if None in values else function(*values)
+    except (ValueError, OverflowError, ZeroDivisionError):
+        return None
+    if isinstance(result, int) and isinstance(arguments[0], int):  # Rounding leaves an integer as it is.
+        return arguments[0]
+    return None if result is None else float(result)

@@ -1,0 +1,1 @@
+"""The one path of caller SQL: judge it, analyse it, run it, and check the answer."""

@@ -1,0 +1,320 @@
+"""Resolving each name in a query to a column of a source, by SQLite's rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlglot import exp
+
+from tabulite_mcp.common.sqltext import fold_name
+from tabulite_mcp.database.sqlite.guarded import NO_PARAMETERS, Parameters
+from tabulite_mcp.query.analysis.syntax import (
+    Node,
+    is_aggregate,
+    number_value,
+    own_nodes,
+    parse,
+    unwrap,
+    window_of,
+    with_values,
+)
+from tabulite_mcp.specs.records import Table
+
+ROWID = -1
+
+
+@dataclass(eq=False)
+class Source:
+    """One item of a FROM clause. With neither a table nor a query, nothing is known of it."""
+
+    node: Node
+    alias: str
+    owner: "Select"
+    join: exp.Join | None
+    table: Table | None = None
+    query: "Query | None" = None
+    names: list[str] = field(default_factory=list)
+    using: list[tuple[Node, Node]] = field(default_factory=list)  # The pairs that USING or NATURAL equates.
+    merged: set[int] = field(default_factory=set)  # Its columns that those hide.
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {fold_name(name): index for index, name in reversed(list(enumerate(self.names)))}
+
+
+@dataclass(frozen=True)
+class Ref:
+    source: Source
+    index: int
+
+
+@dataclass(eq=False)
+class Output:
+    name: str
+    node: Node
+    is_named: bool  # By AS or by `*`, which is what ORDER BY looks for first.
+
+
+@dataclass(eq=False)
+class Select:
+    node: Node
+    parent: "Select | None"
+    sources: list[Source] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
+    groups: list[Node] = field(default_factory=list)
+    orders: list[tuple[exp.Ordered, Node]] = field(default_factory=list)
+    aliases: dict[str, Node] = field(default_factory=dict)
+
+    @cached_property
+    def aggregates(self) -> list[Node]:
+        """Its calls of aggregate functions, over groups or windows."""
+        return [node for node in own_nodes(self.node) if is_aggregate(node)]
+
+    @property
+    def is_grouped(self) -> bool:
+        return bool(self.node.args.get("group")) or any(not window_of(call) for call in self.aggregates)
+
+    @property
+    def branches(self) -> "list[Select]":
+        return [self]
+
+
+@dataclass(eq=False)
+class Compound:
+    node: exp.SetOperation
+    left: "Query"
+    right: "Query"
+    orders: list[tuple[exp.Ordered, int | None]] = field(default_factory=list)
+
+    @property
+    def outputs(self) -> list[Output]:
+        return self.left.outputs
+
+    @property
+    def branches(self) -> list[Select]:
+        return [*self.left.branches, *self.right.branches]
+
+
+Query = Select | Compound
+
+
+@dataclass(eq=False)
+class _Cte:
+    node: exp.CTE
+    visible: "dict[str, _Cte]"
+    parent: Select | None
+    query: Query | None = None
+    is_open: bool = False
+
+
+class Analysis:
+    """A parsed query. Raises `Unparsable`."""
+
+    def __init__(
+        self, sql: str, dialect: str, find_table: Callable[[str], Table | None], parameters: Parameters = NO_PARAMETERS
+    ) -> None:
+        self.parameters = parameters
+        self.sql, self.dialect, self._find_table = sql, dialect, find_table
+        self.tree = with_values(parse(sql, dialect), parameters)
+        self.selects: list[Select] = []
+        # By the identity of nodes, since sqlglot compares them by value.
+        self._targets: dict[int, Ref | Node] = {}
+        self._queries: dict[int, Query] = {}
+        self.root = self._bind(self.tree, None, {})
+
+    def target(self, column: Node) -> Ref | Node | None:
+        """What a column node names: a source's column, or the expression behind an alias."""
+        return self._targets.get(id(column))
+
+    def query(self, node: Node) -> Query | None:
+        while isinstance(node, exp.Subquery | exp.Paren):
+            node = node.this
+        return self._queries.get(id(node))
+
+    def resolved(self, node: Node) -> Node:
+        """`node` without parentheses, and with an alias replaced by its expression."""
+        node = unwrap(node)
+        target = self.target(node)
+        return self.resolved(target) if isinstance(target, Node) else node
+
+    def refs(self, root: Node) -> list[Ref]:
+        """Every source column that an expression uses, in nested queries too."""
+        targets = (self.target(node) for node in root.find_all(exp.Column))
+        return [ref for item in targets if item for ref in ([item] if isinstance(item, Ref) else self.refs(item))]
+
+    def _bind(self, node: Node, parent: Select | None, ctes: dict[str, _Cte]) -> Query | None:
+        if with_clause := node.args.get("with_"):
+            ctes = dict(ctes)
+            ctes.update({fold_name(cte.alias): _Cte(cte, ctes, parent) for cte in with_clause.expressions})
+        query: Query | None = None
+        if isinstance(node, exp.Subquery | exp.Paren):
+            return self._bind(node.this, parent, ctes)
+        if isinstance(node, exp.Select):
+            query = self._bind_select(node, parent, ctes)
+        elif isinstance(node, exp.SetOperation):
+            left, right = self._bind(node.this, parent, ctes), self._bind(node.expression, parent, ctes)
+            if left and right:
+                query = Compound(node, left, right)
+                query.orders = [(term, _position(term.this, query.branches)) for term in _order_terms(node)]
+        elif isinstance(node, exp.Pivot | exp.Summarize | exp.Describe):
+            self._bind_reshaping(node, parent, ctes)
+        if query:
+            self._queries[id(node)] = query
+        return query
+
+    def _bind_reshaping(self, node: Node, parent: Select | None, ctes: dict[str, _Cte]) -> None:
+        """What goes into one of DuckDB's PIVOT, SUMMARIZE or DESCRIBE can be traced; what comes out cannot."""
+        select = Select(node, parent)
+        self.selects.append(select)
+        self._add_source(select, node.this, None, ctes)
+        for part in node.iter_expressions():
+            if part.arg_key not in ("this", "with_"):
+                self._bind_names(part, select, ctes)
+
+    def _bind_select(self, node: exp.Select, parent: Select | None, ctes: dict[str, _Cte]) -> Select:
+        select = Select(node, parent)
+        self.selects.append(select)
+        if from_clause := node.args.get("from_"):
+            self._add_source(select, from_clause.this, None, ctes)
+        self._add_joins(select, node, ctes)
+        for item in node.expressions:
+            if item.is_star and isinstance(item, exp.Star | exp.Column):
+                select.outputs += self._expand(select, item)
+                continue
+            self._bind_names(item, select, ctes)
+            name = item.alias or (unwrap(item).name if isinstance(unwrap(item), exp.Column) else "")
+            select.outputs.append(Output(name, unwrap(item), bool(item.alias)))
+            if self.dialect == "duckdb" and item.alias:  # There, later items may use it.
+                select.aliases.setdefault(fold_name(name), unwrap(item))
+        select.aliases = {fold_name(out.name): out.node for out in reversed(select.outputs) if out.is_named}
+
+        conditions = [source.join.args.get("on") for source in select.sources if source.join]
+        clauses = [node.args.get(key) for key in ("where", "group", "having", "qualify", "order", "limit")]
+        for clause in [*conditions, *clauses, *(node.args.get("windows") or [])]:
+            if clause:
+                self._bind_names(clause, select, ctes)
+        if group := node.args.get("group"):
+            plain = [out.node for out in select.outputs if not any(map(is_aggregate, own_nodes(out.node)))]
+            select.groups = plain if group.args.get("all") else [_numbered(term, select) for term in group.expressions]
+        for term in _order_terms(node):
+            bare = unwrap(term.this.this if isinstance(term.this, exp.Collate) else term.this)
+            if isinstance(bare, exp.Column) and not bare.table and fold_name(bare.name) in select.aliases:
+                self._targets[id(bare)] = select.aliases[fold_name(bare.name)]
+            if isinstance(bare, exp.Var) and bare.name.upper() == "ALL":
+                select.orders += [(term, out.node) for out in select.outputs]
+            else:
+                select.orders.append((term, _numbered(term.this, select)))
+        return select
+
+    def _add_source(self, select: Select, node: Node, join: exp.Join | None, ctes: dict[str, _Cte]) -> None:
+        if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Table) and not node.alias:
+            node = node.this  # A join in parentheses.
+        source = Source(node, fold_name(node.alias_or_name), select, join)
+        renames = node.alias_column_names
+        if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+            cte = None if node.db else ctes.get(fold_name(node.name))
+            if cte and cte.is_open and self.dialect == "duckdb" and not isinstance(cte.node.this, exp.Union):
+                cte = None  # There, a CTE that is not recursive reads the table whose name it takes.
+            if cte and not cte.is_open:
+                cte.is_open = True
+                cte.query = cte.query or self._bind(cte.node.this, cte.parent, cte.visible)
+                cte.is_open = False
+                source.query, renames = cte.query, renames or cte.node.alias_column_names
+            elif not cte:
+                source.table = self._find_table(node.name)
+        elif isinstance(node, exp.Query):
+            source.query = self._bind(node, select.parent, ctes)
+        else:
+            self._bind_names(node, select, ctes)
+        if source.table:
+            source.names = [column.name for column in source.table.columns]
+        elif source.query:
+            source.names = [output.name for output in source.query.outputs]
+        source.names[: len(renames)] = renames
+        if join:
+            self._merge_columns(select, source, join)
+        select.sources.append(source)
+        for pivot in node.args.get("pivots") or []:
+            self._bind_names(pivot, select, ctes)
+        if not isinstance(node, exp.Select):
+            self._add_joins(select, node, ctes)
+
+    def _add_joins(self, select: Select, holder: Node, ctes: dict[str, _Cte]) -> None:
+        for join in holder.args.get("joins") or []:
+            self._add_source(select, join.this, join, ctes)
+
+    def _merge_columns(self, select: Select, source: Source, join: exp.Join) -> None:
+        shared = source.names if join.method == "NATURAL" else [name.name for name in join.args.get("using") or []]
+        for name in map(fold_name, shared):
+            earlier = next((other for other in select.sources if name in other.positions), None)
+            if earlier and name in source.positions:
+                source.merged.add(source.positions[name])
+                left, right = (self._column(Ref(side, side.positions[name])) for side in (earlier, source))
+                source.using.append((left, right))
+
+    def _column(self, ref: Ref) -> Node:
+        """A column node that the query does not spell out. Its holder keeps it alive."""
+        node = exp.column(ref.source.names[ref.index], table=ref.source.node.alias_or_name or None)
+        self._targets[id(node)] = ref
+        return node
+
+    def _expand(self, select: Select, item: Node) -> list[Output]:
+        qualifier = fold_name(item.table) if isinstance(item, exp.Column) else None
+        star = item.this if isinstance(item, exp.Column) else item
+        excluded = {fold_name(column.name) for column in star.args.get("except_") or []}
+        replaced = {fold_name(alias.alias): alias.this for alias in star.args.get("replace") or []}
+        for node in replaced.values():
+            self._bind_names(node, select, {})
+        return [
+            Output(name, replaced.get(fold_name(name)) or self._column(Ref(source, index)), True)
+            for source in select.sources
+            if qualifier in (None, source.alias)
+            for index, name in enumerate(source.names)
+            if (qualifier or index not in source.merged) and fold_name(name) not in excluded
+        ]
+
+    def _bind_names(self, root: Node, select: Select, ctes: dict[str, _Cte]) -> None:
+        for node in root.walk(prune=lambda node: isinstance(node, exp.Query)):
+            if isinstance(node, exp.Query):
+                self._bind(node, select, ctes)
+            elif isinstance(node, exp.Column) and (target := _look_up(node, select)):
+                self._targets[id(node)] = target
+
+
+def _look_up(column: exp.Column, select: Select | None) -> Ref | Node | None:
+    name, qualifier = fold_name(column.name), fold_name(column.table)
+    while select:
+        sources = [source for source in select.sources if qualifier in ("", source.alias)]
+        for source in sources:
+            if name in source.positions:
+                return Ref(source, source.positions[name])
+        if any(not source.table and not source.query for source in sources):
+            return None
+        if name in ("rowid", "oid", "_rowid_") and sources:
+            return Ref(sources[0], ROWID) if len(sources) == 1 and sources[0].table else None
+        if not qualifier and name in select.aliases:
+            return select.aliases[name]
+        select = select.parent
+    return None
+
+
+def _order_terms(node: Node) -> list[exp.Ordered]:
+    return list(order.expressions) if (order := node.args.get("order")) else []
+
+
+def _numbered(term: Node, select: Select) -> Node:
+    """`ORDER BY 2` and `GROUP BY 2` mean the second output."""
+    number = number_value(term)
+    return select.outputs[number - 1].node if isinstance(number, int) and 0 < number <= len(select.outputs) else term
+
+
+def _position(term: Node, branches: list[Select]) -> int | None:
+    """Which output a compound's ORDER BY term means."""
+    term = unwrap(term)
+    if isinstance(number := number_value(term), int):
+        return number - 1
+    if not isinstance(term, exp.Column) or term.table:
+        return None
+    outputs = list(enumerate(branches[0].outputs))
+    same = [(not out.is_named, index) for index, out in outputs if fold_name(out.name) == fold_name(term.name)]
+    return min(same)[1] if same else None

@@ -1,0 +1,117 @@
+"""Parsing with sqlglot, and small questions about its trees."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from sqlglot import Dialect, exp
+from sqlglot.errors import SqlglotError
+
+from tabulite_mcp.database.sqlite.statistics import AGGREGATES as STATISTICS
+
+Node = exp.Expr
+
+SUMS = {"sum", "total", "avg", "mean", "fsum", "favg", "quantile_cont", "quantile_disc", *STATISTICS}
+AGGREGATES = {"count", "count_if", "min", "max", "group_concat", "string_agg", "json_group_array", "list", *SUMS}
+_OWN_SYNTAX = {"sqlite": ("CAST",), "duckdb": ("CAST", "TRY_CAST", "EXTRACT", "POSITION")}
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+class Unparsable(Exception):
+    """sqlglot cannot read SQL that its engine may well accept."""
+
+
+@cache
+def _grammar(dialect: str) -> tuple[Dialect, Any]:
+    """A parser that leaves function calls as written. sqlglot's own rewrites them for transpiling."""
+    known = Dialect.get_or_raise(dialect)
+    base = known.parser_class
+    special = {name: base.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX[dialect]}
+    return known, type("VerbatimParser", (base,), {"FUNCTIONS": {}, "FUNCTION_PARSERS": special})
+
+
+def parse(sql: str, dialect: str) -> Node:
+    known, parser = _grammar(dialect)
+    try:
+        trees = [tree for tree in parser(dialect=known).parse(known.tokenize(sql), sql) if tree]
+    except SqlglotError as error:
+        raise Unparsable from error
+    if len(trees) != 1 or isinstance(trees[0], exp.Command):
+        raise Unparsable
+    tree: Node = trees[0]
+    return tree
+
+
+def with_values(tree: Node, parameters: Mapping[str, Any]) -> Node:
+    """The tree with a literal node for each bound value, so that the checks and the offload can see it."""
+    for node in list(tree.find_all(exp.Placeholder)) if parameters else ():
+        value, holder = parameters.get(node.name, ...), node.parent
+        while isinstance(holder, exp.Paren | exp.Neg):
+            holder = holder.parent
+        # In ORDER BY or GROUP BY a bound 2 is a constant, where a literal would be a column's position.
+        if isinstance(value, str | int | float | None) and not isinstance(holder, exp.Ordered | exp.Group):
+            node.replace(exp.convert(int(value) if isinstance(value, bool) else value))
+    return tree
+
+
+def unwrap(node: Node) -> Node:
+    while isinstance(node, exp.Paren | exp.Alias):
+        node = node.this
+    return node
+
+
+def called(node: Node) -> str | None:
+    """The name of the function that `node` calls, in lower case."""
+    return node.name.lower() if isinstance(node, exp.Anonymous) else None
+
+
+def arguments(call: Node) -> list[Node]:
+    """A call's arguments, without any DISTINCT or ORDER BY around them."""
+    found = [item.this if isinstance(item, exp.Order) else item for item in call.expressions]
+    return [inner for item in found for inner in (item.expressions if isinstance(item, exp.Distinct) else [item])]
+
+
+def is_distinct(call: Node) -> bool:
+    return any(
+        isinstance(item.this if isinstance(item, exp.Order) else item, exp.Distinct) for item in call.expressions
+    )
+
+
+def window_of(call: Node) -> exp.Window | None:
+    inner = call.parent if isinstance(call.parent, exp.Filter) and call.arg_key == "this" else call
+    return inner.parent if isinstance(inner.parent, exp.Window) and inner.arg_key == "this" else None
+
+
+def is_aggregate(node: Node) -> bool:
+    """Whether `node` calls an aggregate function, over a group or a window."""
+    name = called(node)
+    return name in AGGREGATES and (name not in ("min", "max") or len(arguments(node)) == 1)
+
+
+def own_nodes(root: Node) -> Iterator[Node]:
+    """`root` and what is below it, without the insides of nested queries."""
+    return root.walk(prune=lambda node: node is not root and isinstance(node, exp.Query))
+
+
+def conjuncts(node: Node | None) -> list[Node]:
+    if node is None:
+        return []
+    node = unwrap(node.this if isinstance(node, exp.Where) else node)
+    return [part for side in node.flatten() for part in conjuncts(side)] if isinstance(node, exp.And) else [node]
+
+
+def string_value(node: Node) -> str | None:
+    node = unwrap(node)
+    return node.name if isinstance(node, exp.Literal) and node.is_string else None
+
+
+def number_value(node: Node) -> int | float | None:
+    node = unwrap(node)
+    if isinstance(node, exp.Neg):
+        inner = number_value(node.this)
+        return None if inner is None else -inner
+    if not isinstance(node, exp.Literal) or node.is_string:
+        return None
+    return int(node.name) if node.name.isdigit() and len(node.name) < 30 else float(node.name)

@@ -1,0 +1,129 @@
+"""Following an expression through aliases, subqueries and CTEs to the stored text behind it."""
+
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from tabulite_mcp.common.sqltext import duckdb_ascii_case, literal
+from tabulite_mcp.database.sqlite.functions import duckdb_fold
+from tabulite_mcp.query.analysis import syntax
+from tabulite_mcp.query.analysis.binding import ROWID, Analysis, Ref
+from tabulite_mcp.query.analysis.syntax import Node
+from tabulite_mcp.specs.records import Column, Table
+
+Step = tuple[str, tuple[str | int, ...]]  # A text function, and its arguments after the first.
+
+_CLEANERS = {"trim", "ltrim", "rtrim", "lower", "upper", "fold", "replace", "nullif", "substr", "substring"}
+_FIRST_ARGUMENT = {"nullif", "lag", "lead", "first_value", "last_value", "nth_value", "any_value", "list"}
+_ANY_ARGUMENT = {"coalesce", "ifnull", "min", "max"}
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """A stored column's text, perhaps cleaned by some text functions."""
+
+    table: Table
+    column: Column
+    steps: tuple[Step, ...] = ()
+    dialect: str = "sqlite"
+
+    @property
+    def key(self) -> tuple[str, int, tuple[Step, ...]]:
+        return self.table.entry.id, self.column.index, self.steps
+
+    @property
+    def keeps_meaning(self) -> bool:
+        """Whether the column's profile still says what these values are."""
+        return all(
+            name not in ("substr", "substring") and (name != "replace" or self.is_number) for name, _ in self.steps
+        )
+
+    @property
+    def is_number(self) -> bool:
+        return any(cast.is_number for cast in self.column.casts)
+
+    @property
+    def is_date(self) -> bool:
+        return any(cast.is_date for cast in self.column.casts)
+
+    def then(self, name: str, *arguments: str | int) -> "Text":
+        return replace(self, steps=(*self.steps, (name, arguments)))
+
+    def duckdb(self) -> str:
+        """These values over the columnar copy, as the query's own engine computes them."""
+        sql = self.column.text_field
+        for name, arguments in self.steps:
+            rest = [literal(item) if isinstance(item, str) else str(item) for item in arguments]
+            if name == "fold":
+                sql = duckdb_fold(sql)
+            elif name in ("lower", "upper") and self.dialect == "sqlite" and not self.column.ascii:
+                sql = duckdb_ascii_case(name, sql)
+            elif name.endswith("trim") and self.dialect == "sqlite" and not rest:
+                sql = f"{name}({sql}, ' ')"
+            else:
+                sql = f"{name}({', '.join([sql, *rest])})"
+        return sql
+
+
+class Tracer:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._texts: dict[int, list[Text]] = {}
+
+    def behind(self, node: Node) -> list[Node]:
+        """The expressions that a column of a subquery, or a scalar subquery, stands for."""
+        target = self._analysis.target(node)
+        query, index = (target.source.query, target.index) if isinstance(target, Ref) else (None, 0)
+        if isinstance(node, exp.Subquery):
+            query = self._analysis.query(node)
+        branches = query.branches if query else []
+        return [branch.outputs[index].node for branch in branches if index < len(branch.outputs)]
+
+    def definition(self, node: Node) -> Node:
+        """What `node` is at bottom, where it is one thing."""
+        node = self._analysis.resolved(node)
+        if isinstance(node, exp.Window | exp.Filter):
+            return self.definition(node.this)
+        behind = self.behind(node)
+        return self.definition(behind[0]) if len(behind) == 1 else node
+
+    def alternatives(self, node: Node) -> list[Node]:
+        """The expressions of which `node` yields one unchanged; none if it computes its value."""
+        name = syntax.called(node)
+        if isinstance(node, exp.Case):
+            results = [branch.args["true"] for branch in node.args["ifs"]]
+            return [*results, default] if (default := node.args.get("default")) else results
+        if isinstance(node, exp.If):
+            return [node.args[key] for key in ("true", "false") if node.args.get(key)]
+        if isinstance(node, exp.Window | exp.Filter | exp.Collate | exp.Pos):
+            return [node.this]
+        if name in _ANY_ARGUMENT or name in _FIRST_ARGUMENT or name in ("iif", "if"):
+            arguments = syntax.arguments(node)
+            return arguments if name in _ANY_ARGUMENT else arguments[:1] if name in _FIRST_ARGUMENT else arguments[1:]
+        return self.behind(node)
+
+    def texts(self, node: Node) -> list[Text]:
+        """The stored text that `node` may yield."""
+        node = self._analysis.resolved(node)
+        if id(node) not in self._texts:
+            self._texts[id(node)] = list({text.key: text for text in self._trace(node)}.values())
+        return self._texts[id(node)]
+
+    def may_yield(self, node: Node, text: Text) -> bool:
+        return any(other.key == text.key for other in self.texts(node))
+
+    def _trace(self, node: Node) -> list[Text]:
+        target = self._analysis.target(node)
+        if isinstance(target, Ref) and (table := target.source.table):
+            if target.index == ROWID:
+                return []
+            return [Text(table, table.columns[target.index], (), self._analysis.dialect)]
+        if isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEXT_TYPES):
+            return self.texts(node.this)
+        if (name := syntax.called(node)) in _CLEANERS and node.expressions:
+            first, *rest = node.expressions
+            read = syntax.number_value if name.startswith("substr") else syntax.string_value
+            given = [value for value in map(read, rest) if isinstance(value, str | int)]
+            if len(given) == len(rest):
+                return [text.then(name, *given) for text in self.texts(first)]
+        return [text for option in self.alternatives(node) for text in self.texts(option)]

@@ -1,0 +1,77 @@
+"""What every check is given."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from sqlglot import exp
+
+from tabulite_mcp.casting import FUNCTIONS, Cast
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.query.analysis import syntax
+from tabulite_mcp.query.analysis.binding import Analysis
+from tabulite_mcp.query.analysis.kinds import Kinds
+from tabulite_mcp.query.analysis.syntax import Node
+from tabulite_mcp.query.analysis.tracing import Text, Tracer
+from tabulite_mcp.query.checks.facts import Facts
+
+N = TypeVar("N", bound=Node)
+_CLEANING = ("replace", "trim", "ltrim", "rtrim", "nullif", "substr", "substring")
+
+
+def cast_of(call: Node) -> Cast | None:
+    """The cast that a call of TRY_… makes, unless its format is computed."""
+    name = syntax.called(call)
+    if name not in FUNCTIONS or not 1 <= len(call.expressions) <= 2:
+        return None
+    forms = [syntax.string_value(node) for node in call.expressions[1:]]
+    return None if None in forms else Cast(FUNCTIONS[name], *forms)
+
+
+class Context:
+    def __init__(self, analysis: Analysis, facts: Facts) -> None:
+        self.analysis, self.facts = analysis, facts
+        self.tracer = Tracer(analysis)
+        self.kinds = Kinds(self.tracer, facts.has_whole_numbers)
+        self.is_sqlite = analysis.dialect == "sqlite"
+        self._said: set[object] = set()
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
+        return list(self.analysis.tree.walk())
+
+    def find(self, *types: type[N]) -> Iterator[N]:
+        return (node for node in self._nodes if isinstance(node, types))
+
+    def calls(self, *names: str) -> Iterator[Node]:
+        return (node for node in self.find(exp.Anonymous) if syntax.called(node) in names)
+
+    def show(self, node: Node) -> str:
+        """An expression as the caller wrote it, near enough to paste."""
+        node = self.analysis.resolved(node)
+        longest_name = max((len(name.sql()) for name in node.find_all(exp.Identifier)), default=0)
+        return shorten(node.sql(self.analysis.dialect, comments=False), 300 + longest_name)
+
+    def has_said(self, *topic: object) -> bool:
+        return topic in self._said
+
+    def is_new(self, *topic: object) -> bool:
+        """True the first time only, so that one fault gets one warning."""
+        is_new = not self.has_said(*topic)
+        self._said.add(topic)
+        return is_new
+
+    def remedy(self, text: Text, node: Node, otherwise: Cast) -> str:
+        """The cast to write in place of `node`, which yields `text`."""
+        node = self.analysis.resolved(node)
+        # The profile's cast reads the column as it is, without any cleaning by hand.
+        is_whole = text.keeps_meaning or (text.is_number and not text.column.is_code and otherwise.is_number)
+        while is_whole and syntax.called(node) in _CLEANING:
+            node = self.analysis.resolved(node.expressions[0])
+        casts = [cast for cast in text.column.casts if is_whole and cast.is_date == otherwise.is_date]
+        typed = [other.column for other in self.tracer.texts(node) if other.column.casts]
+        if any(column.casts[:1] != text.column.casts[:1] for column in typed):
+            readings = (column.casts[0].sql(column.sql_name) for column in typed)
+            return f"{' and '.join(readings)}, each where its column is read, since their formats differ"
+        scale = " (which reads 50% as 0.5)" if casts and "%" in (text.column.example or "") else ""
+        return " or ".join(cast.sql(self.show(node)) for cast in casts or [otherwise]) + scale

@@ -1,0 +1,72 @@
+"""The types that a query's SQL gives its columns, which the values alone do not show.
+
+In the default dialect a date is text, in both a boolean is 1 or 0, and an empty result has no values at all.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sqlglot import exp
+
+from tabulite_mcp.query.analysis import syntax
+from tabulite_mcp.query.analysis.binding import Analysis
+from tabulite_mcp.query.analysis.kinds import Kinds
+from tabulite_mcp.query.analysis.syntax import Node
+from tabulite_mcp.query.analysis.tracing import Tracer
+
+Types = list[str | None]  # For each column, DuckDB's name for its type; None where only its values tell.
+
+_OF_KIND = {"integer": "BIGINT", "real": "DOUBLE", "date": "DATE", "datetime": "TIMESTAMP"}
+
+
+def declared_types(analysis: Analysis | None, columns: list[str], bound: list[str] | None) -> Types:
+    """`bound` holds DuckDB's own types, for a query in its dialect."""
+    traced: Types = [None] * len(columns)
+    if analysis and not any(node.args.get("by_name") for node in analysis.tree.find_all(exp.SetOperation)):
+        tracer = Tracer(analysis)
+        kinds = Kinds(tracer, lambda _: False)
+        with suppress(RecursionError):
+            traced = [_type_of(tracer, kinds, nodes) for nodes in _expressions(analysis, columns)]
+    if bound is None:
+        return traced
+    return [ours if (own, ours) == ("BIGINT", "BOOLEAN") else own for own, ours in zip(bound, traced, strict=True)]
+
+
+def _expressions(analysis: Analysis, columns: list[str]) -> list[list[Node]]:
+    """For each column, its expression in each branch of the query."""
+    branches = analysis.root.branches if analysis.root else []
+    if all(len(branch.outputs) == len(columns) for branch in branches):
+        return [[branch.outputs[index].node for branch in branches] for index in range(len(columns))]
+    # A `*` over something unknown hides the positions, but not the aliases.
+    named = {out.name: out.node for out in branches[0].outputs} if len(branches) == 1 else {}
+    return [[named[name]] if name in named and columns.count(name) == 1 else [] for name in columns]
+
+
+def _type_of(tracer: Tracer, kinds: Kinds, nodes: list[Node]) -> str | None:
+    seen: set[int] = set()
+    origins = [origin for node in nodes for origin in _origins(tracer, node, seen)]
+    if {syntax.called(node) for node in origins if not _is_truth_value(node)} == {"try_boolean"}:
+        return "BOOLEAN"
+    found = {_OF_KIND.get(kinds.of(node) or "") for node in origins}
+    if found in ({"BIGINT", "DOUBLE"}, {"DATE", "TIMESTAMP"}):
+        return "DOUBLE" if "DOUBLE" in found else "TIMESTAMP"
+    if found == {"DATE", None} and all(kinds.of(node) or syntax.string_value(node) for node in origins):
+        return "DATE"  # As in coalesce(TRY_DATE(x), '2025-01-01'). The values have the last word.
+    return found.pop() if len(found) == 1 else None
+
+
+def _origins(tracer: Tracer, node: Node, seen: set[int]) -> Iterator[Node]:
+    """The expressions that compute the values which `node` passes on."""
+    node = tracer.definition(node)
+    if id(node) in seen or isinstance(node, exp.Null):
+        return
+    seen.add(id(node))
+    options = tracer.alternatives(node)
+    if not options:
+        yield node
+    for option in options:
+        yield from _origins(tracer, option, seen)
+
+
+def _is_truth_value(node: Node) -> bool:
+    return isinstance(node, exp.Boolean) or syntax.number_value(node) in (0, 1)

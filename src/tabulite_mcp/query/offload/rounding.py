@@ -1,0 +1,65 @@
+"""ROUND as this machine's SQLite does it.
+
+Away from ties every method agrees. At a tie such as 2.675, whose double lies a hair below, new releases
+round the exact binary value and older ones first add 3e-16 of it. Money data is full of such ties, so we
+find out which rule is in force, and apply it with exact arithmetic. Under any other rule, a tie sends
+the query to SQLite.
+"""
+
+import math
+from fractions import Fraction
+from functools import cache
+
+from tabulite_mcp.query.offload import oracle
+from tabulite_mcp.query.offload import values as v
+from tabulite_mcp.query.offload.values import Unsupported, Value
+
+_NUDGES = (0.0, 3e-16)
+_MAX_DIGITS = 8  # The exact product below needs 5**digits to fit in half a double.
+_SPLITTER = 2**27 + 1
+_NOISE = 4e-19  # Of SQLite's long double arithmetic.
+
+
+@cache
+def _nudge() -> float | None:
+    probes = []
+    for step in range(1, 40):
+        digits = step % 3 + 1
+        tie = (step**3 * 7 + 0.5) / 10**digits
+        probes += [(tie + shift * math.ulp(tie), digits) for shift in (-3, -1, 0, 1)]
+    actual = [round(oracle.evaluate("round(?, ?)", probe) * 10 ** probe[1]) for probe in probes]
+    for nudge in _NUDGES:
+        scaled = (Fraction(x) * (1 + Fraction(nudge)) * 10**digits for x, digits in probes)
+        if actual == [math.floor(y + Fraction(1, 2)) for y in scaled]:
+            return nudge
+    return None
+
+
+def round_value(value: Value, places: Value | None) -> Value:
+    digits = 0 if places is None else places.constant
+    if not isinstance(digits, int) or not 0 <= digits <= _MAX_DIGITS:
+        raise Unsupported(f"ROUND to other than a fixed 0 to {_MAX_DIGITS} places")
+    value = v.number(value)
+    x, bound = v.double(value), value.bound + 1
+    if value.type in ("int", "null"):
+        return Value(v.exact_double(value), "real", bound)
+    if not digits:
+        whole = f"trunc({x} + sign({x}) * 0.5e0) + 0e0"
+        return Value(v.unless(f"abs({x}) > 4.5e15", "ROUND of a huge number", whole), "real", bound)
+    scale = f"1e{digits}"
+    y = f"({x} * {scale})"
+    near_tie = f"abs(abs({y} - round({y})) - 0.5e0) <= abs({y}) * 1e-15"
+    return Value(f"(CASE WHEN {near_tie} THEN {_at_tie(x, scale)} ELSE round({y}) END / {scale})", "real", bound)
+
+
+def _at_tie(x: str, scale: str) -> str:
+    """The scaled result. `above` is how far the exact product lies above the tie, by Dekker's method."""
+    nudge = _nudge()
+    if nudge is None:
+        return v.unless(f"{x} IS NOT NULL", "ROUND of a tie", x)
+    high = f"(_x * {_SPLITTER} - (_x * {_SPLITTER} - _x))"
+    y = f"(_x * {scale})"
+    above = f"({y} - floor({y}) - 0.5e0 + (({high} * {scale} - {y}) + (_x - {high}) * {scale}) + {y} * {nudge:e})"
+    doubt = f"{y} > 1e13" + (f" OR abs({above}) < {y} * {_NOISE:e}" if nudge else "")
+    rounded = v.unless(doubt, "ROUND of a huge or borderline tie", f"floor({y}) + CAST({above} >= 0 AS DOUBLE)")
+    return f"sign({x}) * list_transform([abs({x})], lambda _x: {rounded})[1]"

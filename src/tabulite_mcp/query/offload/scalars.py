@@ -1,0 +1,150 @@
+"""The scalar functions that DuckDB may run."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+
+from tabulite_mcp.casting import FUNCTIONS, Cast
+from tabulite_mcp.database.sqlite.functions import duckdb_fold
+from tabulite_mcp.query.offload import moments
+from tabulite_mcp.query.offload import values as v
+from tabulite_mcp.query.offload.operators import change_case
+from tabulite_mcp.query.offload.rounding import round_value
+from tabulite_mcp.query.offload.values import Unsupported, Value
+
+_LONGEST = 2**30
+
+
+def scalar(name: str, arguments: list[Value]) -> Value:
+    """SQLite has accepted the call, so the number of arguments is right."""
+    if name in FUNCTIONS:
+        return _try_cast(FUNCTIONS[name], *arguments)
+    if name in moments.NAMES:
+        return moments.date_function(name, arguments)
+    return _FUNCTIONS[name](*arguments)
+
+
+def is_scalar(name: str) -> bool:
+    return name in FUNCTIONS or name in moments.NAMES or name in _FUNCTIONS
+
+
+def fold(value: Value, is_exact: bool) -> Value:
+    value = v.text(value)
+    if is_exact and not value.ascii:  # The engines lower a few letters differently, such as İ and Σ.
+        raise Unsupported("FOLD() of text beyond ASCII")
+    return value.computed(duckdb_fold(value.sql))
+
+
+def _try_cast(logical_type: str, value: Value, form: Value | None = None) -> Value:
+    if form and not isinstance(form.constant, str):
+        raise Unsupported("a cast whose format is computed")
+    if logical_type == "REAL" and not form and value.is_number:
+        return Value(v.double(value), "real", value.bound)
+    return v.cast_value(v.text(value), Cast(logical_type, str(form.constant) if form else None))
+
+
+def _coalesce(*values: Value) -> Value:
+    unified = v.unify(list(values))
+    if unified[0].type in ("mixed", "null"):
+        return v.choose([(f"{value.sql} IS NOT NULL", value) for value in values[:-1]], values[-1])
+    return unified[0].computed(f"coalesce({', '.join(value.sql for value in unified)})")
+
+
+def _without_affinity(operator: str, left: Value, right: Value) -> str:
+    return v.compare(operator, replace(left, affinity=None), replace(right, affinity=None)).sql
+
+
+def _nullif(value: Value, other: Value) -> Value:
+    return v.choose([(_without_affinity("=", value, other), v.NULL)], value)
+
+
+def _extreme(switches: str, *values: Value) -> Value:
+    """min() and max() of several arguments. Of equals, min() keeps the last and max() the first."""
+
+    def better(best: Value, other: Value) -> Value:
+        is_null = f"({best.sql} IS NULL OR {other.sql} IS NULL)"
+        return v.choose([(is_null, v.NULL), (_without_affinity(switches, best, other), other)], best)
+
+    return reduce(better, values)
+
+
+def _iif(test: Value, *values: Value) -> Value:
+    if len(values) != 2:
+        raise Unsupported("iif() without exactly three arguments")
+    return v.choose([(v.condition(test), values[0])], values[1])
+
+
+def _trim(function: str, value: Value, characters: Value | None = None) -> Value:
+    value = v.text(value)
+    return value.computed(f"{function}({value.sql}, {v.text(characters or v.constant(' ')).sql})")
+
+
+def _substr(value: Value, start: Value, length: Value | None = None) -> Value:
+    value = v.text(value)
+    if isinstance(start.constant, int) and -_LONGEST < start.constant < 0 and length is None:
+        return value.computed(f"right({value.sql}, {-start.constant})")
+    positions = [_within(start, 1), *([_within(length, 0)] if length else [])]
+    return value.computed(f"substring({value.sql}, {', '.join(positions)})")
+
+
+def _within(value: Value, least: int) -> str:
+    why = "substr() with a negative or zero position"
+    if value.type != "int" or (isinstance(value.constant, int) and not least <= value.constant < _LONGEST):
+        raise Unsupported(why)
+    if value.constant is not None:
+        return value.sql
+    return v.unless(f"{value.sql} NOT BETWEEN {least} AND {_LONGEST}", why, value.sql)
+
+
+def _replace(value: Value, old: Value, new: Value) -> Value:
+    value, old, new = v.text(value), v.text(old), v.text(new)
+    if not old.constant:
+        raise Unsupported("replace() of empty or computed text")
+    return Value(f"replace({value.sql}, {old.sql}, {new.sql})", "text", ascii=value.ascii and new.ascii)
+
+
+def _abs(value: Value) -> Value:
+    number = v.number(value)
+    result = number.computed(f"abs({v.typed_as(number, 'int')})")
+    return Value(result.sql, "real", result.bound) if value.is_text else result
+
+
+def _whole(function: str, value: Value) -> Value:
+    value = v.number(value)
+    sql = f"{function}({value.sql})" if value.type in ("real", "mixed") else value.sql
+    return replace(value.computed(sql), bound=value.bound + 1)
+
+
+def _where_defined(function: str, domain: str, value: Value) -> Value:
+    x = v.double(v.number(value))
+    return Value(f"CASE WHEN {x} {domain} THEN {function}({x}) END", "real", 1e155)
+
+
+def _unbounded(function: str, *values: Value) -> Value:
+    return v.real(f"{function}({', '.join(v.double(v.number(value)) for value in values)})", math.inf)
+
+
+_FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "coalesce": _coalesce,
+    "ifnull": _coalesce,
+    "nullif": _nullif,
+    "iif": _iif,
+    "min": partial(_extreme, ">="),
+    "max": partial(_extreme, "<"),
+    "lower": partial(change_case, "lower"),
+    "upper": partial(change_case, "upper"),
+    "length": lambda value: Value(f"length({v.text(value).sql})", "int", _LONGEST),
+    "instr": lambda value, part: Value(f"strpos({v.text(value).sql}, {v.text(part).sql})", "int", _LONGEST),
+    **{name: partial(_trim, name) for name in ("trim", "ltrim", "rtrim")},
+    "substr": _substr,
+    "substring": _substr,
+    "replace": _replace,
+    "abs": _abs,
+    "round": lambda value, places=None: round_value(value, places),
+    "sign": lambda value: Value(f"CAST(sign({v.double(v.number(value))}) AS BIGINT)", "int", 1),
+    **{name: partial(_whole, name) for name in ("floor", "ceil", "ceiling", "trunc")},
+    "sqrt": partial(_where_defined, "sqrt", ">= 0"),
+    "ln": partial(_where_defined, "ln", "> 0"),
+    **{name: partial(_unbounded, name) for name in ("exp", "pow", "power")},
+}

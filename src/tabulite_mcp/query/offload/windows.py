@@ -1,0 +1,62 @@
+"""The inside of an OVER clause."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlglot import exp
+
+from tabulite_mcp.common.sqltext import fold_name
+from tabulite_mcp.query.analysis.binding import Select
+from tabulite_mcp.query.analysis.syntax import Node, number_value
+from tabulite_mcp.query.offload import values as v
+from tabulite_mcp.query.offload.aggregates import POSITIONAL, RANKS
+from tabulite_mcp.query.offload.relations import Sort, order_by, require_only
+from tabulite_mcp.query.offload.values import Unsupported, Value
+
+
+def specification(
+    window: exp.Window, function: str, select: Select, translate: Callable[[Node], Value], rows: list[Sort]
+) -> tuple[str, list[Sort], bool]:
+    """The clause, the order that it leaves rows in, and whether rows leave its frame."""
+    parts = _inherited(window, select)
+    partition = [Sort(v.typed_as(translate(node), "int")) for node in parts.get("partition_by", [])]
+    terms = parts["order"].expressions if "order" in parts else []
+    order = [Sort.of(term, translate(term.this)) for term in terms]
+    unit, start, end = _frame(parts.get("spec"))
+    frame = "" if function in RANKS or function in POSITIONAL else f"{unit} BETWEEN {start} AND {end}"
+    is_whole = (start, end) == ("UNBOUNDED PRECEDING", "UNBOUNDED FOLLOWING")
+    picks_a_row = function.endswith("_value")
+    if picks_a_row and unit == "RANGE" and not is_whole:
+        if function != "first_value" or start != "UNBOUNDED PRECEDING":
+            raise Unsupported(f"{function}() without a ROWS frame")
+        frame = ""
+    # Where ties would show, they are broken as SQLite's stable sort breaks them.
+    ties = rows if function in POSITIONAL or picks_a_row or (frame and unit == "ROWS" and not is_whole) else []
+    keys = f"PARTITION BY {', '.join(sort.sql for sort in partition)}" if partition else ""
+    return f"{keys} {order_by([*order, *ties])} {frame}", [*partition, *order], start != "UNBOUNDED PRECEDING"
+
+
+def _inherited(window: exp.Window, select: Select) -> dict[str, Any]:
+    require_only(window, "this", "alias", "partition_by", "order", "spec", "over")
+    named = {fold_name(other.name): other for other in select.node.args.get("windows") or []}
+    base = named.get(fold_name(window.alias))
+    own = {key: part for key in ("partition_by", "order", "spec") if (part := window.args.get(key))}
+    return (_inherited(base, select) if base and base is not window else {}) | own
+
+
+def _frame(spec: Node | None) -> tuple[str, str, str]:
+    if spec is None:
+        return "RANGE", "UNBOUNDED PRECEDING", "CURRENT ROW"
+    require_only(spec, "kind", "start", "start_side", "end", "end_side")
+    unit = spec.text("kind").upper()
+
+    def edge(key: str) -> str:
+        distance, side = spec.args.get(key) or "CURRENT ROW", spec.text(f"{key}_side").upper()
+        if isinstance(distance, str) and unit != "GROUPS":
+            return f"{distance.upper()} {side}".strip()
+        count = number_value(distance) if isinstance(distance, Node) else None
+        if unit != "ROWS" or not isinstance(count, int) or not 0 <= count < 2**31:
+            raise Unsupported(f"a {unit} frame with this distance")
+        return f"{count} {side}"
+
+    return unit, edge("start"), edge("end")

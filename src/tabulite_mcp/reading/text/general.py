@@ -1,0 +1,189 @@
+"""The general reader: strict `csv` over any file, accounting for every record."""
+
+import csv
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, islice, pairwise, repeat
+from operator import itemgetter
+from pathlib import Path
+
+from tabulite_mcp.common.limits import MAX_COLUMNS
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.reading.formulas import unescaped
+from tabulite_mcp.reading.text.bounds import bounded_lines
+from tabulite_mcp.reading.text.cells import Rows, extent, row_text
+from tabulite_mcp.reading.text.layout import Layout, too_many_columns
+from tabulite_mcp.reading.text.lines import is_blank, open_text, quoting_error, records
+from tabulite_mcp.reading.text.notes import Row, Table, is_heading, may_be_note, split_notes
+
+_TAIL_ROWS = 24
+_NOTE_ROWS = 200
+_JUDGED_GAPS = 1000
+_BATCH_ROWS = 200
+_BATCH_BYTES = 1 << 20
+
+_Record = tuple[int, list[str], bool]  # The line where it starts, its cells, and whether it follows a gap.
+
+
+@dataclass
+class Tally:
+    """How many rows had some fault, and the lines of the first few."""
+
+    count: int = 0
+    lines: list[int] = field(default_factory=list)
+
+    def add(self, line: int) -> None:
+        self.count += 1
+        if len(self.lines) < 5:
+            self.lines.append(line)
+
+    def __str__(self) -> str:
+        numbers = ", ".join(map(str, self.lines)) + (" …" if self.count > len(self.lines) else "")
+        return f"line {numbers}" if self.count == 1 else f"lines {numbers}"
+
+
+@dataclass
+class Account:
+    """What a reader met from the table's first row on."""
+
+    header: list[str]  # Empty when the file has none.
+    width: int  # Of the header, or of the first row.
+    widest: int
+    records: int = 0  # Below the header, counted as they are parsed.
+    blank: int = 0
+    footer: list[str] = field(default_factory=list)  # The rows set aside below the table.
+    doubtful_notes: list[str] = field(default_factory=list)  # Last rows that were kept, but may be notes.
+    last_short: list[int | None] = field(default_factory=list)  # For each of the last rows, its line if it is short.
+    short: Tally = field(default_factory=Tally)
+    long: Tally = field(default_factory=Tally)
+    merged: Tally = field(default_factory=Tally)
+    headings: Tally = field(default_factory=Tally)
+
+    @classmethod
+    def start(cls, layout: Layout) -> "Account":
+        width = min(len(layout.first_row), MAX_COLUMNS)
+        return cls(layout.first_row if layout.has_header else [], width, width)
+
+    def set_aside(self, last_rows: list[str]) -> None:
+        """Move the last rows that were read to the footer, where it is no fault to be short."""
+        self.footer[:0] = last_rows
+        self.doubtful_notes.clear()
+        for line in filter(None, self.last_short[-len(last_rows) :]):
+            self.short.count -= 1
+            self.short.lines = [other for other in self.short.lines if other != line]
+
+
+def read_rows(
+    file: Path, layout: Layout, skip_footer: int | None, account: Account, report: Report
+) -> Generator[list[str]]:
+    """The data rows, each at least as wide as the header. `account` is complete when they run out."""
+    width, delimiter = account.width, layout.dialect.delimiter
+    # A header may end in a delimiter that the rows lack; they are not short for that.
+    table = Table(max(extent(layout.first_row), 1), layout.kinds)
+    gaps = 0
+
+    def admit(line: int, cells: list[str], after_gap: bool) -> list[str]:
+        nonlocal gaps
+        gaps += after_gap
+        if after_gap and gaps <= _JUDGED_GAPS and cells != account.header and is_heading(cells, table):
+            account.headings.add(line)
+        if len(cells) < width:
+            if len(cells) < table.width:
+                account.short.add(line)
+            return cells + [""] * (width - len(cells))
+        while len(cells) > width and not cells[-1].strip():
+            cells.pop()
+        if len(cells) > MAX_COLUMNS:
+            raise too_many_columns(len(cells), line)
+        if len(cells) > width:
+            account.long.add(line)
+            account.widest = max(account.widest, len(cells))
+        return cells
+
+    # The last rows are held back until it is known which of them are notes.
+    held: list[_Record] = []
+    for batch in filter(None, _record_batches(file, layout, account, report)):
+        held += [(line, unescaped(cells), gap) for line, cells, gap in batch] if layout.is_escaped else batch
+        hold = _NOTE_ROWS if may_be_note(held[-1][1], table) else _TAIL_ROWS
+        hold = hold if skip_footer is None else skip_footer
+        ready = max(len(held) - hold, 0)
+        yield from [
+            cells if len(cells) == width and not after_gap else admit(line, cells, after_gap)
+            for line, cells, after_gap in held[:ready]
+        ]
+        del held[:ready]
+
+    tail = [Row(*row) for row in held]
+    notes, doubtful = split_notes(tail, table) if skip_footer is None else (len(tail), 0)
+    kept = tail[: len(tail) - notes]
+    account.footer = [row_text(row.cells, delimiter) for row in tail[len(kept) :]]
+    account.doubtful_notes = [row_text(row.cells, delimiter) for row in kept[len(kept) - doubtful :]]
+    account.last_short = [row.line if len(row.cells) < table.width else None for row in kept]
+    for row in kept:
+        yield admit(*row)
+
+
+def _record_batches(file: Path, layout: Layout, account: Account, report: Report) -> Iterator[list[_Record]]:
+    """The records below the header that are not blank."""
+    width, blanks = account.width, 0
+    for starts, rows in _parse(file, layout, report):
+        account.records += len(rows)
+        if not blanks and isinstance(starts, range) and all(rows) and all(map(str.strip, map(itemgetter(0), rows))):
+            yield list(zip(starts, rows, repeat(False)))  # The usual batch: one line a row, and none blank.
+            continue
+        batch = []
+        for (line, following), cells in zip(pairwise(starts), rows, strict=True):
+            # In a single column, `""` is how a writer marks an empty value.
+            if is_blank(cells) and not (width == 1 and cells == [""]):
+                account.blank += 1
+                blanks += 1
+                continue
+            if following > line + 1 and _swallowed_rows(cells, following - line, width, layout.dialect.delimiter):
+                account.merged.add(line)
+            batch.append((line, cells, blanks > layout.spacing))
+            blanks = 0
+        yield batch
+
+
+def _parse(file: Path, layout: Layout, report: Report) -> Iterator[tuple[Sequence[int], Rows]]:
+    """Batches of records below the header, with the line where each starts and the line after the last."""
+    size, skipped = file.stat().st_size, layout.skipped_lines
+    with open_text(file, layout.encoding) as stream:
+        line, position, batch_rows = skipped + 1, 0, 1
+        rows: Rows = []
+        source = bounded_lines(stream, layout.dialect, lambda: _starts(line, rows)[-1])
+        reader = records(islice(source, skipped, None), layout.dialect)
+        try:
+            for _ in islice(reader, layout.has_header + layout.is_ruled):
+                line = skipped + reader.line_num + 1
+            while True:
+                rows = []
+                rows.extend(islice(reader, batch_rows))  # After an error, it keeps the records before it.
+                if not rows:
+                    return
+                end = skipped + reader.line_num + 1
+                yield range(line, end + 1) if end - line == len(rows) else _starts(line, rows), rows
+                line, before, position = end, position, stream.buffer.tell()
+                batch_rows = min(2 * batch_rows, _BATCH_ROWS) if position - before < _BATCH_BYTES else 1
+                if position > before:
+                    report(position, size, "Reading rows")
+        except csv.Error as error:
+            raise quoting_error(error, _starts(line, rows)[-1]) from None
+
+
+def _starts(line: int, rows: Rows) -> list[int]:
+    texts = (",".join(cells) for cells in rows)
+    return list(
+        accumulate((1 + text.count("\n") + text.count("\r") - text.count("\r\n") for text in texts), initial=line)
+    )
+
+
+def _swallowed_rows(cells: list[str], spanned: int, width: int, delimiter: str) -> bool:
+    """Whether each line of a record has a whole row's delimiters, as when two stray quotes pair up."""
+    if width < 2:
+        return False
+    text = delimiter.join(cells)
+    pieces = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if len(pieces) != spanned or any(piece.count(delimiter) != width - 1 for piece in pieces):
+        return False
+    return all(f"{delimiter} " not in cell for cell in cells)

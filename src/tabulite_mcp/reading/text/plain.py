@@ -1,0 +1,68 @@
+"""The test for the fast reader: is every line of the file exactly one full row?
+
+DuckDB reads several times faster than `csv`, but bends on odd input without a word. So it reads a file
+directly only when the file's skeleton (its delimiters, quotes and line ends) proves it plain, and its
+row count is then checked against the count made here.
+"""
+
+import re
+from pathlib import Path
+
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.sqltext import duckdb_can_name
+from tabulite_mcp.reading.text.cells import filled
+from tabulite_mcp.reading.text.general import Account
+from tabulite_mcp.reading.text.layout import Layout
+from tabulite_mcp.reading.text.lines import records
+from tabulite_mcp.reading.text.notes import Table, may_be_note
+
+MAX_PLAIN_LINE = 1 << 20
+_QUOTED = re.compile(rb'"[^"\r\n]*"')
+
+
+def plain_account(file: Path, layout: Layout, skip_footer: int | None, report: Report) -> Account | None:
+    """The account of a plain file, or None for any other."""
+    dialect, account = layout.dialect, Account.start(layout)
+    if (
+        layout.encoding != "utf-8"
+        or not duckdb_can_name(file)
+        or layout.skipped_lines
+        or layout.is_ruled
+        or layout.is_escaped
+        or skip_footer
+        or dialect.delimiter not in ",;\t|"
+        or (dialect.quote, dialect.escape, dialect.spaced) != ('"', "", False)
+        or not 1 < account.width == len(layout.first_row)
+    ):
+        return None
+    mark, size = dialect.delimiter.encode(), file.stat().st_size
+    others = bytes(set(range(256)) - set(mark + b'"\r\n\0'))
+    loose_quote = re.compile(rb'"(?: +(?:[%s\r\n"]|$))|(?:^|[%s\n]) +"' % (mark, mark))
+    row, last, count = b"", b"", 0
+    with file.open("rb") as stream:
+        while block := stream.read(MAX_PLAIN_LINE // 2):
+            block += (rest := stream.readline(MAX_PLAIN_LINE // 2))
+            if len(rest) == MAX_PLAIN_LINE // 2:
+                return None
+            if not row:
+                ending = b"\r\n" if block.partition(b"\n")[0].endswith(b"\r") else b"\n"
+                row = mark * (account.width - 1) + ending
+            if stream.tell() == size and not block.endswith(b"\n"):
+                block += ending
+            skeleton = block.translate(None, others)
+            if b'"' in skeleton:
+                if (b' "' in block or b'" ' in block) and loose_quote.search(block):
+                    return None
+                skeleton = _QUOTED.sub(b"", skeleton.replace(b'""', b""))
+            found = len(skeleton) // len(row)
+            if skeleton != row * found or (ending == b"\r\n" and block.count(ending) != found):
+                return None
+            count += found
+            last = block[block.rfind(b"\n", 0, -1) + 1 :]
+            report(stream.tell(), size, "Checking rows")
+    # A last row with gaps may be a note, which only the general reader judges.
+    cells = next(records([last.decode("utf-8", "replace")], dialect, strict=False), [])
+    if skip_footer is None and (filled(cells) <= 1 or may_be_note(cells, Table(account.width, layout.kinds))):
+        return None
+    account.records = count - layout.has_header
+    return account
