@@ -18,10 +18,10 @@ from support import SAMPLES, best_channel, codes, message
 
 from benchmarks.harness import connect
 from tabulite_mcp import TabuliteError
-from tabulite_mcp.charts.encoding import PALETTE
-from tabulite_mcp.charts.marks import NothingToDraw
-from tabulite_mcp.charts.query import _draw
 from tabulite_mcp.serving.protocol import build_server
+from tabulite_mcp.worker.charts.encoding import PALETTE
+from tabulite_mcp.worker.charts.marks import NothingToDraw
+from tabulite_mcp.worker.charts.query import _draw
 
 REVENUE = "SUM(TRY_REAL(revenue)) AS revenue"
 MONTH = "strftime('%Y-%m', TRY_DATE(order_date)) AS month"

@@ -14,8 +14,8 @@ from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.progress import silent
 from tabulite_mcp.database.duckdb import gate
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.file_queries import SourceFiles, query_file
-from tabulite_mcp.file_queries.filesystem import ReadOnlyFiles
+from tabulite_mcp.worker.connections.files import SourceFiles, query_file
+from tabulite_mcp.worker.connections.filesystem import ReadOnlyFiles
 
 ROWS = "".join(f"item {n},{n * 101}.25\n" for n in range(1, 9))
 AS_IMPORTED = {

@@ -21,12 +21,12 @@ Handler = Callable[[dict[str, Any]], Document]
 
 # Operations whose imports would slow every reader's start, and the modules that hold them.
 _LATE = {
-    "preview_transform": "queries.transforms",
-    "export_transform": "exporter.transforms",
+    "preview_transform": "transform",
+    "export_transform": "export_transform",
     "validate_table": "validation",
-    "query_file": "file_queries",
+    "query_file": "connections.files",
     "chart_query": "charts.query",
-    **dict.fromkeys(("run_saved", "check_saved", "name_tables", "describe_connection"), "connections"),
+    **dict.fromkeys(("run_saved", "check_saved", "name_tables", "describe_connection"), "saved"),
 }
 
 
@@ -56,7 +56,7 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
 
 def start_painter(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Painters draw charts, with a JavaScript engine that reserves more address space than a reader may have."""
-    from tabulite_mcp.charts.painting import chart_view, paint
+    from tabulite_mcp.worker.charts.painting import chart_view, paint
 
     operations: dict[str, Callable[..., Document]] = {"chart_view": chart_view, "paint": paint}
     return lambda request: operations[request["operation"]](config, **request["arguments"])
@@ -74,13 +74,13 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
 
     # Freed blocks that DuckDB's allocator kept mapped would count against the memory cap.
     os.environ["DUCKDB_JE_MALLOC_CONF"] = "retain:false"
-    from tabulite_mcp.comparison import diff_tables
     from tabulite_mcp.database.duckdb.columnar import threads_for
     from tabulite_mcp.database.session import Session
     from tabulite_mcp.exporter.export import export_query
-    from tabulite_mcp.queries import listings, profiles
     from tabulite_mcp.query import answers
-    from tabulite_mcp.reading.inspection import inspect_source
+    from tabulite_mcp.worker.diff import diff_tables
+    from tabulite_mcp.worker.inspection import inspect_source
+    from tabulite_mcp.worker.tables import listings, profiles
 
     session = Session(config, spill)
     functions: list[Callable[..., Document]] = [
@@ -120,7 +120,7 @@ ROLES = {"reader": start_reader, "writer": start_writer, "painter": start_painte
 
 
 def _call_late(module: str, name: str, *positional: Any, **named: Any) -> Document:
-    return dict(getattr(import_module(f"tabulite_mcp.{module}"), name)(*positional, **named))
+    return dict(getattr(import_module(f"tabulite_mcp.worker.{module}"), name)(*positional, **named))
 
 
 def _cap_memory(limit: int, threads: int) -> None:

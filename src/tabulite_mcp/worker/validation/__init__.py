@@ -16,7 +16,7 @@ from tabulite_mcp.query.checks.sources import doubts
 from tabulite_mcp.query.execute import execute, first_rows
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.rules import Rule, read_rules
-from tabulite_mcp.validation.faults import RuleTests
+from tabulite_mcp.worker.validation.faults import RuleTests
 
 _EXAMPLES = 3
 _SHOWN_COLUMNS = 6

@@ -7,8 +7,8 @@ from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.export import export_query
-from tabulite_mcp.queries.transforms import compile_steps
 from tabulite_mcp.specs.steps.masking import without_keys
+from tabulite_mcp.worker.transform import compile_steps
 
 
 def export_transform(

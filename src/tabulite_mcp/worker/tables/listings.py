@@ -12,7 +12,6 @@ from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Document, dumps, paged, take
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.queries.relationships import relationships
 from tabulite_mcp.query.answers import count_rows
 from tabulite_mcp.security import (
     Skipped,
@@ -26,6 +25,7 @@ from tabulite_mcp.security import (
     walk_sources,
 )
 from tabulite_mcp.specs.records import Entry
+from tabulite_mcp.worker.tables.relationships import relationships
 
 _SEARCH_SECONDS = 10
 _LISTED_SHEETS = 20

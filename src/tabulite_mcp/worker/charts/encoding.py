@@ -7,8 +7,8 @@ never in a field name or an expression.
 from collections.abc import Sequence
 from statistics import median
 
-from tabulite_mcp.charts.fields import DAY, Field, caption
 from tabulite_mcp.common.results import Document
+from tabulite_mcp.worker.charts.fields import DAY, Field, caption
 
 WIDTH, HEIGHT = 640, 340
 # Okabe and Ito's palette for colour-blind readers, with grey for black so that it shows on dark pages.

@@ -12,7 +12,6 @@ from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document, paged
 from tabulite_mcp.common.sqltext import fold_name, without_terminator
-from tabulite_mcp.connections.opening import Link
 from tabulite_mcp.database.duckdb import gate
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guard import check_text, read_only_error, require_sql_text
@@ -21,6 +20,7 @@ from tabulite_mcp.query.answers import query_sql
 from tabulite_mcp.query.duckdb_dialect import Outside
 from tabulite_mcp.query.execute import execute, first_rows
 from tabulite_mcp.reading.names import table_for, table_name
+from tabulite_mcp.worker.connections.opening import Link
 
 
 def run_saved(

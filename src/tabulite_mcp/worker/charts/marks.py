@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import product
 
-from tabulite_mcp.charts import encoding
-from tabulite_mcp.charts.choice import Choice
-from tabulite_mcp.charts.fields import Field, caption, every_period
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_PERIODS
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Document
+from tabulite_mcp.worker.charts import encoding
+from tabulite_mcp.worker.charts.choice import Choice
+from tabulite_mcp.worker.charts.fields import Field, caption, every_period
 
 _TOLD_UNUSED = 2  # Columns that only the tooltips show.
 _ZOOM = [{"name": "zoom", "select": {"type": "interval", "zoom": "wheel![event.shiftKey]"}, "bind": "scales"}]

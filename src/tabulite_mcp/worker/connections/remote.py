@@ -12,9 +12,9 @@ import fsspec
 from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.workspace import require_space
-from tabulite_mcp.connections.failures import fetch_error
-from tabulite_mcp.connections.s3_listing import Listing
 from tabulite_mcp.security import is_glob
+from tabulite_mcp.worker.connections.failures import fetch_error
+from tabulite_mcp.worker.connections.s3_listing import Listing
 
 _PACKAGES = {"s3": "s3fs", "https": "aiohttp", "http": "aiohttp"}
 _STORAGE_KEYS = {"s3": ("key", "secret", "token", "endpoint_url", "region", "anon")}

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import partial
 from math import floor, sqrt
 
-from tabulite_mcp.charts.fields import DAY, Field
+from tabulite_mcp.worker.charts.fields import DAY, Field
 
 _MOST_BINS = 50
 _TIME_UNITS = ((DAY, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second"))

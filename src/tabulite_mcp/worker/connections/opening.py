@@ -15,11 +15,11 @@ from tabulite_mcp.common.errors import ErrorCode, TabuliteError
 from tabulite_mcp.common.notices import Notice, shorten
 from tabulite_mcp.common.sqltext import identifier, literal, sqlite_uri
 from tabulite_mcp.common.workspace import scratch
-from tabulite_mcp.connections import remote
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.declarations import Connection, expanded
-from tabulite_mcp.file_queries import VIEW, SourceFiles
 from tabulite_mcp.query.duckdb_dialect import Outside
+from tabulite_mcp.worker.connections import remote
+from tabulite_mcp.worker.connections.files import VIEW, SourceFiles
 
 _MAIN = "connection"
 

@@ -4,10 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from tabulite_mcp.charts.choice import Choice, choose
-from tabulite_mcp.charts.counts import draw_counts
-from tabulite_mcp.charts.fields import Field, caption
-from tabulite_mcp.charts.marks import Drawing, NothingToDraw, draw_rows
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_CHART_COLUMNS, MAX_CHART_POINTS
 from tabulite_mcp.common.notices import Notice, counted, examples, shorten
@@ -16,6 +12,10 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.reading.names import sql_name
+from tabulite_mcp.worker.charts.choice import Choice, choose
+from tabulite_mcp.worker.charts.counts import draw_counts
+from tabulite_mcp.worker.charts.fields import Field, caption
+from tabulite_mcp.worker.charts.marks import Drawing, NothingToDraw, draw_rows
 
 _LONGEST_CELL = 1000
 

@@ -12,10 +12,10 @@ from tabulite_mcp.common.formats import BY_NAME, by_extension
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.file_queries.parquet import parquet_view
-from tabulite_mcp.file_queries.text import text_view
 from tabulite_mcp.query.answers import query_sql
 from tabulite_mcp.security import Source, find_source
+from tabulite_mcp.worker.connections.parquet import parquet_view
+from tabulite_mcp.worker.connections.text import text_view
 
 VIEW = "data"
 

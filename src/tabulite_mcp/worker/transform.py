@@ -8,12 +8,12 @@ from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document, take
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
-from tabulite_mcp.queries.mask_key import mask_key
 from tabulite_mcp.query.answers import query_sql
 from tabulite_mcp.query.execute import execute, first_rows
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.steps import read_steps
 from tabulite_mcp.specs.steps.frame import Frame
+from tabulite_mcp.worker.mask_key import mask_key
 
 
 class _World:

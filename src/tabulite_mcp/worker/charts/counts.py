@@ -4,15 +4,15 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 
-from tabulite_mcp.charts import encoding
-from tabulite_mcp.charts.binning import Bins, bins_for
-from tabulite_mcp.charts.choice import Choice
-from tabulite_mcp.charts.fields import Field, as_datetime, caption
-from tabulite_mcp.charts.marks import Drawing, all_null, series_of
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_BINNED_ROWS, MAX_CHART_COLORS
 from tabulite_mcp.common.results import Document, dumps, json_value
 from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.worker.charts import encoding
+from tabulite_mcp.worker.charts.binning import Bins, bins_for
+from tabulite_mcp.worker.charts.choice import Choice
+from tabulite_mcp.worker.charts.fields import Field, as_datetime, caption
+from tabulite_mcp.worker.charts.marks import Drawing, all_null, series_of
 
 
 def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Drawing:

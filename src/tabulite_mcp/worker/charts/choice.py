@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from tabulite_mcp.charts.fields import Field
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_POINTS
 from tabulite_mcp.common.notices import examples, shorten
+from tabulite_mcp.worker.charts.fields import Field
 
 _FEW_BARS = 30
 _COMPARABLE = 5  # Measures share an axis when none is more than this many times another.

@@ -12,10 +12,10 @@ from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Document, dumps, json_value, take, with_warnings
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.queries.relationships import stacked_hashes
 from tabulite_mcp.query.checks.facts import Facts
 from tabulite_mcp.query.checks.sources import doubts, staleness
 from tabulite_mcp.specs.records import Column, Table
+from tabulite_mcp.worker.tables.relationships import stacked_hashes
 
 _COLUMNS_AT_ONCE = 50
 _EARLY_ROWS = 20_000

@@ -11,9 +11,9 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, counted, examples, shorten
 from tabulite_mcp.common.sqltext import duckdb_list, fold_name, identifier, literal
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.file_queries.filesystem import PREFIX, mount
 from tabulite_mcp.reading.union import Union
 from tabulite_mcp.security import Source
+from tabulite_mcp.worker.connections.filesystem import PREFIX, mount
 
 _DAMAGE = re.compile(
     f"(?:Invalid Input|IO|Not implemented) Error: .*(?:{PREFIX}|parquet|thrift|compress|corrupt)", re.I

@@ -7,7 +7,7 @@ from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.specs.records import Column, Table
 from tabulite_mcp.specs.rules import Rule
-from tabulite_mcp.validation.formats import has_format
+from tabulite_mcp.worker.validation.formats import has_format
 
 
 class RuleTests:

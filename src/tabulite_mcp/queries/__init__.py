@@ -1,1 +1,0 @@
-"""The one path that caller SQL takes, and the reads built on it."""

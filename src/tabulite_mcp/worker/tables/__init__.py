@@ -1,0 +1,1 @@
+"""What is said about tables and sources: listings, profiles and relationships."""
