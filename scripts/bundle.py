@@ -9,7 +9,7 @@ from benchmarks.harness import Document
 from scripts.job import ROOT, run
 from scripts.wheel import build_wheel
 from tabulite_mcp.common.version import VERSION
-from tabulite_mcp.tools import TOOLS
+from tabulite_mcp.tools.builtin import TOOLS
 
 PARTS = ROOT / "bundle"
 MCPB = PARTS / "node_modules/.bin/mcpb"

@@ -12,7 +12,7 @@ from typing import Any
 from PIL import Image
 
 from benchmarks.harness import Document, connect
-from tabulite_mcp.tools import TOOLS
+from tabulite_mcp.tools.builtin import TOOLS
 from tests.support import BEST_CHANNEL, SAMPLES, best_channel
 
 Calls = list[tuple[str, Document]]

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tabulite_mcp import Tabulite
-from tabulite_mcp.demo.dataset import write_dataset
+from tabulite_mcp.cli.demo.dataset import write_dataset
 
 ROOT = Path(__file__).resolve().parent.parent
 _BLOCK = re.compile(r"(?<=```text\n\$ make demo\n)[^`]*")

@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from random import Random
 
 from tabulite_mcp import TabuliteError
-from tabulite_mcp.agent.offline import OfflinePlanner
-from tabulite_mcp.agent.planner import Outcome, Run
+from tabulite_mcp.cli.agent.offline import OfflinePlanner
+from tabulite_mcp.cli.agent.planner import Outcome, Run
 
 
 def converse(project, question):

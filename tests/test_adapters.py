@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from support import fails
 
-from tabulite_mcp.tools import TOOLS
+from tabulite_mcp.tools.builtin import TOOLS
 
 SUM = {"sql": "SELECT sum(TRY_INTEGER(n)) FROM numbers"}
 
@@ -87,7 +87,7 @@ def test_langchain_hands_a_failure_to_the_model(chained, arguments, code):
 
 
 def test_a_missing_langchain_names_the_extra(api, monkeypatch):
-    monkeypatch.delitem(sys.modules, "tabulite_mcp.adapters.langchain", raising=False)
+    monkeypatch.delitem(sys.modules, "tabulite_mcp.tools.adapters.langchain", raising=False)
     monkeypatch.setitem(sys.modules, "langchain_core.tools", None)
     with pytest.raises(ImportError, match=r"pip install .*\[langchain\]"):
         api.langchain_tools()

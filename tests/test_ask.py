@@ -20,13 +20,13 @@ from ask_support import HANG, Endpoint, call, calls, query, say
 from support import BEST_CHANNEL, SAMPLES, best_channel, codes, fails, wait_for
 
 from benchmarks.harness import free_port, serve
-from tabulite_mcp.agent import client
-from tabulite_mcp.agent.planner import Step, Summary, Watch
 from tabulite_mcp.cli import main
+from tabulite_mcp.cli.agent import client
+from tabulite_mcp.cli.agent.planner import Step, Summary, Watch
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.common.workspace import Workspace
-from tabulite_mcp.runtime.calls import Runtime
-from tabulite_mcp.serving.protocol import build_server
+from tabulite_mcp.tools.runtime.calls import Runtime
+from tabulite_mcp.transports.protocol import build_server
 
 KEY = "sk-test-0123456789abcdef"
 HOSTILE = "<script>alert(1)</script><img src=x>[red]x[/red]\x1b[2J\x9b1m"

@@ -18,7 +18,7 @@ from support import SAMPLES, best_channel, codes, message
 
 from benchmarks.harness import connect
 from tabulite_mcp import TabuliteError
-from tabulite_mcp.serving.protocol import build_server
+from tabulite_mcp.transports.protocol import build_server
 from tabulite_mcp.worker.charts.encoding import PALETTE
 from tabulite_mcp.worker.charts.marks import NothingToDraw
 from tabulite_mcp.worker.charts.query import _draw

@@ -14,7 +14,7 @@ import pytest
 from support import BEST_CHANNEL, SAMPLES, best_channel, fails
 
 from tabulite_mcp import Tabulite, __version__
-from tabulite_mcp.tools import TOOLS
+from tabulite_mcp.tools.builtin import TOOLS
 
 
 def run(command, *arguments, cwd=None, **environment):

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from scripts.readme import ROOT, with_demo
-from tabulite_mcp.demo import QUESTIONS
-from tabulite_mcp.demo.dataset import write_dataset
+from tabulite_mcp.cli.demo.dataset import write_dataset
+from tabulite_mcp.cli.demo.run import QUESTIONS
 
 
 @pytest.fixture(scope="module")

@@ -17,10 +17,10 @@ from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.errors import ErrorCode
 from tabulite_mcp.common.notices import WarningCode
 from tabulite_mcp.database.sqlite.statistics import AGGREGATES
-from tabulite_mcp.offering import BUILT_IN
 from tabulite_mcp.specs.rules import Rule
 from tabulite_mcp.specs.steps import STEPS
-from tabulite_mcp.tools import TOOLS
+from tabulite_mcp.tools.builtin import TOOLS
+from tabulite_mcp.tools.offering import BUILT_IN
 
 ROOT = Path(__file__).parent.parent
 SOURCE = "".join(file.read_text(encoding="utf-8") for file in (ROOT / "src").rglob("*.py"))

@@ -8,7 +8,7 @@ from support import ENDLESS, fails, wait_for
 from benchmarks.data import lines
 from benchmarks.harness import serve
 from benchmarks.load import Questions, run_load
-from tabulite_mcp.runtime import pool
+from tabulite_mcp.tools.runtime import pool
 
 SLOW = "SELECT printf('%.*c', 60, 'a') || 'b' REGEXP '^(a+)+$'"  # It ignores interrupts.
 

@@ -12,8 +12,8 @@ from support import ENDLESS, outside, table_names, wait_for
 from benchmarks.harness import ToolFailed, connect, serve
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.common.workspace import Workspace
-from tabulite_mcp.runtime.calls import Runtime
-from tabulite_mcp.serving.protocol import build_server
+from tabulite_mcp.tools.runtime.calls import Runtime
+from tabulite_mcp.transports.protocol import build_server
 
 
 @pytest.fixture(scope="module")

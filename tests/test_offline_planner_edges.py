@@ -6,7 +6,7 @@ import pytest
 from offline_support import ask, converse, figures
 from support import SAMPLES, best_channel, codes, outside, table_names
 
-from tabulite_mcp.agent.offline import discovery
+from tabulite_mcp.cli.agent.offline import discovery
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from saved_support import ask, client_for, error_of, resource_rows, runtime_for
 from support import codes, fails
 
 from benchmarks.harness import serve
-from tabulite_mcp.saved import load_offering
+from tabulite_mcp.tools.saved import load_offering
 
 ROOT = Path(__file__).parent.parent
 ORDERS = "id,region,amount,day\n42,North,10,2025-01-05\n43,South,20.5,2025-02-01\n44,north ,5,2025-03-01\n45,O'Hare,1,2025-03-09\n"

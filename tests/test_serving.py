@@ -13,7 +13,7 @@ import pytest
 from support import BEST_CHANNEL, SAMPLES, best_channel
 
 from benchmarks.harness import connect, serve
-from tabulite_mcp.tools import TOOLS
+from tabulite_mcp.tools.builtin import TOOLS
 
 READ_ONLY = {
     "list_sources",
@@ -188,7 +188,7 @@ def test_the_tool_list_is_small(client):
 
 
 def test_the_server_process_imports_nothing_heavy():
-    program = "import sys, tabulite_mcp.server, tabulite_mcp.serving.protocol; print(*sys.modules)"
+    program = "import sys, tabulite_mcp.server, tabulite_mcp.transports.protocol; print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split())
     assert "mcp" in loaded
     assert not loaded & {"duckdb", "sqlglot", "chardet", "pycountry", "xlsxwriter", "fsspec", "langchain_core"}

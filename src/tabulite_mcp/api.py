@@ -7,15 +7,15 @@ from inspect import Parameter
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, get_type_hints
 
-from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
-from tabulite_mcp.runtime.calls import Call, Runtime
-from tabulite_mcp.saved import load_offering
 from tabulite_mcp.security import without_absolute_paths
-from tabulite_mcp.tools import charts, operations, queries, sources, tables
+from tabulite_mcp.tools.adapters.schemas import SchemaFormat, tool_schemas
+from tabulite_mcp.tools.builtin import charts, operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
+from tabulite_mcp.tools.runtime.calls import Call, Runtime
+from tabulite_mcp.tools.saved import load_offering
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -93,7 +93,7 @@ class Tabulite:
 
     def langchain_tools(self) -> "list[BaseTool]":
         """The tools for LangChain. Each returns JSON text, a failure too. This needs the `langchain` extra."""
-        from tabulite_mcp.adapters.langchain import langchain_tools
+        from tabulite_mcp.tools.adapters.langchain import langchain_tools
 
         return langchain_tools(self._offering.tools, self.call, self._runtime.config.max_result_chars)
 

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.version import VERSION
-from tabulite_mcp.runtime.calls import Runtime
+from tabulite_mcp.tools.runtime.calls import Runtime
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -41,15 +41,15 @@ def _serve(flags: argparse.Namespace) -> None:
         runtime.readers.warm()  # It starts while the SDK, which takes a second, is imported.
         import anyio
 
-        from tabulite_mcp.saved import load_offering
-        from tabulite_mcp.serving.protocol import build_server, serve_stdio
+        from tabulite_mcp.tools.saved import load_offering
+        from tabulite_mcp.transports.protocol import build_server, serve_stdio
 
         server = build_server(runtime, load_offering(runtime), has_one_client=flags.stdio)
         runtime.writers.warm()
         if flags.stdio:
             anyio.run(serve_stdio, server)
         else:
-            from tabulite_mcp.serving.http import serve_http
+            from tabulite_mcp.transports.http import serve_http
 
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn passes it on when it has stopped.
             serve_http(server, flags.host, flags.port, config.allowed_hosts)

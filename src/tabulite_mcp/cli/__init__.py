@@ -8,7 +8,7 @@ import typer
 
 from tabulite_mcp.cli import offered
 from tabulite_mcp.cli.ask import ask
-from tabulite_mcp.cli.demo import demo
+from tabulite_mcp.cli.demo.command import demo
 from tabulite_mcp.cli.options import AsJson, Shared, Source, Workspace
 from tabulite_mcp.cli.tool_commands import add_tool_commands
 from tabulite_mcp.common.version import VERSION

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from tabulite_mcp.agent import page, wording
-from tabulite_mcp.agent.planner import Planner, Run, Summary, Watch
-from tabulite_mcp.agent.settings import read_settings
-from tabulite_mcp.agent.terminal import Terminal
+from tabulite_mcp.cli.agent import page, wording
+from tabulite_mcp.cli.agent.planner import Planner, Run, Summary, Watch
+from tabulite_mcp.cli.agent.settings import read_settings
+from tabulite_mcp.cli.agent.terminal import Terminal
 from tabulite_mcp.cli.options import AsJson, Shared, Source, Workspace
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import SURROGATE, Document, dumps
@@ -53,7 +53,7 @@ def ask(
 
 def _planner() -> Planner:
     if not (settings := read_settings(os.environ)):
-        from tabulite_mcp.agent.offline import OfflinePlanner
+        from tabulite_mcp.cli.agent.offline import OfflinePlanner
 
         return OfflinePlanner()
     if not find_spec("openai"):
@@ -61,7 +61,7 @@ def _planner() -> Planner:
             "invalid_setting",
             "A model needs the llm extra. Run pip install -e '.[llm]' in the clone, or unset TABULITE_LLM_*.",
         )
-    from tabulite_mcp.agent.model import ModelPlanner
+    from tabulite_mcp.cli.agent.model import ModelPlanner
 
     return ModelPlanner(settings)
 
@@ -70,7 +70,7 @@ def _run(question: str, url: str | None, shared: Shared) -> tuple[Run, Summary]:
     planner, watch = _planner(), Watch() if shared.as_json else Terminal()
     import anyio
 
-    from tabulite_mcp.agent import client
+    from tabulite_mcp.cli.agent import client
 
     async def converse() -> tuple[Run, Summary]:
         async with client.connect(url or client.Folders(shared.source, shared.workspace)) as connection:

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from tabulite_mcp import display
-from tabulite_mcp.adapters.schemas import SchemaFormat, tool_schemas
+from tabulite_mcp.cli import display
 from tabulite_mcp.cli.options import AsJson, Queries, Shared, Source, Workspace
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import dumps
-from tabulite_mcp.offering import BUILT_IN
-from tabulite_mcp.saved import load_offering
 from tabulite_mcp.specs import steps as transform
+from tabulite_mcp.tools.adapters.schemas import SchemaFormat, tool_schemas
+from tabulite_mcp.tools.offering import BUILT_IN
+from tabulite_mcp.tools.saved import load_offering
 
 
 def tools(

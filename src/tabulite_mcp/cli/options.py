@@ -7,12 +7,11 @@ from typing import Annotated
 
 import typer
 
-from tabulite_mcp import display
-from tabulite_mcp.cli import reports
+from tabulite_mcp.cli import display, reports
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document, dumps
-from tabulite_mcp.runtime.calls import Call, Runtime
+from tabulite_mcp.tools.runtime.calls import Call, Runtime
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON result.")]
 Source = Annotated[str | None, typer.Option(metavar="DIR", help="Folder of data files.")]

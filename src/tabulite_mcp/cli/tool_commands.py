@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from tabulite_mcp.cli.options import Shared
-from tabulite_mcp.offering import BUILT_IN
-from tabulite_mcp.tools import NOT_INSTALLED, TOOLS
+from tabulite_mcp.tools.builtin import NOT_INSTALLED, TOOLS
 from tabulite_mcp.tools.definition import Tool
+from tabulite_mcp.tools.offering import BUILT_IN
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
 

@@ -13,8 +13,8 @@ from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import SURROGATE, Document, within
 from tabulite_mcp.pages import View
-from tabulite_mcp.runtime.calls import Call
 from tabulite_mcp.specs.base import as_meant
+from tabulite_mcp.tools.runtime.calls import Call
 
 P = ParamSpec("P")
 _BOUNDS = ("minimum", "maximum", "minLength", "maxItems")

@@ -16,8 +16,8 @@ from tabulite_mcp.common.notices import Notice, shorten
 from tabulite_mcp.common.sqltext import identifier, literal, sqlite_uri
 from tabulite_mcp.common.workspace import scratch
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.declarations import Connection, expanded
 from tabulite_mcp.query.duckdb_dialect import Outside
+from tabulite_mcp.tools.saved.declarations import Connection, expanded
 from tabulite_mcp.worker.connections import remote
 from tabulite_mcp.worker.connections.files import VIEW, SourceFiles
 

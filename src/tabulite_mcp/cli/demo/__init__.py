@@ -1,0 +1,1 @@
+"""`tabulite demo`: a seeded dataset, and a few questions answered about it."""

@@ -1,0 +1,46 @@
+"""The tool that draws a query's result."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.security import safe_export_name
+from tabulite_mcp.specs.base import Name
+from tabulite_mcp.tools.builtin import parameters as p
+from tabulite_mcp.tools.definition import Effects, tool
+from tabulite_mcp.tools.runtime.calls import Call, Picture
+
+Kind = Literal["bar", "line", "area", "scatter", "histogram", "heatmap"]
+
+
+@tool("Draw a chart", "plot", Effects(read_only=False, idempotent=False), view="chart")
+def plot_query(
+    call: Call,
+    sql: p.Sql,
+    kind: Annotated[Kind | None, Field(description="Default: by the types.")] = None,
+    x: Annotated[Name | None, Field(description="A column.")] = None,
+    y: Annotated[Name | None, Field(description="A column, or a, b.")] = None,
+    color: Annotated[Name | None, Field(description="Up to 8 series, or heatmap values.")] = None,
+    title: Annotated[Name | None, Field(description="Title.")] = None,
+    file_name: Annotated[Name | None, Field(description="Also save as .png, .svg or .html.")] = None,
+    dialect: p.Dialect = "sqlite",
+) -> Document:
+    """Chart, graph, plot or visualize a query's result (bar, line, area, scatter, histogram, heatmap): a summary with
+    warnings, then a PNG image. Cast and alias the columns. Aggregate to one row per x and color; a histogram or
+    scatter takes raw rows, and bins many."""
+    target = None
+    if file_name or call.pictures is None:  # A caller that cannot show the picture gets it as a file.
+        stem, extension = safe_export_name(file_name or "chart", call.config.exports)
+        if extension not in ("", "png", "svg", "html"):
+            raise TabuliteError(
+                "unsupported_format",
+                f"Cannot save a chart as '.{extension}'. End file_name in .png, .svg or .html.",
+            )
+        target = [stem, extension or "png"]
+    chart = call.read("chart_query", sql=sql, dialect=dialect, kind=kind, x=x, y=y, color=color, title=title)
+    painted = call.paint("paint", chart=chart, target=target, sql=sql, dialect=dialect)
+    if call.pictures is not None:
+        call.pictures.append(Picture(painted["png"], chart["spec"]))
+    return dict(chart["summary"] | painted["saved"])

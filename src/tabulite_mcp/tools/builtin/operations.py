@@ -1,0 +1,103 @@
+"""Tools for the work around a question: cleaning, checking and comparing tables."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_STEPS
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.security import resolve_source
+from tabulite_mcp.specs import steps as transform
+from tabulite_mcp.specs.base import Name
+from tabulite_mcp.specs.rules import load_rules, read_rules
+from tabulite_mcp.tools.builtin import parameters as p
+from tabulite_mcp.tools.builtin.inputs import Inputs
+from tabulite_mcp.tools.definition import Effects, tool
+from tabulite_mcp.tools.runtime.calls import Call
+
+TableOrFile = Annotated[str, Field(description="A table or source file.")]
+Objects = list[dict[str, Any]]
+
+
+@tool("Transform a table", "transform", Effects(read_only=False, idempotent=False), view="grid")
+def transform_table(
+    call: Call,
+    table: TableOrFile,
+    steps: Annotated[
+        Objects | None, Field(max_length=MAX_STEPS, description=f"Each has an op and its keys: {transform.summary()}")
+    ] = None,
+    file_name: Annotated[Name | None, Field(description="As in export_query.")] = None,
+    confirm: Annotated[bool, Field(description="Needed to write the file.")] = False,
+    *,
+    escape_formulas: Annotated[bool, Field(description="As in export_query.")] = True,
+) -> Document:
+    """Clean or reshape a table by steps (filter, remove duplicates, fill blanks, merge, anonymize), keeping row
+    order, and preview the result. With file_name and confirm=true, write all of it to exports; with no steps that
+    converts a file, as from CSV to Excel. The table never changes. Conditions and expressions are DuckDB SQL over
+    TEXT columns. Example: [{"op":"where","condition":"TRY_REAL(x)>0"}, {"op":"dedup","keys":["id"],"keep":"last"}].
+    fill method: constant, forward, backward. mask method: redact, hash (keyed, still joins), last_digits."""
+    # Read first, since a mistake should not wait for an import.
+    steps = [{"op": step.op(), **step.model_dump(exclude_unset=True)} for step in transform.read_steps(steps or [])]
+    with Inputs(call) as inputs:
+        arguments = {"table": inputs.table(table), "steps": [inputs.in_step(step) for step in steps]}
+        if file_name and confirm:
+            return call.export(
+                "export_transform",
+                **arguments,
+                file_name=file_name,
+                escape_formulas=escape_formulas,
+                warnings=inputs.warnings,
+            )
+        note = (
+            "A preview: nothing was written. That takes both file_name and confirm=true."
+            if file_name or confirm
+            else None
+        )
+        return call.read("preview_transform", **arguments, warnings=inputs.warnings, note=note)
+    return inputs.running
+
+
+@tool("Validate a table", "validate", Effects(read_only=False))
+def validate_table(
+    call: Call,
+    table: TableOrFile,
+    rules: Annotated[Objects | None, Field(description='Such as {"column":"age","type":"integer","min":0}.')] = None,
+    rules_path: Annotated[Name | None, Field(description="A JSON or TOML file of rules, instead.")] = None,
+    *,
+    offset: p.Offset = 0,
+) -> Document:
+    """Check or audit data quality: count the rows that break each rule. A rule has a column and any of: required,
+    unique (true, or other columns), type (integer, real, date, datetime, boolean), min, max, min_length, max_length,
+    enum, pattern (full match), format (email, url, uuid, phone, iban, country, currency, language), references
+    ("table.column"). Or it has a condition: DuckDB SQL that each row must meet. severity: error, warning, info. NULL
+    breaks only required."""
+    if (rules is None) == (rules_path is None):
+        raise TabuliteError("invalid_argument", "Give either rules or rules_path.")
+    given = rules if rules is not None else load_rules(*resolve_source(call.config.source, str(rules_path)))
+    parsed = read_rules(given)
+    with Inputs(call) as inputs:
+        name = inputs.table(table)
+        referred = {rule.references: inputs.reference(rule.references) for rule in parsed if rule.references}
+        given = [
+            rule.model_dump(exclude_unset=True) | {"references": referred.get(rule.references or "")} for rule in parsed
+        ]
+        return call.read("validate_table", table=name, rules=given, offset=offset, warnings=inputs.warnings)
+    return inputs.running
+
+
+@tool("Compare two tables", "diff", Effects(read_only=False))
+def diff_tables(
+    call: Call,
+    left: TableOrFile,
+    right: TableOrFile,
+    key: Annotated[list[Name] | None, Field(description="Columns that identify a row.")] = None,
+) -> Document:
+    """Compare or reconcile two files, spreadsheets or tables. Gives the differences from left (old) to right (new),
+    as text: rows added, removed, changed and unchanged, changes per column, schema changes and examples. Without a
+    key, rows are only added or removed."""
+    with Inputs(call) as inputs:
+        return call.export(
+            "diff_tables", left=inputs.table(left), right=inputs.table(right), key=key, warnings=inputs.warnings
+        )
+    return inputs.running

@@ -1,0 +1,49 @@
+"""Tools that run the caller's SQL."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.specs.base import Name
+from tabulite_mcp.tools.builtin import parameters as p
+from tabulite_mcp.tools.definition import Effects, tool
+from tabulite_mcp.tools.runtime.calls import Call
+
+_Limit = Annotated[int | None, Field(ge=1, description="Most rows.")]
+
+
+@tool("Query with SQL", "query", view="grid")
+def query_sql(call: Call, sql: p.Sql, dialect: p.Dialect = "sqlite", limit: _Limit = None) -> Document:
+    """Analyze imported tables (count, total, average, filter, group, join, rank, pivot, trend) with one read-only
+    SELECT (SQLite dialect). Every column is TEXT, so to sum, compare or sort numbers and dates use the column's
+    recommended_cast: TRY_INTEGER, TRY_REAL, TRY_DATE, TRY_DATETIME or TRY_BOOLEAN, with a format where the profile
+    gives one. They give NULL for what they cannot read, so check the denominator: COUNT(*) beside COUNT(TRY_REAL(x)).
+    Aggregate in SQL, since results are capped; use export_query for large ones. Also available: median, percentile(x,
+    0-100), stddev, variance, corr, REGEXP, math and window functions. Read warnings first: each says why the answer
+    may be wrong and what to write instead. Tell the user of any that remain."""
+    return call.read("query_sql", sql=sql, dialect=dialect, limit=limit)
+
+
+@tool("Export a query", "export", Effects(read_only=False, idempotent=False))
+def export_query(
+    call: Call,
+    sql: p.Sql,
+    file_name: Annotated[
+        Name | None,
+        Field(description="Ending in .csv, .tsv, .json, .jsonl, .md (each may add .gz), .parquet or .xlsx."),
+    ] = None,
+    dialect: p.Dialect = "sqlite",
+    escape_formulas: Annotated[bool, Field(description="Put ' before text that a spreadsheet would run.")] = True,
+) -> Document:
+    """Save or download a query's whole result, with no row cap, as a new file (CSV, Excel spreadsheet and others) in
+    the exports folder. The SQL is as for query_sql. No rows come back. If status is "running", repeat the same
+    call."""
+    return call.export("export_query", sql=sql, file_name=file_name, dialect=dialect, escape_formulas=escape_formulas)
+
+
+@tool("Query a file in place", "query-file", view="grid")
+def query_file(call: Call, path: p.SourcePath, sql: p.Sql, limit: _Limit = None) -> Document:
+    """Run DuckDB SQL on files, as the view data, with no import. Parquet keeps its types; CSV and JSON are
+    text (use TRY_ casts). Unchecked: unlike query_sql, it does not warn of wrong SQL."""
+    return call.read("query_file", path=path, sql=sql, limit=limit)

@@ -1,0 +1,94 @@
+"""Tools over the user's files."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from pydantic import Field
+
+from tabulite_mcp.catalog.store import source_stamp
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.security import find_source, split_member
+from tabulite_mcp.specs.base import Name
+from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.tools.builtin import parameters as p
+from tabulite_mcp.tools.definition import Effects, tool
+from tabulite_mcp.tools.runtime.calls import Call
+
+# The long operations whose uncollected results are untrue once a table has been replaced or deleted.
+OUTDATED_WITH_A_TABLE = ("import_source", "export_query", "export_transform", "diff_tables")
+
+
+@tool("List source files", "sources")
+def list_sources(
+    call: Call,
+    pattern: Annotated[Name | None, Field(description="A glob or part of a name.")] = None,
+    *,
+    offset: p.Offset = 0,
+) -> Document:
+    """Find the user's data files (CSV, Excel spreadsheets and other datasets) in the source folder, each with its
+    table if it is imported."""
+    return call.read("list_sources", pattern=pattern, offset=offset)
+
+
+@tool("Preview a file", "inspect")
+def inspect_source(
+    call: Call,
+    path: p.SourcePath,
+    *,
+    encoding: p.Encoding = None,
+    delimiter: p.Delimiter = None,
+    quote: p.Quote = None,
+    escape: p.Escape = None,
+    header: p.Header = None,
+    skip_rows: p.SkipRows = None,
+    skip_footer: p.SkipFooter = None,
+    null_markers: p.NullMarkers = None,
+    sheet: p.Sheet = None,
+    offset: p.Offset = 0,
+) -> Document:
+    """Preview how a file would be read: its layout, columns and first rows, or a workbook's sheets or a database's
+    tables. Not needed before import_source."""
+    path, sheet = split_member(call.config.source, path, sheet)
+    options = asdict(
+        ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
+    )
+    return call.read("inspect_source", path=path, offset=offset, options=options)
+
+
+@tool("Import a file", "import", Effects(read_only=False, destructive=True))
+def import_source(
+    call: Call,
+    path: p.SourcePath,
+    table: Annotated[Name | None, Field(description="Default: the file's name.")] = None,
+    *,
+    replace: Annotated[bool, Field(description="Replace the table that has this name.")] = False,
+    encoding: p.Encoding = None,
+    delimiter: p.Delimiter = None,
+    quote: p.Quote = None,
+    escape: p.Escape = None,
+    header: p.Header = None,
+    skip_rows: p.SkipRows = None,
+    skip_footer: p.SkipFooter = None,
+    null_markers: p.NullMarkers = None,
+    sheet: p.Sheet = None,
+) -> Document:
+    """Start here: load, open or read a data file of any size (CSV, TSV, Excel xlsx spreadsheet, JSON, Parquet,
+    SQLite, DuckDB, gz, zip; a glob combines files in one table) and get its column profile, so that your next call
+    can be query_sql. Every column is stored as TEXT, exactly as written; each one's recommended_cast is the SQL that
+    reads it. Safe to repeat: a known file is reused. The layout is detected, so pass read options only when a warning
+    or error says to. To reload, replace=true from the same path keeps the read options given before, unless you give
+    others. No other table is ever changed. If status is "running", repeat the same call."""
+    path, sheet = split_member(call.config.source, path, sheet)
+    options = asdict(
+        ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
+    )
+    outdates = ["delete_table", *(OUTDATED_WITH_A_TABLE if replace else ())]
+    return call.write(
+        "import_source", source_state(call, path), outdates, path=path, table=table, replace=replace, options=options
+    )
+
+
+def source_state(call: Call, path: str) -> str:
+    """Text that differs whenever the file, or the set of files, that `path` names has changed."""
+    root = call.config.folder_of(path)
+    return source_stamp(find_source(root, split_member(root, path, None)[0]))

@@ -1,0 +1,179 @@
+"""Worker processes: started on demand, reused, and killed when they will not stop."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Deadline, timeout_error
+from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.workspace import Workspace
+from tabulite_mcp.database.sqlite.writing import tidy
+from tabulite_mcp.tools.runtime.process import TICK, Worker
+
+KILL_GRACE = 1.0
+_IDLE_SECONDS = 60.0
+_STALL_SECONDS = 0.5
+_EXPRESS_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Errand:
+    request: dict[str, Any]
+    report: Report
+    seconds: Callable[[], float | None] = lambda: None  # Its time limit, asked for once a worker is ready.
+    tick: Callable[[], None] = lambda: None  # Raises to abandon it.
+
+
+class _Turns:
+    """So many places, given out in the order of arrival. A semaphore that is polled lets some callers starve."""
+
+    def __init__(self, size: int) -> None:
+        self._lock = threading.Lock()
+        self._free = size
+        self._waiting: deque[threading.Event] = deque()
+        self.moved_at = time.monotonic()
+
+    def join(self) -> threading.Event:
+        """The event is set when its turn has come. Pass it to `leave` in any case."""
+        turn = threading.Event()
+        with self._lock:
+            self._waiting.append(turn)
+            self._admit()
+        return turn
+
+    def leave(self, turn: threading.Event) -> None:
+        with self._lock:
+            if turn.is_set():
+                self._free += 1
+                self._admit()
+            else:
+                self._waiting.remove(turn)
+
+    def _admit(self) -> None:
+        if self._free and self._waiting:
+            self._free -= 1
+            self._waiting.popleft().set()
+            self.moved_at = time.monotonic()
+
+
+class Pool:
+    """`express` workers are for when slow calls hold all the others: each waiting call gets one short try there."""
+
+    def __init__(self, role: str, size: int, config: Config, express: int = 0) -> None:
+        self._role, self._config = role, config
+        self._turns = _Turns(size)
+        self._express = threading.Semaphore(express)
+        self._lock = threading.Lock()
+        self._idle: list[Worker] = []
+        self._all: set[Worker] = set()
+        self._reaper: threading.Timer | None = None
+
+    def warm(self) -> None:
+        """Start a worker now, so that the first call does not wait for one."""
+        self._release(self._acquire())
+
+    def call(self, errand: Errand) -> Document:
+        turn, has_tried = self._turns.join(), False
+        try:
+            while not turn.wait(TICK):
+                errand.tick()
+                is_stalled = time.monotonic() - self._turns.moved_at > _STALL_SECONDS
+                if is_stalled and not has_tried and self._express.acquire(blocking=False):
+                    has_tried = True
+                    try:
+                        return self._run(replace(errand, seconds=lambda: min(errand.seconds() or 0, _EXPRESS_SECONDS)))
+                    except TabuliteError as error:
+                        if error.code != "timeout":
+                            raise
+                    finally:
+                        self._express.release()
+            return self._run(errand)
+        finally:
+            self._turns.leave(turn)
+
+    def _run(self, errand: Errand) -> Document:
+        worker = self._acquire()
+        try:
+            reply = _exchange(worker, errand)
+        except BaseException:
+            self._retire(worker)
+            raise
+        if reply.get("retire"):
+            self._retire(worker)
+        else:
+            self._release(worker)
+        if "rebuild" in reply:
+            raise CopyUnusable(reply["rebuild"])
+        if "error" in reply:
+            raise TabuliteError(**reply["error"])
+        return dict(reply["result"])
+
+    def _acquire(self) -> Worker:
+        while True:
+            with self._lock:
+                if not self._idle:
+                    worker = Worker(self._role, self._config)
+                    self._all.add(worker)
+                    return worker
+                worker = self._idle.pop()
+            if worker.process.poll() is None:
+                return worker
+            self._retire(worker)
+
+    def _release(self, worker: Worker) -> None:
+        with self._lock:
+            worker.idle_since = time.monotonic()
+            self._idle.append(worker)
+            self._plan_reaping()
+
+    def _plan_reaping(self) -> None:
+        if len(self._idle) > 1 and self._reaper is None:
+            self._reaper = threading.Timer(_IDLE_SECONDS / 2, self._reap)
+            self._reaper.daemon = True
+            self._reaper.start()
+
+    def _reap(self) -> None:
+        """Give back the memory that a burst of calls took. One worker stays."""
+        with self._lock:
+            spare = [worker for worker in self._idle[:-1] if time.monotonic() - worker.idle_since > _IDLE_SECONDS]
+            self._idle, self._reaper = self._idle[len(spare) :], None
+            self._plan_reaping()
+        for worker in spare:
+            self._retire(worker)
+
+    def _retire(self, worker: Worker) -> None:
+        worker.stop()
+        with self._lock:
+            self._all.discard(worker)
+        tidy(Workspace(self._config.workspace_dir))
+
+    def close(self) -> None:
+        with self._lock:
+            workers, idle, self._all, self._idle = self._all, self._idle, set(), []
+        for worker in workers:
+            worker.stop(KILL_GRACE if worker in idle and worker.is_ready else 0)
+        if workers:
+            tidy(Workspace(self._config.workspace_dir))
+
+
+def _exchange(worker: Worker, errand: Errand) -> dict[str, Any]:
+    if not worker.is_ready:
+        worker.is_ready = worker.receive(errand.tick)["ready"]
+    limit = errand.seconds()
+    hard = Deadline(limit + KILL_GRACE) if limit else None
+
+    def watch() -> None:
+        if limit and hard and not hard.remaining:
+            raise timeout_error(limit, errand.request["operation"])
+        errand.tick()
+
+    worker.send(errand.request | {"seconds": limit})
+    while "progress" in (message := worker.receive(watch)):
+        errand.report(*message["progress"])
+    return message
