@@ -27,7 +27,7 @@ import duckdb
 
 from tabulite_mcp import Tabulite, TabuliteError
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast, booleans, numbers
-from tabulite_mcp.common.progress import silent
+from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.reading.text.general import Account, read_rows
 from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
 from tabulite_mcp.reading.text.remarks import remarks

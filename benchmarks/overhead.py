@@ -14,8 +14,7 @@ from benchmarks.data import sales_file
 from benchmarks.harness import serve, timed, verdict
 from benchmarks.query_speed import OURS, QUESTIONS, customers_file
 from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.deadline import Deadline
-from tabulite_mcp.common.progress import silent
+from tabulite_mcp.common.deadline import Deadline, silent
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query import checks
 from tabulite_mcp.query.analysis.binding import Analysis

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabulite_mcp.catalog.describe import column_warnings
-from tabulite_mcp.common.progress import silent
+from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.copying import copy_and_profile
 from tabulite_mcp.importer.loading import load_text

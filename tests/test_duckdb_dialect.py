@@ -8,8 +8,7 @@ import pytest
 from support import fails
 
 from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.deadline import Deadline
-from tabulite_mcp.common.progress import silent
+from tabulite_mcp.common.deadline import Deadline, silent
 from tabulite_mcp.database.session import Session
 
 SALES = 'channel,revenue,"Order date"\nweb,"1.000,5",31/01/2025\nweb,"2,5",01/02/2025\nstore,"7,25",13/02/2025\n'

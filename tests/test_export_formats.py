@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from python_calamine import CalamineWorkbook
 from support import ENDLESS, fails
 
-from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.formats import WRITABLE
 from tabulite_mcp.exporter import xlsx
 from tabulite_mcp.exporter.sink import Target
 

@@ -17,7 +17,7 @@ from reading_support import written
 from support import codes
 
 from benchmarks.harness import serve
-from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.formats import WRITABLE
 from tabulite_mcp.common.sqltext import identifier, literal
 
 TEXTS = [

@@ -10,8 +10,7 @@ from support import codes, fails, message
 
 from tabulite_mcp import TabuliteError
 from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.deadline import Deadline
-from tabulite_mcp.common.progress import silent
+from tabulite_mcp.common.deadline import Deadline, silent
 from tabulite_mcp.database.duckdb import gate
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.worker.connections.files import SourceFiles, query_file

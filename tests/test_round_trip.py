@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tabulite_mcp.common import formats
-from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.formats import WRITABLE
 
 EXTENSIONS = [extension for item in WRITABLE for extension in item.extensions if formats.of_file(f"x{extension}")]
 CELLS = [

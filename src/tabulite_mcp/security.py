@@ -1,5 +1,7 @@
 """Paths: callers name files only inside the source and export folders."""
 
+import hashlib
+import json
 import os
 import re
 import sys
@@ -297,6 +299,21 @@ class Source:
 
     def size(self) -> int:
         return sum(file.stat().st_size for _, file in self.files)
+
+
+def _stamp(file: Path) -> str:
+    """What the file system says of a file's state. It differs after any write."""
+    try:
+        statuses = [each.stat() for each in formats.with_logs(file)]
+    except OSError:
+        return "gone"
+    return " ".join(f"{item.st_size}:{item.st_mtime_ns}:{item.st_ctime_ns}:{item.st_ino}" for item in statuses)
+
+
+def source_stamp(source: Source) -> str:
+    """Text that differs after any write to the source's files, without reading them."""
+    stamps = [(path, _stamp(file)) for path, file in source.files]
+    return hashlib.sha256(json.dumps(stamps).encode()).hexdigest() if source.is_glob else stamps[0][1]
 
 
 def find_source(root: Folder | Path, path: str) -> Source:

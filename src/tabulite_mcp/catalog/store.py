@@ -18,7 +18,7 @@ from typing import Any
 
 from tabulite_mcp.common.formats import with_logs
 from tabulite_mcp.common.workspace import FORMAT_VERSION, require_known_format
-from tabulite_mcp.security import Source
+from tabulite_mcp.security import Source, source_stamp
 from tabulite_mcp.specs.records import Record
 
 _SCHEMA = f"""
@@ -40,20 +40,6 @@ _log = logging.getLogger(__name__)
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
-
-
-def stamp(file: Path) -> str:
-    """What the file system says of a file's state. It differs after any write."""
-    try:
-        statuses = [each.stat() for each in with_logs(file)]
-    except OSError:
-        return "gone"
-    return " ".join(f"{item.st_size}:{item.st_mtime_ns}:{item.st_ctime_ns}:{item.st_ino}" for item in statuses)
-
-
-def source_stamp(source: Source) -> str:
-    stamps = [(path, stamp(file)) for path, file in source.files]
-    return _hash_of_list(stamps) if source.is_glob else stamps[0][1]
 
 
 def _hash_of_list(items: list[tuple[str, str]]) -> str:

@@ -11,8 +11,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.results import Document, dumps
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")

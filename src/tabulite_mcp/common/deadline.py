@@ -1,4 +1,4 @@
-"""The time that a piece of work may take."""
+"""The time that a piece of work may take, and how long work tells its caller where it is."""
 
 import threading
 import time
@@ -42,3 +42,16 @@ class Deadline:
             yield
         finally:
             timer.cancel()
+
+
+# Called with the work done, the total if it is known, and a few words on the current step.
+Report = Callable[[float, float | None, str], None]
+
+
+def silent(done: float, total: float | None, message: str) -> None:
+    """The report of work that nobody watches."""
+
+
+def stage_of(report: Report, start: float, end: float) -> Report:
+    """A report for the step that takes a job from `start` to `end` percent."""
+    return lambda done, total, message: report(start + (end - start) * done / (total or done or 1), 100, message)

@@ -1,4 +1,4 @@
-"""The kinds of file that can be imported, and how a file's name tells which it is."""
+"""The kinds of file that can be imported and exported, and how a file's name tells which it is."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +36,32 @@ COMPRESSIONS: list[Format] = [
 READABLE: list[Format] = [*TABLES, ZIP, *COMPRESSIONS]
 BY_NAME = {entry.name: entry for entry in READABLE}
 _LOGS = {"sqlite": ("-wal", "-journal", ".wal"), "duckdb": (".wal",)}
+
+
+@dataclass(frozen=True)
+class Writable:
+    name: str
+    extensions: tuple[str, ...]  # With the leading dot.
+    description: str
+
+
+_TEXT = (
+    Writable("csv", (".csv",), "Comma-separated UTF-8 text with a header row."),
+    Writable("tsv", (".tsv",), "Tab-separated UTF-8 text with a header row."),
+    Writable("json", (".json",), "One array with an object for each row."),
+    Writable("jsonl", (".jsonl", ".ndjson"), "One JSON object on each line."),
+    Writable("markdown", (".md",), "A pipe table in which markup and HTML stay plain text."),
+)
+WRITABLE = (
+    *_TEXT,
+    Writable("parquet", (".parquet",), "Cast columns get their real types; the others stay text."),
+    Writable("xlsx", (".xlsx",), "One Excel sheet of up to 1,048,575 rows. Cast columns get their real types."),
+    Writable(
+        "gzip",
+        tuple(f"{extension}.gz" for text in _TEXT for extension in text.extensions),
+        "Any of the text formats, compressed.",
+    ),
+)
 
 
 def by_extension(name: str) -> Format | None:

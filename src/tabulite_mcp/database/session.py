@@ -10,9 +10,8 @@ from typing import Any
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.deadline import Deadline, Report, silent
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.progress import Report, silent
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.duckdb.columnar import ColumnarEngine, spill_folder

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.formats import WRITABLE
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document, with_warnings
 from tabulite_mcp.common.workspace import publish, scratch

@@ -5,7 +5,7 @@ import secrets
 import adbc_driver_sqlite.dbapi
 
 from tabulite_mcp.catalog import manifest
-from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.sqltext import identifier
 from tabulite_mcp.common.workspace import Workspace, require_space
 from tabulite_mcp.database.sqlite.writing import BUSY_SECONDS, transaction

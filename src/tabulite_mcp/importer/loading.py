@@ -6,9 +6,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.common.notices import Notice, counted, examples
-from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.sqltext import duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers, maybe_escaped_cells

@@ -10,10 +10,10 @@ from filelock import BaseFileLock
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.describe import describe_table
 from tabulite_mcp.catalog.origins import SourceState, source_state
-from tabulite_mcp.catalog.store import Catalog, now, source_stamp
+from tabulite_mcp.catalog.store import Catalog, now
 from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Report, stage_of
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.progress import Report, stage_of
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch
 from tabulite_mcp.database.sqlite import writing
@@ -25,7 +25,7 @@ from tabulite_mcp.importer.kept_options import given, kept_from, kept_note
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.plans import plan_import
 from tabulite_mcp.reading.names import table_for, table_name
-from tabulite_mcp.security import Source, find_source
+from tabulite_mcp.security import Source, find_source, source_stamp
 from tabulite_mcp.specs.options import ReadOptions
 from tabulite_mcp.specs.records import Column, Entry, Record, Table
 

@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from tabulite_mcp.catalog.store import Catalog, source_stamp
+from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common import formats
 from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Report, silent
 from tabulite_mcp.common.notices import Notice
-from tabulite_mcp.common.progress import Report, silent
 from tabulite_mcp.importer.columnar import Builder
 from tabulite_mcp.importer.gathering import Gathering
 from tabulite_mcp.importer.loading import Loaded, clear_markers, load_opened, load_text
@@ -19,7 +19,7 @@ from tabulite_mcp.reading.opening import open_table, require_fitting, require_re
 from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
 from tabulite_mcp.reading.text.scan import scan
 from tabulite_mcp.reading.union import Union, by_file
-from tabulite_mcp.security import Source
+from tabulite_mcp.security import Source, source_stamp
 from tabulite_mcp.specs.options import ReadOptions
 
 

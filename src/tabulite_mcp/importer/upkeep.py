@@ -4,8 +4,8 @@ from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.origins import source_state
 from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.sqltext import fold_name, identifier
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch, spare_bytes

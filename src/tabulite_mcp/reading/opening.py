@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from tabulite_mcp.common import formats
+from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.progress import silent
 from tabulite_mcp.reading.fingerprints import Export
 from tabulite_mcp.reading.tables import ChoiceNeeded, Opened, Text
 from tabulite_mcp.reading.text.layout import detect_layout, require_text_table

@@ -1,4 +1,4 @@
-"""What a caller may say about a file, and what is then known of it."""
+"""What a caller may say about a file."""
 
 from dataclasses import dataclass
 
@@ -16,11 +16,3 @@ class ReadOptions:
     skip_footer: int | None = None
     null_markers: list[str] | None = None
     sheet: str | None = None
-
-
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    quote: str = '"'  # Empty when quotes are ordinary characters.
-    escape: str = ""  # Empty when a quote inside quotes is doubled.
-    spaced: bool = False  # Whether the spaces after a delimiter belong to the delimiter.

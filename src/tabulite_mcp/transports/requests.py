@@ -13,9 +13,8 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.deadline import Deadline, Report
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.results import dumps, within
 from tabulite_mcp.security import without_absolute_paths
 from tabulite_mcp.tools.runtime.calls import Call, Runtime

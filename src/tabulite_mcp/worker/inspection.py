@@ -10,8 +10,8 @@ from typing import Any
 
 from tabulite_mcp.common import formats
 from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.common.notices import Notice, shorten
-from tabulite_mcp.common.progress import silent
 from tabulite_mcp.common.results import Document, dumps, paged, take, with_warnings
 from tabulite_mcp.reading.fingerprints import Fingerprints
 from tabulite_mcp.reading.formulas import kept_apostrophes

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.deadline import Deadline, Report
 from tabulite_mcp.common.errors import CopyUnusable
-from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace, scratch
 

@@ -8,7 +8,7 @@ from typing import TextIO
 from tabulite_mcp.common.limits import MAX_ROW_BYTES
 from tabulite_mcp.reading.text.layout import MOST_CELLS, too_many_columns
 from tabulite_mcp.reading.text.lines import line_blocks, row_too_long
-from tabulite_mcp.specs.options import Dialect
+from tabulite_mcp.reading.text.marks import Dialect
 
 _CHECKED_CHARS = 1 << 20
 

@@ -10,9 +10,10 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.reading.text.cells import Rows, is_number, is_prose, kind
 from tabulite_mcp.reading.text.header import header_words, is_visible_header
 from tabulite_mcp.reading.text.lines import first_rows, records
+from tabulite_mcp.reading.text.marks import Dialect
 from tabulite_mcp.reading.text.spaces import spaces_part_columns
 from tabulite_mcp.reading.text.titles import COMMENT
-from tabulite_mcp.specs.options import Dialect, ReadOptions
+from tabulite_mcp.specs.options import ReadOptions
 
 _DELIMITERS = "\t;|,"  # Rarest in running text first, which settles ties.
 # A mark with a space after it takes in all the spaces that follow, so "space" reads aligned columns.

@@ -7,8 +7,8 @@ from itertools import accumulate, islice, pairwise, repeat
 from operator import itemgetter
 from pathlib import Path
 
+from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.limits import MAX_COLUMNS
-from tabulite_mcp.common.progress import Report
 from tabulite_mcp.reading.formulas import unescaped
 from tabulite_mcp.reading.text.bounds import bounded_lines
 from tabulite_mcp.reading.text.cells import Rows, extent, row_text

@@ -17,10 +17,11 @@ from tabulite_mcp.reading.text import header
 from tabulite_mcp.reading.text.cells import Rows, filled, is_rule, row_text, value_columns
 from tabulite_mcp.reading.text.dialect import choose_dialect, declared_delimiter
 from tabulite_mcp.reading.text.lines import is_blank, lines, open_text, quoting_error, records
+from tabulite_mcp.reading.text.marks import Dialect
 from tabulite_mcp.reading.text.scan import choose_encoding
 from tabulite_mcp.reading.text.spaces import may_be_columns
 from tabulite_mcp.reading.text.titles import COMMENT, count_titles
-from tabulite_mcp.specs.options import Dialect, ReadOptions
+from tabulite_mcp.specs.options import ReadOptions
 
 MOST_CELLS = 50 * MAX_COLUMNS  # Some programs pad rows with thousands of empty cells.
 _HEAD_LINES = 400

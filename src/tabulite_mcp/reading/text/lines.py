@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_ROW_BYTES
 from tabulite_mcp.reading.text.cells import Rows, is_rule
-from tabulite_mcp.specs.options import Dialect
+from tabulite_mcp.reading.text.marks import Dialect
 
 if TYPE_CHECKING:
     from _csv import Reader

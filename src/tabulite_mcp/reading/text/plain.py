@@ -8,7 +8,7 @@ row count is then checked against the count made here.
 import re
 from pathlib import Path
 
-from tabulite_mcp.common.progress import Report
+from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.sqltext import duckdb_can_name
 from tabulite_mcp.reading.text.cells import filled
 from tabulite_mcp.reading.text.general import Account

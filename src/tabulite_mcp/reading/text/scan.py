@@ -8,8 +8,8 @@ from pathlib import Path
 
 import chardet
 
+from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.progress import Report
 
 BLOCK = 1 << 18
 # What spreadsheets and databases really write. With every encoding allowed, short files are misjudged

@@ -4,7 +4,7 @@ import re
 
 from tabulite_mcp.reading.text.cells import Rows, column, is_number, kind, value_columns
 from tabulite_mcp.reading.text.lines import JUDGED_ROWS, first_rows
-from tabulite_mcp.specs.options import Dialect
+from tabulite_mcp.reading.text.marks import Dialect
 
 # The end of a name of two or three words, as opposed to the last of several names.
 _ONE_NAME = re.compile(r"(?:name|number|no\.?|nr\.?|code|id|address|title|phone|version)\W*$", re.IGNORECASE)

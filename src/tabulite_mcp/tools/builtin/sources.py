@@ -5,9 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tabulite_mcp.catalog.store import source_stamp
 from tabulite_mcp.common.results import Document
-from tabulite_mcp.security import find_source, split_member
+from tabulite_mcp.security import find_source, source_stamp, split_member
 from tabulite_mcp.specs.base import Name
 from tabulite_mcp.specs.options import ReadOptions
 from tabulite_mcp.tools.builtin import parameters as p

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.formats import WRITABLE
 from tabulite_mcp.tools.runtime.calls import Call
 
 EXTENSIONS = [extension.removeprefix(".") for entry in WRITABLE for extension in entry.extensions]

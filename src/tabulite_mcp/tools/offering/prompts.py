@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.export_formats import WRITABLE
+from tabulite_mcp.common.formats import WRITABLE
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import dumps
 from tabulite_mcp.tools.offering import names

@@ -1,7 +1,6 @@
 """The built-in resources. Each is a view of what read-only tools return."""
 
-from tabulite_mcp.common.export_formats import WRITABLE
-from tabulite_mcp.common.formats import READABLE
+from tabulite_mcp.common.formats import READABLE, WRITABLE
 from tabulite_mcp.common.results import Document, dumps
 from tabulite_mcp.tools.builtin.sources import inspect_source, list_sources
 from tabulite_mcp.tools.builtin.tables import profile_table

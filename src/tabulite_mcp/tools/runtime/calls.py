@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.deadline import Deadline, Report, silent
 from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
 from tabulite_mcp.common.notices import Notice
-from tabulite_mcp.common.progress import Report, silent
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.tools.runtime.jobs import Jobs, Key
 from tabulite_mcp.tools.runtime.pool import KILL_GRACE, Errand, Pool

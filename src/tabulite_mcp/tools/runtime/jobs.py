@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.results import Document
 
 Key = tuple[str, str]  # An operation, and its arguments as text.

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.deadline import Deadline, timeout_error
+from tabulite_mcp.common.deadline import Deadline, Report, timeout_error
 from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.common.progress import Report
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.sqlite.writing import tidy

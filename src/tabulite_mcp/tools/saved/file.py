@@ -11,8 +11,9 @@ from pydantic import Field
 
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.specs.base import S, Spec, read_spec
+from tabulite_mcp.specs.connections import Connection
 from tabulite_mcp.tools.saved import placeholders
-from tabulite_mcp.tools.saved.declarations import Connection, Pipeline, Query
+from tabulite_mcp.tools.saved.declarations import Pipeline, Query
 
 Tables = dict[str, dict[str, Any]]
 

@@ -7,7 +7,7 @@ from io import BytesIO
 import vl_convert
 from PIL import Image
 
-from tabulite_mcp import pages as views
+from tabulite_mcp import pages
 from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.errors import TabuliteError
@@ -23,7 +23,7 @@ def _libraries() -> str:
 
 
 def chart_view(config: Config) -> Document:
-    return {"html": views.chart_view(_libraries())}
+    return {"html": pages.chart_view(_libraries())}
 
 
 def paint(config: Config, chart: Document, target: list[str] | None, sql: str, dialect: str) -> Document:
@@ -38,7 +38,7 @@ def paint(config: Config, chart: Document, target: list[str] | None, sql: str, d
         workspace = Workspace(config.workspace_dir)
         with scratch(workspace.exports) as folder:
             staged = folder / "partial"
-            text = views.chart_page(_libraries(), chart["spec"], chart["summary"]) if extension == "html" else svg
+            text = pages.chart_page(_libraries(), chart["spec"], chart["summary"]) if extension == "html" else svg
             staged.write_bytes(png if extension == "png" else text.encode())
             saved = publish(staged, config.exports, stem, extension)
         rows = chart["summary"]["row_count"]

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from tabulite_mcp.catalog.store import source_stamp
 from tabulite_mcp.common.config import Folder
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import BY_NAME, by_extension
@@ -13,7 +12,7 @@ from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.answers import query_sql
-from tabulite_mcp.security import Source, find_source
+from tabulite_mcp.security import Source, find_source, source_stamp
 from tabulite_mcp.worker.connections.parquet import parquet_view
 from tabulite_mcp.worker.connections.text import text_view
 

@@ -17,7 +17,7 @@ from tabulite_mcp.common.sqltext import identifier, literal, sqlite_uri
 from tabulite_mcp.common.workspace import scratch
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.duckdb_dialect import Outside
-from tabulite_mcp.tools.saved.declarations import Connection, expanded
+from tabulite_mcp.specs.connections import Connection, expanded
 from tabulite_mcp.worker.connections import remote
 from tabulite_mcp.worker.connections.files import VIEW, SourceFiles
 
