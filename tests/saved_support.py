@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 
 from benchmarks.harness import connect
 from tabulite_mcp.common.config import load_config
+from tabulite_mcp.server import build_server
 from tabulite_mcp.tools.runtime.calls import Runtime
 from tabulite_mcp.tools.saved import load_offering
-from tabulite_mcp.transports.protocol import build_server
 
 
 @contextmanager

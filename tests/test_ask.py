@@ -25,8 +25,9 @@ from tabulite_mcp.cli.agent import client
 from tabulite_mcp.cli.agent.planner import Step, Summary, Watch
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.common.workspace import Workspace
+from tabulite_mcp.server import build_server
+from tabulite_mcp.tools.offering import BUILT_IN
 from tabulite_mcp.tools.runtime.calls import Runtime
-from tabulite_mcp.transports.protocol import build_server
 
 KEY = "sk-test-0123456789abcdef"
 HOSTILE = "<script>alert(1)</script><img src=x>[red]x[/red]\x1b[2J\x9b1m"
@@ -325,7 +326,7 @@ def test_a_running_call_is_repeated(server):
             return await client.ask(client.Connection(session, []), "import", Importer(), Importer())
 
     with closing(Runtime(load_config(server.source, server.workspace))) as runtime, lock:
-        run, _ = anyio.run(converse, build_server(runtime, patience=0.05))
+        run, _ = anyio.run(converse, build_server(runtime, BUILT_IN, patience=0.05))
     assert (seen[0], [outcome.document["status"] for outcome in run.outcomes]) == ("running", ["imported"])
 
 

@@ -18,7 +18,8 @@ from support import SAMPLES, best_channel, codes, message
 
 from benchmarks.harness import connect
 from tabulite_mcp import TabuliteError
-from tabulite_mcp.transports.protocol import build_server
+from tabulite_mcp.server import build_server
+from tabulite_mcp.tools.offering import BUILT_IN
 from tabulite_mcp.worker.charts.encoding import PALETTE
 from tabulite_mcp.worker.charts.marks import NothingToDraw
 from tabulite_mcp.worker.charts.query import _draw
@@ -61,7 +62,7 @@ def charts(make_shared_project):
     shutil.copy(SAMPLES / "sales.csv", project.source)
     project.api.import_source("sales.csv")
     project.load("days.csv", "day,n\n28/02/2025,1\n01/03/2025,2\n13/01/2025,3\n")
-    with connect(build_server(project.api._runtime)) as client:
+    with connect(build_server(project.api._runtime, BUILT_IN)) as client:
         yield Charts(project, client)
 
 

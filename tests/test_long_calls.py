@@ -12,8 +12,9 @@ from support import ENDLESS, outside, table_names, wait_for
 from benchmarks.harness import ToolFailed, connect, serve
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.common.workspace import Workspace
+from tabulite_mcp.server import build_server
+from tabulite_mcp.tools.offering import BUILT_IN
 from tabulite_mcp.tools.runtime.calls import Runtime
-from tabulite_mcp.transports.protocol import build_server
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def runtime(shared):
 
 @pytest.fixture(scope="module")
 def impatient(runtime):
-    with connect(build_server(runtime, patience=0.05)) as client:
+    with connect(build_server(runtime, BUILT_IN, patience=0.05)) as client:
         yield client
 
 
@@ -119,9 +120,12 @@ def test_an_uncollected_deletion_is_forgotten_once_the_table_is_back(shared, imp
 
 
 def test_a_query_ends_within_the_callers_patience(runtime):
-    with connect(build_server(runtime)) as patient:
+    with connect(build_server(runtime, BUILT_IN)) as patient:
         patient.once("query_sql", sql="SELECT 1")
-    with connect(build_server(runtime, patience=2.3)) as client, pytest.raises(ToolFailed, match=r"limit of 0\.\d+ s"):
+    with (
+        connect(build_server(runtime, BUILT_IN, patience=2.3)) as client,
+        pytest.raises(ToolFailed, match=r"limit of 0\.\d+ s"),
+    ):
         client.once("query_sql", sql=f"{ENDLESS} SELECT count(*) FROM n")
 
 

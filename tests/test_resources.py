@@ -16,11 +16,11 @@ from mcp.shared.exceptions import MCPError
 
 from benchmarks.harness import ToolFailed, connect, serve
 from tabulite_mcp.common.config import load_config
+from tabulite_mcp.server import build_server
 from tabulite_mcp.tools.builtin import TOOLS
 from tabulite_mcp.tools.offering import BUILT_IN
 from tabulite_mcp.tools.offering.definition import Offering, Resource
 from tabulite_mcp.tools.runtime.calls import Runtime
-from tabulite_mcp.transports.protocol import build_server
 
 SCHEMA, DICTIONARY = "tabulite://sources/{+path}/schema", "tabulite://tables/{table}/dictionary"
 PROMPTS = ["profile-dataset", "draft-validation-rules", "plan-conversion", "document-dataset"]

@@ -188,7 +188,8 @@ def test_the_tool_list_is_small(client):
 
 
 def test_the_server_process_imports_nothing_heavy():
-    program = "import sys, tabulite_mcp.server, tabulite_mcp.transports.protocol; print(*sys.modules)"
+    modules = "tabulite_mcp.server, tabulite_mcp.transports.resources, tabulite_mcp.tools.saved"
+    program = f"import sys, {modules}; print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split())
     assert "mcp" in loaded
     assert not loaded & {"duckdb", "sqlglot", "chardet", "pycountry", "xlsxwriter", "fsspec", "langchain_core"}

@@ -83,7 +83,7 @@ class Tabulite:
         try:
             return tool.run(Call(self._runtime), tool.read_arguments(arguments))
         except TabuliteError as error:
-            if sources.list_sources not in self._offering.tools:  # Saved queries in locked mode.
+            if self._offering.is_locked:
                 raise without_absolute_paths(error, self._runtime.config) from None
             raise
 

@@ -1,15 +1,85 @@
-"""The `tabulite-mcp` command."""
+"""The MCP server, and the `tabulite-mcp` command that runs it.
+
+The SDK takes a second to import, so it is imported inside the functions, while the first worker is starting.
+"""
 
 import argparse
 import os
 import signal
 import sys
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any
 
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document, dumps
 from tabulite_mcp.common.version import VERSION
-from tabulite_mcp.tools.runtime.calls import Runtime
+from tabulite_mcp.tools.runtime.calls import Call, Picture, Runtime
+
+if TYPE_CHECKING:
+    from mcp.server.lowlevel import Server
+
+    from tabulite_mcp.tools.offering.definition import Offering
+
+PATIENCE = 42.0  # Clients give up at 60 s, and we promise an answer within 45.
+
+
+def build_server(
+    runtime: Runtime, offering: "Offering", patience: float = PATIENCE, has_one_client: bool = False
+) -> "Server[Any]":
+    """This is the SDK's low-level server. The high-level one ignores unknown arguments and rewrites errors."""
+    from mcp import types
+    from mcp.server.lowlevel import Server
+
+    from tabulite_mcp.pages import SPEC_KEY
+    from tabulite_mcp.tools.adapters.schemas import tool_schemas
+    from tabulite_mcp.transports import apps
+    from tabulite_mcp.transports.requests import Context, Requests
+    from tabulite_mcp.transports.resources import ResourcesAndPrompts
+    from tabulite_mcp.transports.tracking import Tracking
+
+    requests = Requests(runtime, patience, offering.is_locked)
+
+    async def list_tools(context: Context, params: object) -> types.ListToolsResult:
+        schemas = tool_schemas(offering.tools, "mcp")
+        return types.ListToolsResult(tools=[types.Tool.model_validate(schema) for schema in schemas])
+
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        pictures: list[Picture] = []
+
+        def run(call: Call) -> Document:
+            call.pictures = pictures
+            return offering.tool(params.name).run(call, params.arguments or {})
+
+        try:
+            document = await requests.run(context, run)
+        except TabuliteError as error:
+            return types.CallToolResult(content=[types.TextContent(text=requests.error_text(error))], is_error=True)
+        result = types.CallToolResult(content=[types.TextContent(text=dumps(document))])
+        for picture in pictures:
+            result.content.append(types.ImageContent(data=picture.png, mime_type="image/png"))
+            result.meta = {SPEC_KEY: picture.spec}  # For the view. Clients keep it from the model.
+        return result
+
+    others = ResourcesAndPrompts(offering, requests)
+    server: Server[Any] = Server(
+        "tabulite",
+        title="Tabulite",
+        version=VERSION,
+        instructions=offering.instructions,
+        get_tool_input_schema={tool.name: tool.input_schema for tool in offering.tools}.get,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=others.list_resources,
+        on_list_resource_templates=others.list_templates,
+        on_read_resource=others.read_resource,
+        on_list_prompts=others.list_prompts,
+        on_get_prompt=others.get_prompt,
+        on_completion=others.complete,
+        **Tracking(runtime, offering).handlers(has_one_client),
+    )
+    server.extensions[apps.EXTENSION] = {}
+    return server
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,16 +108,15 @@ def _serve(flags: argparse.Namespace) -> None:
     config = load_config(flags.source, flags.workspace, queries=flags.queries)
     print(f"Tabulite reads {config.source_dir} and writes to {config.workspace_dir}", file=sys.stderr)
     with closing(Runtime(config)) as runtime, suppress(KeyboardInterrupt):
-        runtime.readers.warm()  # It starts while the SDK, which takes a second, is imported.
-        import anyio
-
+        runtime.readers.warm()
         from tabulite_mcp.tools.saved import load_offering
-        from tabulite_mcp.transports.protocol import build_server, serve_stdio
 
         server = build_server(runtime, load_offering(runtime), has_one_client=flags.stdio)
         runtime.writers.warm()
         if flags.stdio:
-            anyio.run(serve_stdio, server)
+            from tabulite_mcp.transports.stdio import serve_stdio
+
+            serve_stdio(server)
         else:
             from tabulite_mcp.transports.http import serve_http
 

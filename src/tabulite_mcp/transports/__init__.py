@@ -1,1 +1,1 @@
-"""The server's MCP layer, over stdio or HTTP."""
+"""How MCP requests arrive, over stdio or HTTP, and how each is run and answered."""

@@ -112,6 +112,7 @@ class Offering:
     tools: Sequence[Tool[Any]] = ()
     resources: Sequence[Resource] = ()
     prompts: Sequence[Prompt] = ()
+    is_locked: bool = False  # Only saved queries are offered, and errors show no absolute path.
 
     def tool(self, name: str) -> Tool[Any]:
         known = {tool.name: tool for tool in self.tools}

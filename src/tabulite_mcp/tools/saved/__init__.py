@@ -40,7 +40,7 @@ def load_offering(runtime: Runtime) -> Offering:
     )
     _refuse_clashes(file, own)
     if file.locked:
-        return own
+        return replace(own, is_locked=True)
     return replace(
         BUILT_IN,
         tools=[*own.tools, *BUILT_IN.tools],
