@@ -191,11 +191,11 @@ def test_of_two_names_that_differ_only_in_form_the_exact_one_is_read(desktop):
 
 
 def test_a_glob_names_a_linked_folder_that_it_does_not_enter(desktop):
-    desktop.write("years/2024/a.csv", 1)
-    (desktop.source / "years/2025").symlink_to(desktop.write("archive/a.csv", 2).parent)
-    result = desktop.call("import_source", path="years/*/a.csv")
-    assert (result["row_count"], "'years/2025'" in message(result, "uneven_files")) == (1, True)
-    assert not codes(desktop.call("import_source", path="years/2024/*.csv"))
+    desktop.write("eras/2024/a.csv", 1)
+    (desktop.source / "eras/2025").symlink_to(desktop.write("archive/a.csv", 2).parent)
+    result = desktop.call("import_source", path="eras/*/a.csv")
+    assert (result["row_count"], "'eras/2025'" in message(result, "uneven_files")) == (1, True)
+    assert not codes(desktop.call("import_source", path="eras/2024/*.csv"))
 
 
 def test_an_absolute_path_inside_the_source_folder_is_its_relative_path(desktop):
