@@ -13,9 +13,11 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.data import ROWS, WORK, lines, sales_file
-from benchmarks.harness import describe_peaks, peak_memory, serve, timed, verdict
+from benchmarks.data import ROWS, WORK, sales_file
+from benchmarks.harness import describe_peaks, peak_memory, serve, verdict
 from tabulite_mcp.common.sqltext import literal
+from tests.support.sales import lines
+from tests.support.servers import timed
 
 COLUMNS = ["order_date", "customer", "product", "channel", "quantity", "revenue"]
 RULES = [

@@ -11,13 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.data import sales_file
-from benchmarks.harness import serve, timed, verdict
+from benchmarks.harness import serve, verdict
 from benchmarks.query_speed import OURS, QUESTIONS, customers_file
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline, silent
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query import checks
 from tabulite_mcp.query.analysis.binding import Analysis
+from tests.support.servers import timed
 
 
 def median_seconds(work: Callable[[], Any], repeats: int) -> float:

@@ -22,8 +22,9 @@ from typing import Any
 import mcp
 
 from benchmarks.data import ROWS, WORK, sales_file
-from benchmarks.harness import Client, connect, describe_peaks, peak_memory, serve, timed, verdict
+from benchmarks.harness import describe_peaks, peak_memory, serve, verdict
 from tabulite_mcp.common.sqltext import literal
+from tests.support.servers import Client, connect, timed
 
 PEER = "mcp-server-motherduck"
 # `{name}` is a column's value: its recommended cast for us, the typed column for the peer.

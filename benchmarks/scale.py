@@ -17,7 +17,8 @@ import psutil
 from mcp import types
 
 from benchmarks.data import WORK
-from benchmarks.harness import Client, Server, ToolFailed, describe_peaks, peak_memory, serve, verdict
+from benchmarks.harness import describe_peaks, peak_memory, serve, verdict
+from tests.support.servers import Client, Server, ToolFailed
 
 Jobs = Iterator[tuple[str, Callable[[], object]]]
 MOST_GROWTH = 15  # For ten times the size.

@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import Document
 from scripts.job import ROOT, run
 from scripts.wheel import build_wheel
 from tabulite_mcp.common.version import VERSION
 from tabulite_mcp.tools.builtin import TOOLS
+from tests.support.servers import Document
 
 PARTS = ROOT / "bundle"
 MCPB = PARTS / "node_modules/.bin/mcpb"

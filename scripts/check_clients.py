@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 from mcp import StdioServerParameters
 
-from benchmarks.harness import Document, serve
 from scripts.claude_code import through_claude_code
 from scripts.job import JOB, ROOT, SAMPLES, judge, newcomers_environment, require, run, through_sdk
+from tests.support.servers import Document, serve
 
 CLIENTS = ROOT / "tests/clients"
 PROGRAMS = CLIENTS / "node_modules/.bin"

@@ -19,8 +19,8 @@ from typing import Any
 
 import psutil
 
-from benchmarks.harness import free_port, wait_until_healthy
 from scripts.job import ROOT, SALES, judge, require, through_sdk
+from tests.support.servers import free_port, wait_until_healthy
 
 IMAGE = "localhost/tabulite-check"
 IMAGE_USER, HOST_USER = 10001, 1234

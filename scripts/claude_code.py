@@ -5,10 +5,10 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import Document
 from scripts.job import JOB, ROOT, run
 from scripts.scripted_model import scripted_model
 from tabulite_mcp.tools.builtin import TOOLS
+from tests.support.servers import Document
 
 # The package's own launcher for installs that ran no scripts.
 _LAUNCHER = ROOT / "tests/clients/node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs"

@@ -11,9 +11,9 @@ from typing import Any
 
 from PIL import Image
 
-from benchmarks.harness import Document, connect
 from tabulite_mcp.tools.builtin import TOOLS
 from tests.support import BEST_CHANNEL, SAMPLES, best_channel
+from tests.support.servers import Document, connect
 
 Calls = list[tuple[str, Document]]
 

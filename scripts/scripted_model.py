@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from benchmarks.harness import Document
 from scripts.job import Calls
+from tests.support.servers import Document
 
 
 class ScriptedModel(ThreadingHTTPServer):

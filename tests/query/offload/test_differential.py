@@ -1,0 +1,101 @@
+"""SQLite is the oracle: with the offload forced on, every answer must be the one that it gives."""
+# ruff: noqa: E501
+
+import math
+import os
+
+import pytest
+
+from tabulite_mcp import TabuliteError
+from tests.support.query_generator import TABLES, generate
+
+QUERIES = int(os.environ.get("DIFFERENTIAL_QUERIES", "600"))
+ROOMY = {"max_result_chars": 10**6}
+
+
+@pytest.fixture(scope="module")
+def engines(make_shared_project):
+    oracle = make_shared_project(accelerate="off", **ROOMY)
+    for name, text in TABLES.items():
+        oracle.load(f"{name}.csv", text)
+    return oracle, make_shared_project(oracle.source.parent, accelerate="always", **ROOMY)
+
+
+def outcome(project, sql):
+    try:
+        return project.api.query_sql(sql)
+    except TabuliteError as error:
+        return {"columns": error.code, "rows": [], "engine": None}
+
+
+def same(ours, theirs):
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return len(ours) == len(theirs) and all(map(same, ours, theirs))
+    if isinstance(ours, float) and isinstance(theirs, float):
+        return math.isclose(ours, theirs, rel_tol=1e-11, abs_tol=1e-11)
+    return type(ours) is type(theirs) and ours == theirs
+
+
+def engine_of(engines, sql):
+    expected, actual = (outcome(project, sql) for project in engines)
+    assert actual["columns"] == expected["columns"], sql
+    assert same(actual["rows"], expected["rows"]), f"{sql}\n{actual['rows']}\n{expected['rows']}"
+    return actual["engine"]
+
+
+def test_generated_queries_agree_and_most_are_offloaded(engines):
+    used = [engine_of(engines, generate(seed)) for seed in range(QUERIES)]
+    assert used.count("duckdb") > 0.7 * QUERIES
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT 'AB' LIKE 'ab', lower('Ä'), count(*) / 7, CAST(2.7 AS INTEGER), 0.1 + 0.2, round(2.5) FROM t",
+        "SELECT trim(word), word IS NULL, 1 / 0, 1 % 0, 1.0 / 0, -7 / 2, -7 % 2 FROM t",
+        'SELECT kind, KIND, "kind", t.kind, (kind), count(*) AS kind2, count( * ) FROM t GROUP BY 1',
+        "SELECT small AS id FROM t ORDER BY id DESC, TRY_INTEGER(t.id)",
+        "SELECT small AS id, count(*) FROM t GROUP BY id",
+        "SELECT TRY_INTEGER(small) AS n FROM t WHERE n > 1",
+        "SELECT kind, count(*) AS n FROM t GROUP BY kind HAVING n > 1 ORDER BY n DESC",
+        "SELECT * FROM t JOIN u USING (id, kind) ORDER BY 1",
+        "SELECT id, sum(TRY_REAL(amount)) OVER w, row_number() OVER w FROM t WINDOW w AS (PARTITION BY kind ORDER BY day)",
+        "WITH t AS (SELECT kind FROM u) SELECT * FROM t UNION SELECT word FROM main.t ORDER BY kind DESC LIMIT 4",
+        "SELECT count(*) FROM t WHERE TRY_DATE(day) < date('now', '+100 years') -- to the end",
+        "SELECT kind, 100.0 * count(*) / sum(count(*)) OVER () FROM t GROUP BY kind",
+    ],
+)
+def test_constructs_where_a_plain_transpile_differs_are_offloaded_with_sqlites_answer(engines, sql):
+    assert engine_of(engines, sql) == "duckdb"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT 7.5 % 2 FROM t",
+        "SELECT word, max(TRY_REAL(amount)) FROM t",
+        "SELECT word, count(*) FROM t GROUP BY kind",
+        "SELECT coalesce(word, 0) FROM t",
+        "SELECT TRY_REAL(amount) > '1' FROM t",
+        "SELECT TRY_INTEGER(big) + 1 FROM t",
+        "SELECT TRY_REAL(amount) || '' FROM t",
+        "SELECT CAST(small AS STRING), CAST(day AS DATE) FROM t",
+        "SELECT +small = 1 FROM t",
+        "SELECT word FROM t ORDER BY word COLLATE NOCASE",
+        "SELECT date(word) FROM t",
+        "SELECT (SELECT max(t.small) FROM u) FROM t",
+        "SELECT 0xFFFFFFFFFFFFFFFF, rowid FROM t",
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) SELECT i, id FROM n, u",
+    ],
+)
+def test_what_is_not_proven_equal_stays_on_sqlite(engines, sql):
+    assert engine_of(engines, sql) == "sqlite"
+
+
+def test_rounding_ties_match_exactly(engines):
+    oracle, fast = engines
+    cents = "\n".join(f"{n * 37 % 100_000 / 1000:.3f},{n % 9 + 1}" for n in range(5, 9000, 10))
+    oracle.load("ties.csv", "price,n\n" + cents)
+    sql = "SELECT round(TRY_REAL(price), 2), round(-TRY_REAL(price) * TRY_INTEGER(n), 2) FROM ties WHERE n IN (1, 2, 3)"
+    result = fast.api.query_sql(sql)
+    assert (result["engine"], result["rows"]) == ("duckdb", oracle.rows(sql))
