@@ -43,7 +43,20 @@ class Spec(BaseModel):
         return ", ".join(name + "?" * (not field.is_required()) for name, field in cls.model_fields.items())
 
 
+M = TypeVar("M", bound=BaseModel)
 S = TypeVar("S", bound=Spec)
+
+# How a validation problem is worded, by pydantic's type of error. "other" is for every other type.
+_ARGUMENT_MESSAGES = {
+    "extra_forbidden": "{where} has no parameter '{key}'. {hint}",
+    "missing": "{where} needs the parameter '{key}'.",
+    "other": "Bad value for '{key}': {reason}.",
+}
+_SPEC_MESSAGES = {
+    "extra_forbidden": "unknown key '{key}'. {hint}",
+    "missing": "'{key}' is missing.",
+    "other": "{label}{reason}.",
+}
 
 
 def as_meant(model: type[BaseModel], given: Mapping[str, Any], where: str) -> dict[str, Any]:
@@ -118,25 +131,43 @@ def _items_in(text: str, are_names: bool) -> list[Any]:
 
 
 def read_spec(kind: type[S], given: Mapping[str, Any], where: str) -> S:
+    """Read a step, a rule or an entry of a saved-queries file. Null means "not given", even under an unknown key."""
+    return read_model(kind, {key: value for key, value in given.items() if value is not None}, where)
+
+
+def read_model(model: type[M], given: Mapping[str, Any], where: str) -> M:
+    """Validate `given`, or raise `invalid_argument`. `where` names it in the message: "query_sql", "Rule 2"."""
     try:
-        present = {key: value for key, value in given.items() if value is not None}
-        return kind.model_validate(as_meant(kind, present, where))
+        return model.model_validate(as_meant(model, given, where))
     except ValidationError as error:
-        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        key = shorten(".".join(map(str, problem["loc"])))
-        owner = _owner(kind, problem["loc"][:-1])
-        faults = {
-            "extra_forbidden": f"unknown key '{key}'. {did_you_mean(key.rpartition('.')[2], owner.model_fields)}",
-            "missing": f"'{key}' is missing.",
-        }
-        fault = faults.get(problem["type"], f"{key and key + ': '}{problem['msg'].removeprefix('Value error, ')}.")
-        raise TabuliteError(
-            "invalid_argument", f"{where}: {fault.strip()} It takes: {owner.usage() or 'nothing'}."
-        ) from None
+        problems = error.errors()
+    if issubclass(model, Spec):
+        # An unknown key comes first, since a misspelt key is also reported as a missing one.
+        first = min(problems, key=lambda problem: problem["type"] != "extra_forbidden")
+        usage = _model_at(model, first["loc"][:-1]).usage() or "nothing"
+        message = f"{where}: {_explain(model, first, where)} It takes: {usage}."
+    else:
+        message = " ".join(_explain(model, problem, where) for problem in problems[:3])
+    raise TabuliteError("invalid_argument", message)
 
 
-def _owner(kind: type[Spec], path: Sequence[str | int]) -> type[Spec]:
-    """The kind of object that lies at `path` in one of this kind."""
+def _explain(model: type[BaseModel], problem: Mapping[str, Any], where: str) -> str:
+    """Word one of pydantic's problems. For a spec it names the whole path (`params.n.type`), else the parameter."""
+    path, reason = problem["loc"], problem["msg"]
+    if issubclass(model, Spec):
+        messages, known, fallback = _SPEC_MESSAGES, _model_at(model, path[:-1]).model_fields, ""
+        reason = reason.removeprefix("Value error, ")
+    else:
+        messages, known, path = _ARGUMENT_MESSAGES, model.model_fields, path[:1]
+        fallback = f"It takes: {', '.join(known)}."
+    key = shorten(".".join(map(str, path)))
+    hint = did_you_mean(key.rpartition(".")[2], known, fallback)
+    template = messages.get(problem["type"], messages["other"])
+    return template.format(where=where, key=key, label=f"{key}: " if key else "", hint=hint, reason=reason).strip()
+
+
+def _model_at(kind: type[Spec], path: Sequence[str | int]) -> type[Spec]:
+    """The spec that is nested at `path`, such as `Parameter` at `params.n` in a `Query`, or else `kind` itself."""
     field = kind.model_fields.get(str(path[0])) if path else None
     inner = (item for item in get_args(field and field.annotation) if isinstance(item, type) and issubclass(item, Spec))
     return next(inner, kind)

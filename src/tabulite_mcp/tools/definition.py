@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Concatenate, Generic, ParamSpec, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, create_model
 
-from tabulite_mcp.common.errors import TabuliteError, did_you_mean
-from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import SURROGATE, Document, within
 from tabulite_mcp.pages import View
-from tabulite_mcp.specs.base import as_meant
+from tabulite_mcp.specs.base import read_model
 from tabulite_mcp.tools.runtime.calls import Call
 
 P = ParamSpec("P")
@@ -22,56 +21,46 @@ _BOUNDS = ("minimum", "maximum", "minLength", "maxItems")
 
 @dataclass(frozen=True)
 class Effects:
+    """What a call may do. MCP clients get these as the tool's annotations."""
+
     read_only: bool = True
     destructive: bool = False
     idempotent: bool = True
-    open_world: bool = False
+    open_world: bool = False  # Whether it may reach beyond this machine.
 
 
 @dataclass(frozen=True)
 class Tool(Generic[P]):
-    """The function's name, docstring and annotated parameters are the tool's."""
+    """One tool. `@tool` makes it from a function, and a saved query from its declaration."""
 
-    function: Callable[Concatenate[Call, P], Document]
+    name: str
+    description: str
+    model: type[BaseModel]  # One field per parameter: see `arguments_model`.
+    handler: Callable[Concatenate[Call, P], Document]  # Gets the validated arguments by name.
     title: str
     command: str  # Its name in the `tabulite` command.
     effects: Effects
-    is_terse: bool = True  # Whether its schema leaves out what goes without saying.
+    is_terse: bool = True  # Whether `input_schema` leaves out bounds and empty defaults.
     view: View | None = None  # How a client that renders MCP Apps shows its result.
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
-    @property
-    def description(self) -> str:
-        return " ".join((self.function.__doc__ or "").split())
 
     @cached_property
     def signature(self) -> inspect.Signature:
-        whole = inspect.signature(self.function)
+        """The handler's signature without `call`. A built-in tool's Python method and subcommand are made from it."""
+        whole = inspect.signature(self.handler)
         return whole.replace(parameters=list(whole.parameters.values())[1:])
 
     @property
     def usage(self) -> list[str]:
         """Its parameters, with `?` after the optional ones."""
-        return [name + "?" * (item.default is not item.empty) for name, item in self.signature.parameters.items()]
-
-    @cached_property
-    def model(self) -> type[BaseModel]:
-        hints = get_type_hints(self.function, include_extras=True)
-        fields: dict[str, Any] = {
-            name: (hints[name], ... if parameter.default is parameter.empty else parameter.default)
-            for name, parameter in self.signature.parameters.items()
-        }
-        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+        return [name if field.is_required() else f"{name}?" for name, field in self.model.model_fields.items()]
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
-        """Flat, since nullable unions break several clients. Null is still taken as "not given".
+        """The JSON Schema of the arguments.
 
-        A model reads this in every conversation, so what goes without saying is left out: empty defaults, and
-        bounds, which an error names when one is passed.
+        An optional parameter has a plain type, since `anyOf: [type, null]` breaks several clients. Null is still
+        taken as "not given". A model reads the schema in every conversation, so a terse one saves tokens: it leaves
+        out defaults such as 0, false and "", and also bounds, which the error names when a value is outside them.
         """
         schema = self.model.model_json_schema()
         del schema["title"]
@@ -86,7 +75,7 @@ class Tool(Generic[P]):
         return schema
 
     def read_arguments(self, arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any]:
-        """A mapping, or its JSON text."""
+        """The arguments as a mapping, whether they came as one or as JSON text."""
         try:
             given = json.loads(arguments.strip() or "null") if isinstance(arguments, str) else arguments
         except (ValueError, RecursionError) as error:
@@ -96,27 +85,39 @@ class Tool(Generic[P]):
         return given or {}
 
     def run(self, call: Call, arguments: Mapping[str, Any]) -> Document:
-        try:
-            values = dict(self.model.model_validate(as_meant(self.model, arguments, self.name)))
-        except ValidationError as error:
-            problems = " ".join(self._word(problem) for problem in error.errors()[:3])
-            raise TabuliteError("invalid_argument", problems) from None
+        """Validate the arguments, call the handler, and keep its result within the size limit."""
+        values = dict(read_model(self.model, arguments, self.name))
         if SURROGATE.search(json.dumps(values, ensure_ascii=False, default=str)):
             raise TabuliteError("invalid_argument", "An argument is not valid Unicode text. Send it as UTF-8.")
-        function: Callable[..., Document] = self.function
-        return within(function(call, **values), call.config.max_result_chars)
+        handler: Callable[..., Document] = self.handler
+        return within(handler(call, **values), call.config.max_result_chars)
 
-    def _word(self, problem: Mapping[str, Any]) -> str:
-        name, known = shorten(str(next(iter(problem["loc"]), ""))), list(self.signature.parameters)
-        if problem["type"] == "extra_forbidden":
-            hint = did_you_mean(name, known, f"It takes: {', '.join(known)}.")
-            return f"{self.name} has no parameter '{name}'. {hint}"
-        if problem["type"] == "missing":
-            return f"{self.name} needs the parameter '{name}'."
-        return f"Bad value for '{name}': {problem['msg']}."
+
+def arguments_model(name: str, parameters: Mapping[str, Any]) -> type[BaseModel]:
+    """A model that refuses unknown arguments. Each parameter is `(annotation, default)`, with `...` if required."""
+    return create_model(name, __config__=ConfigDict(extra="forbid"), **parameters)
 
 
 def tool(
     title: str, command: str, effects: Effects | None = None, view: View | None = None
 ) -> Callable[[Callable[Concatenate[Call, P], Document]], Tool[P]]:
-    return lambda function: Tool(function, title, command, effects or Effects(), view=view)
+    """Make a function a tool. Its name, docstring and annotated parameters after `call` become the tool's."""
+
+    def define(function: Callable[Concatenate[Call, P], Document]) -> Tool[P]:
+        hints = get_type_hints(function, include_extras=True)
+        _call, *parameters = inspect.signature(function).parameters.values()
+        fields = {
+            item.name: (hints[item.name], ... if item.default is item.empty else item.default) for item in parameters
+        }
+        return Tool(
+            name=function.__name__,
+            description=" ".join((function.__doc__ or "").split()),
+            model=arguments_model(function.__name__, fields),
+            handler=function,
+            title=title,
+            command=command,
+            effects=effects or Effects(),
+            view=view,
+        )
+
+    return define

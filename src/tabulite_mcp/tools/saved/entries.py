@@ -1,6 +1,5 @@
 """Each kind of entry as the tool, resource or prompt that it becomes."""
 
-import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,7 +11,7 @@ from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document, dumps
 from tabulite_mcp.pages import View
-from tabulite_mcp.tools.definition import Effects, Tool
+from tabulite_mcp.tools.definition import Effects, Tool, arguments_model
 from tabulite_mcp.tools.offering.definition import Argument, Prompt, Resource, Tracker
 from tabulite_mcp.tools.runtime.calls import Call
 from tabulite_mcp.tools.saved.declarations import Parameter, Pipeline, Query
@@ -45,20 +44,29 @@ def _tool(
     effects: Effects,
     view: View | None = None,
 ) -> Tool[...]:
-    def function(call: Call, /, **values: Any) -> Document:
+    def handler(call: Call, /, **values: Any) -> Document:
         return work(call, json.loads(json.dumps(values, default=str)))  # Dates become text.
 
-    declared = [inspect.Parameter("_call", inspect.Parameter.POSITIONAL_ONLY)]
-    for key, parameter in parameters.items():
-        is_nullable = not parameter.is_required and parameter.default is None
-        kind = parameter.annotation | None if is_nullable else parameter.annotation
-        annotation = Annotated[kind, Field(description=parameter.words or None)]  # type: ignore[valid-type]
-        default = inspect.Parameter.empty if parameter.is_required else parameter.default
-        declared.append(inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
-    function.__name__, function.__doc__ = name, description
-    function.__signature__ = inspect.Signature(declared)  # type: ignore[attr-defined]
-    function.__annotations__ = {item.name: item.annotation for item in declared[1:]}
-    return SavedTool(function, name.replace("_", " ").capitalize(), name, effects, is_terse=False, view=view)
+    return SavedTool(
+        name=name,
+        description=" ".join(description.split()),
+        model=arguments_model(name, {key: _field(parameter) for key, parameter in parameters.items()}),
+        handler=handler,
+        title=name.replace("_", " ").capitalize(),
+        command=name,
+        effects=effects,
+        is_terse=False,
+        view=view,
+    )
+
+
+def _field(parameter: Parameter) -> tuple[Any, Any]:
+    """The parameter's annotation and default, as `arguments_model` takes them."""
+    is_nullable = not parameter.is_required and parameter.default is None
+    kind = parameter.annotation | None if is_nullable else parameter.annotation
+    return Annotated[
+        kind, Field(description=parameter.words or None)
+    ], ... if parameter.is_required else parameter.default
 
 
 def _effects(file: QueriesFile, queries: list[Query]) -> Effects:
