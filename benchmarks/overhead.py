@@ -28,7 +28,7 @@ def median_seconds(work: Callable[[], Any], repeats: int) -> float:
 
 def check_seconds(session: Session, sql: str) -> float:
     """Parsing, tracing and every check, with the facts about the data already in the catalog."""
-    with session.call(Deadline(60), silent, may_rebuild=True):
+    with session.call(Deadline(60), silent):
         read = session.sqlite.prepare(sql, session.deadline)
         return median_seconds(lambda: checks.check(session, Analysis(sql, "sqlite", session.find), read), 20)
 

@@ -157,7 +157,7 @@ def test_a_table_name_is_never_a_file_or_a_system_view(shop, sql):
 
 def test_behind_the_gate_the_connection_is_sealed(shop, tmp_path):
     session, before = Session(Config(shop.source, shop.workspace), tmp_path), files(shop)
-    with session.call(Deadline(30), silent, True), closing(session.columnar):
+    with session.call(Deadline(30), silent), closing(session.columnar):
         table, file = session.table("sales"), shop.source / "sales.csv"
         with session.columnar.using([table], session.deadline, sealed=True) as duck:
             for sql in (

@@ -194,7 +194,7 @@ def test_a_glob_names_a_linked_folder_that_it_does_not_enter(desktop):
     (desktop.source / "eras/2025").symlink_to(desktop.write("archive/a.csv", 2).parent)
     result = desktop.call("import_source", path="eras/*/a.csv")
     assert (result["row_count"], "'eras/2025'" in message(result, "uneven_files")) == (1, True)
-    assert not codes(desktop.call("import_source", path="eras/2024/*.csv"))
+    assert not codes(desktop.call("inspect_source", path="eras/2024/*.csv"))
 
 
 def test_an_absolute_path_inside_the_source_folder_is_its_relative_path(desktop):

@@ -4,7 +4,7 @@ import math
 import re
 
 from tabulite_mcp.common.notices import Notice, examples
-from tabulite_mcp.common.results import Document, paged, with_warnings
+from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.specs.records import Column, Table
 
 
@@ -71,11 +71,13 @@ def column_warnings(column: Column) -> list[Notice]:
     return found + ([mixed_units(column, column.sql_name)] if column.units else [])
 
 
-def describe_table(table: Table, lead: Document, warnings: list[Notice], offset: int, budget: int) -> Document:
-    """`lead` with the table's warnings, its receipt, and a page of its columns."""
+def describe_table(table: Table, lead: Document, offset: int = 0, keys: list[str] | None = None) -> Result:
+    """`lead` with the table's warnings, its unique `keys` if they are known, its receipt, and a page of its columns."""
     record = table.record
-    body = lead | {"table": table.name, "row_count": table.entry.row_count, "source": table.entry.path}
-    body |= {"receipt": record.receipt} if budget >= 2000 else {}
     of_columns = [notice for column in table.columns for notice in column_warnings(column)]
-    document = with_warnings([*warnings, *record.warnings, *record.cautions, *of_columns], body, budget)
-    return paged(document, "columns", table.columns, offset, budget, describe_column)
+    fields = lead | {"table": table.name, "row_count": table.entry.row_count, "source": table.entry.path}
+    result = Result(fields, [*record.warnings, *record.cautions, *of_columns])
+    if keys is not None:
+        result.add_list(keys, lambda shown: {"unique_keys": shown}, flag_cut=False)
+    result.add_list([record.receipt], lambda shown: {"receipt": shown[0]} if shown else {}, flag_cut=False)
+    return result.add_page("columns", map(describe_column, table.columns[offset:]), offset)

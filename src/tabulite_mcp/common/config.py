@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -106,15 +106,6 @@ class Config:
             return False
         files = (self.workspace_dir / name for name in (path, unicodedata.normalize("NFC", path)))
         return any(os.path.isfile(file) and not file.is_symlink() for file in files)  # noqa: PTH113 (it never raises)
-
-    def to_json(self) -> dict[str, Any]:
-        return {name: str(value) if isinstance(value, Path) else value for name, value in asdict(self).items()}
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Config":
-        paths = {name: Path(values[name]) for name in ("source_dir", "workspace_dir", "queries") if values[name]}
-        values = values | paths | {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
-        return cls(**values)
 
 
 def _amount(text: str, units: Mapping[str, int], least: float) -> float:

@@ -14,8 +14,8 @@ _FOR_QUERIES = (
 _FOR_PREVIEWS = "Use import_source, which has no such limit and needs no preview."
 
 
-def timeout_error(seconds: float, operation: str | None = None) -> TabuliteError:
-    remedy = _FOR_PREVIEWS if operation == "inspect_source" else _FOR_QUERIES
+def timeout_error(seconds: float, is_preview: bool = False) -> TabuliteError:
+    remedy = _FOR_PREVIEWS if is_preview else _FOR_QUERIES
     return TabuliteError("timeout", f"The work passed its limit of {seconds:.3g} s and was stopped. {remedy}")
 
 

@@ -76,11 +76,3 @@ def did_you_mean(name: str, known: Iterable[str], otherwise: str = "") -> str:
     if not close:
         return otherwise
     return "Did you mean " + " or ".join(f"'{by_folded[folded]}'" for folded in close) + "?"
-
-
-class CopyUnusable(Exception):
-    """The columnar copies of these tables are missing or damaged. It never reaches a caller."""
-
-    def __init__(self, tables: list[str]) -> None:
-        super().__init__(tables)
-        self.tables = tables

@@ -5,8 +5,9 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, shorten
@@ -17,6 +18,8 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan
 SURROGATE = re.compile("[\ud800-\udfff]")
 _TERMINAL_CONTROL = re.compile("[\x7f-\x9f]")  # JSON itself escapes only the lower ones.
 _WARNING_SHARE = 0.45
+_NOTE_SHARE = 0.125
+_SHORT_NOTE = 250  # A note of this length is never cut.
 
 
 def dumps(value: object) -> str:
@@ -46,17 +49,112 @@ def json_value(value: Any) -> Any:
     return str(value)
 
 
-def with_warnings(warnings: Iterable[Notice], body: Document, budget: int) -> Document:
-    """`body` behind its warnings. When they would crowd it out, repeats of a code are summed up."""
+def noted(*notes: str | None) -> Document:
+    """The `note` field for these sentences, if there are any."""
+    return {"note": text} if (text := " ".join(filter(None, notes))) else {}
+
+
+@dataclass
+class Listing:
+    """A list in a result, of which as many items are shown as fit."""
+
+    items: Callable[[int], Iterable[Any]]  # Takes the list's room in characters. Items are read only as needed.
+    present: Callable[[list[Any], bool], Document]  # The fields for the items shown, and for whether any are not.
+    at_least: int = 0
+    shown: list[Any] = field(default_factory=list)
+    is_cut: bool = False
+
+    def fill(self, room: int) -> None:
+        for item in self.items(room):
+            room -= _size(item)
+            if room < 0 and len(self.shown) >= self.at_least:
+                self.is_cut = True
+                return
+            self.shown.append(item)
+
+    def give_up(self, characters: int) -> None:
+        while characters > 0 and len(self.shown) > self.at_least:
+            characters -= _size(self.shown.pop())
+            self.is_cut = True
+
+
+class Result:
+    """A tool's result, as fields that are always there and lists that may be cut. `fit` measures what it sends."""
+
+    def __init__(self, fields: Document, warnings: Iterable[Notice] = ()) -> None:
+        self.warnings = list(warnings)
+        self.too_long: TabuliteError | None = None  # Raised if it cannot be made to fit.
+        self._parts: list[Document | Listing] = [fields]
+
+    def add(self, part: Document | Listing) -> Self:
+        """Parts keep their order. Their notes are joined, and so are objects under one key."""
+        self._parts.append(part)
+        return self
+
+    def add_list(self, items: Sequence[Any], field: Callable[[list[Any]], Document], flag_cut: bool = True) -> Self:
+        """A list that is simply cut short, which `truncated` tells. `field` puts the items shown under their key."""
+
+        def present(shown: list[Any], is_cut: bool) -> Document:
+            return field(shown) | ({"truncated": True} if is_cut and flag_cut else {})
+
+        return self.add(Listing(lambda _: items, present) if items else field([]))
+
+    def add_page(self, key: str, items: Iterable[Any], offset: int) -> Self:
+        """`items` start at `offset`. If some are left over, `next_offset` says where."""
+        return self.add(page(lambda _: items, lambda shown: {key: shown}, offset))
+
+    def fit(self, budget: int) -> Document:
+        """Each list in turn gets an equal share of the room that is left."""
+        warnings = _condensed(self.warnings, int(budget * _WARNING_SHARE))
+        listings = [part for part in self._parts if isinstance(part, Listing)]
+        for number, listing in enumerate(listings):
+            listing.fill((budget - len(dumps(self._document(warnings, budget)))) // (len(listings) - number))
+        # Saying that a list was cut takes room too. The later lists give way first.
+        while (excess := len(dumps(document := self._document(warnings, budget))) - budget) > 0:
+            spare = next((item for item in reversed(listings) if len(item.shown) > item.at_least), None)
+            if spare is None:
+                if self.too_long:
+                    raise self.too_long
+                break
+            spare.give_up(excess)
+        return document
+
+    def _document(self, warnings: list[Notice], budget: int) -> Document:
+        document: Document = {"warnings": warnings} if warnings else {}
+        for part in self._parts:
+            fields = part.present(part.shown, part.is_cut) if isinstance(part, Listing) else part
+            for key, value in fields.items():
+                if key == "note":
+                    own = shorten(value, max(int(budget * _NOTE_SHARE), _SHORT_NOTE))
+                    document |= noted(document.get(key), own)
+                else:
+                    document[key] = document.get(key, {}) | value if isinstance(value, dict) else value
+        return document
+
+
+def page(items: Callable[[int], Iterable[Any]], fields: Callable[[list[Any]], Document], offset: int) -> Listing:
+    """A listing that goes on at `next_offset`. It shows one item in any case, so that paging comes to an end."""
+
+    def present(shown: list[Any], is_cut: bool) -> Document:
+        return fields(shown) | ({"next_offset": offset + len(shown)} if is_cut else {})
+
+    return Listing(items, present, at_least=1)
+
+
+def _size(item: Any) -> int:
+    return len(dumps(item)) + 1  # With its comma.
+
+
+def _condensed(warnings: list[Notice], room: int) -> list[Notice]:
+    """Each warning once. When they would crowd the answer out, those of one code are summed up."""
     distinct = list({(item["code"], item["message"]): item for item in warnings}.values())
-    room = int(budget * _WARNING_SHARE)
-    if len(dumps(distinct)) > room:
-        by_code: dict[str, list[Notice]] = {}
-        for item in distinct:
-            by_code.setdefault(item["code"], []).append(item)
-        length = max(room // len(by_code) - 70, 20)
-        distinct = [_summary(same, length) for same in by_code.values()]
-    return {"warnings": distinct, **body} if distinct else body
+    if len(dumps(distinct)) <= room:
+        return distinct
+    by_code: dict[str, list[Notice]] = {}
+    for item in distinct:
+        by_code.setdefault(item["code"], []).append(item)
+    length = max(room // len(by_code) - 70, 20)  # About 70 characters go to the code, the keys and a count.
+    return [_summary(same, length) for same in by_code.values()]
 
 
 def _summary(same: list[Notice], length: int) -> Notice:
@@ -72,29 +170,9 @@ def _summary(same: list[Notice], length: int) -> Notice:
 
 def take(items: Iterable[Any], room: int) -> list[Any]:
     """The leading items that fit `room` characters as a JSON array's contents."""
-    taken = []
-    for item in items:
-        room -= len(dumps(item)) + 1
-        if room < 0:
-            break
-        taken.append(item)
-    return taken
-
-
-def paged(
-    document: Document,
-    key: str,
-    items: Sequence[Any],
-    offset: int,
-    budget: int,
-    describe: Callable[[Any], Any] = lambda item: item,
-) -> Document:
-    """`document` with as many `items` from `offset` on as fit, and `next_offset` if some are left."""
-    room = budget - len(dumps(document | {key: [], "next_offset": len(items)}))
-    rest = items[offset:]
-    page = take(map(describe, rest), room) or [describe(item) for item in rest[:1]]
-    following = {"next_offset": offset + len(page)} if len(page) < len(rest) else {}
-    return document | {key: page} | following
+    listing = Listing(lambda _: items, lambda *_: {})
+    listing.fill(room)
+    return listing.shown
 
 
 def within(document: Document, budget: int) -> Document:

@@ -1,8 +1,8 @@
-"""A reader process's view of a workspace: both engines, the catalog, and the current call's deadline."""
+"""A reader process's view of a workspace: its connections, its catalog, and the state of the current call."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,10 @@ from tabulite_mcp.common.deadline import Deadline, Report, silent
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.common.workspace import Workspace
-from tabulite_mcp.database.duckdb.columnar import ColumnarEngine, spill_folder
+from tabulite_mcp.database.duckdb.columnar import ColumnarCopies, spill_folder
+from tabulite_mcp.database.recovery import Recovery
 from tabulite_mcp.database.sqlite.connect import reading, unlocked_state
-from tabulite_mcp.database.sqlite.guarded import SqliteEngine
-from tabulite_mcp.security import Source
+from tabulite_mcp.database.sqlite.guarded import GuardedSqlite
 from tabulite_mcp.specs.records import Column, Record, Table
 
 _ENGINE_SHARE = 0.6  # Of the memory limit. The rest is for Python and for what the engines do not count.
@@ -30,20 +30,21 @@ class Session:
         self.workspace = Workspace(config.workspace_dir)
         self.catalog = Catalog(self.workspace.catalog)
         self._engine_memory = int(config.memory_limit * _ENGINE_SHARE)
-        self.columnar = ColumnarEngine(self.workspace, self._engine_memory, spill)
+        self.recovery = Recovery(self._were_replaced)
+        self.columnar = ColumnarCopies(self.workspace, self._engine_memory, spill, self.recovery.copies_lost)
         self.deadline = Deadline(0)
         self.report: Report = silent
-        # False once a rebuild of columnar copies was tried for this call, which must then do without.
-        self.may_rebuild = True
-        self._spill = spill
-        self.spill = spill and spill_folder(spill)  # DuckDB's.
-        self._opened: tuple[object, SqliteEngine] | None = None
+        self.tables_read: dict[str, Table] = {}  # By name, those that the current call's result rests on.
+        self.scratch = spill  # This process's own folder. None in a read-only workspace.
+        self.spill = spill and spill_folder(spill)  # The part of it where DuckDB spills.
+        self._opened: tuple[object, GuardedSqlite] | None = None
         self._records: dict[str, Record] = {}
         self._facts: dict[tuple[str, str], Any] = {}
 
     @contextmanager
-    def call(self, deadline: Deadline, report: Report, may_rebuild: bool) -> Iterator[None]:
-        self.deadline, self.report, self.may_rebuild = deadline, report, may_rebuild
+    def call(self, deadline: Deadline, report: Report) -> Iterator[None]:
+        """One call, on one snapshot of the workspace."""
+        self.deadline, self.report, self.tables_read = deadline, report, {}
         file = self.workspace.database
         identity = file.stat().st_ino if file.exists() else None
         unlocked = unlocked_state(file)  # A connection without locks lasts only while the file stays as it is.
@@ -52,7 +53,7 @@ class Session:
             if self._opened:
                 self._opened[1].db.close()
                 self._opened = None
-            self._opened = (identity, unlocked), SqliteEngine(file, self._engine_memory, self._spill)
+            self._opened = (identity, unlocked), GuardedSqlite(file, self._engine_memory, self.scratch)
         before = self.listing
         with self.sqlite.snapshot():
             if self.listing is not before:
@@ -63,25 +64,21 @@ class Session:
         if unlocked and unlocked_state(file) != unlocked:
             raise TabuliteError("busy", "Another user changed the workspace while it was being read. Try again.")
 
-    def was_overtaken(self, tables: list[str]) -> bool:
-        """Whether a writer has replaced or deleted one of these tables since the last call began."""
+    def _were_replaced(self, tables: list[str]) -> bool:
+        """Whether a writer has replaced or deleted one of these tables since this call began."""
         with reading(self.workspace.database) as db:
             entries = manifest.read(db).entries
         return any(entries.get(name) != self.listing.entries.get(name) for name in map(fold_name, tables))
 
     @contextmanager
-    def on_database(self, file: Path, ready: Callable[[sqlite3.Connection], None]) -> Iterator[None]:
-        """Run SQLite's queries on another database, which is closed again afterwards."""
-        engine, own = SqliteEngine(file, self._engine_memory, self._spill, ready), self._opened
-        self._opened = None, engine
-        try:
-            with closing(engine.db), engine.snapshot():
-                yield
-        finally:
-            self._opened = own
+    def other_database(self, file: Path, set_up: Callable[[sqlite3.Connection], None]) -> Iterator[GuardedSqlite]:
+        """One snapshot of an SQLite database outside the workspace, under the same limits."""
+        database = GuardedSqlite(file, self._engine_memory, self.scratch, set_up)
+        with closing(database.db), database.snapshot():
+            yield database
 
     @property
-    def sqlite(self) -> SqliteEngine:
+    def sqlite(self) -> GuardedSqlite:
         assert self._opened is not None
         return self._opened[1]
 
@@ -99,8 +96,18 @@ class Session:
             self._records[entry.id] = self.catalog.record(entry.id, from_manifest)
         return Table(entry, self._records[entry.id])
 
+    def will_read(self, names: list[str]) -> list[Table]:
+        """Record that the result rests on these tables. Returns those that have a profile."""
+        tables = [table for name in names if (table := self.find(name))]
+        self.tables_read |= {table.name: table for table in tables}
+        with suppress(TabuliteError):  # A lost copy is better rebuilt now than after a long query.
+            self.columnar.require_copies(tables)
+        return tables
+
     def table(self, name: str) -> Table:
+        """The table that a caller names, which must have a profile. The result rests on it."""
         if table := self.find(self.listing.resolve(name)):
+            self.tables_read[table.name] = table
             return table
         why = "was edited after its import" if self.listing.imported(name) else "was not imported by Tabulite"
         raise TabuliteError(
@@ -127,9 +134,6 @@ class Session:
                 self._facts.clear()
             self._facts[key] = self.catalog.fact(*key, compute) if keep else compute()
         return self._facts[key]
-
-    def current_hash(self, path: str, file: Path) -> str:
-        return self.catalog.source_hash(Source(path, [(path, file)]), self.deadline.check)
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:

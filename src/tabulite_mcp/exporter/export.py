@@ -1,25 +1,27 @@
 """export_query: a whole result, streamed to a new file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import WRITABLE
-from tabulite_mcp.common.notices import Notice
-from tabulite_mcp.common.results import Document, with_warnings
+from tabulite_mcp.common.results import Document, Result, noted
 from tabulite_mcp.common.workspace import publish, scratch
+from tabulite_mcp.database.duckdb.rows import LazyRows
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.exporter.formats import TextSink
 from tabulite_mcp.exporter.native import NotNative, write_natively
 from tabulite_mcp.exporter.parquet import ParquetSink
 from tabulite_mcp.exporter.sink import Sink, Target
-from tabulite_mcp.query.declared import Types
-from tabulite_mcp.query.duckdb_dialect import Result
+from tabulite_mcp.query.declared import declared_types
+from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines.base import Rows
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.security import safe_export_name
+from tabulite_mcp.specs.requests import ExportQuery
 
 _BATCH_BYTES = 1 << 20
 _EXTENSIONS = [extension for item in WRITABLE for extension in item.extensions]
@@ -27,18 +29,11 @@ _TYPED = ("parquet", "xlsx")
 
 
 def export_query(
-    session: Session,
-    sql: str,
-    file_name: str | None,
-    dialect: str,
-    escape_formulas: bool,
-    warnings: Sequence[Notice] = (),
-    logged_sql: str | None = None,
-    try_native: bool = False,
-) -> Document:
+    session: Session, request: ExportQuery, logged_sql: str | None = None, try_native: bool = False
+) -> Result:
     """`try_native` is for our own DuckDB SQL, whose columns have distinct names and whose memory need not be flat."""
     exports = session.config.exports
-    stem, extension = safe_export_name(file_name or "export", exports)
+    stem, extension = safe_export_name(request.file_name or "export", exports)
     extension = extension or "csv"
     if f".{extension}" not in _EXTENSIONS:
         known = ", ".join(name for name in _EXTENSIONS if not name.endswith(".gz"))
@@ -49,20 +44,17 @@ def export_query(
     # Staged beside its destination, which may be a mount of its own.
     with scratch(exports.path) as folder:
         staged = folder / "partial"
-        types: Types = []
 
-        def declare(declared: Types) -> None:
-            types[:] = declared
-
-        def write(columns: list[str], rows: Iterator[Row]) -> tuple[int, Sink | None]:
-            target = Target(staged, columns, types, escape_formulas)
-            if try_native and isinstance(rows, Result) and "BOOLEAN" not in types:
-                return write_natively(session, rows, target, extension), None
+        def write(rows: Rows) -> tuple[int, Sink | None]:
+            types = declared_types(rows) if extension in _TYPED else []
+            target = Target(staged, rows.columns, types, request.escape_formulas)
+            if try_native and isinstance(rows.stream, LazyRows) and "BOOLEAN" not in types:
+                return write_natively(session, rows.stream, target, extension), None
             with ExitStack() as cleanup:
                 sink = _open_sink(target, extension, cleanup)
-                return _pour(session, rows, sink), sink
+                return _pour(session, rows.stream, sink), sink
 
-        run = partial(execute, session, sql, dialect, write, declare=declare if extension in _TYPED else None)
+        run = partial(execute, session, workspace_engine(session, request.dialect), request.sql, write)
         try:
             answer = run()
         except NotNative:
@@ -72,7 +64,9 @@ def export_query(
         if sink:
             sink.finish(session)
         saved = publish(staged, exports, stem, extension)
-    session.catalog.save_export(saved["file_name"], logged_sql or sql, dialect, row_count, answer.sources)
+    session.catalog.save_export(
+        saved["file_name"], logged_sql or request.sql, request.dialect, row_count, answer.sources
+    )
     body: Document = {"status": "exported", **saved, "row_count": row_count, "engine": answer.engine}
     notes = [*answer.notes, *(sink.notes if sink else ())]
     if sink and sink.escaped:
@@ -80,11 +74,7 @@ def export_query(
         notes.append(
             "Cells that a spreadsheet would run as formulas got a leading '. escape_formulas=false writes exact text."
         )
-    return with_warnings(
-        [*warnings, *answer.warnings, *(sink.warnings if sink else ())],
-        body | ({"note": " ".join(notes)} if notes else {}),
-        session.config.max_result_chars,
-    )
+    return Result(body | noted(*notes), [*answer.warnings, *(sink.warnings if sink else ())])
 
 
 def _open_sink(target: Target, extension: str, cleanup: ExitStack) -> Sink:

@@ -14,10 +14,10 @@ import duckdb
 
 from tabulite_mcp.common.sqltext import identifier, literal
 from tabulite_mcp.common.workspace import disk_full, require_space, spare_bytes
+from tabulite_mcp.database.duckdb.rows import LazyRows
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.formats import DELIMITERS, Delimited, leave_fingerprint
 from tabulite_mcp.exporter.sink import Target
-from tabulite_mcp.query.duckdb_dialect import Result
 from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE_IN_DUCKDB
 
 _TYPES = {"VARCHAR", "BIGINT"}
@@ -30,7 +30,7 @@ class NotNative(Exception):
     pass
 
 
-def write_natively(session: Session, result: Result, target: Target, extension: str) -> int:
+def write_natively(session: Session, result: LazyRows, target: Target, extension: str) -> int:
     """Returns the number of rows."""
     if not session.spill or extension not in (*DELIMITERS, "parquet") or not set(result.types) <= _TYPES:
         raise NotNative

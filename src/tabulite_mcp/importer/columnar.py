@@ -17,6 +17,7 @@ import duckdb
 
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast
 from tabulite_mcp.common.cores import usable_cores
+from tabulite_mcp.common.duckdb_settings import duckdb_settings
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.common.sqltext import duckdb_path, literal
@@ -193,18 +194,15 @@ class Builder:
 
 @contextmanager
 def building(folder: Path, width: int = 1) -> Iterator[Builder]:
-    settings: dict[str, Any] = {
-        "temp_directory": str(folder / "spill"),
-        "threads": min(usable_cores(), 4),
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "enable_external_file_cache": False,
-        "python_enable_replacements": False,
-        "checkpoint_threshold": "1TB",
-        "allocator_flush_threshold": "1GB",  # The memory limit binds first; giving pages back only costs time.
-        "fsync_mode": "NONE",  # A copy that a power cut damages fails its checksums, and is rebuilt.
+    settings = duckdb_settings(
+        folder / "spill",
+        threads=min(usable_cores(), 4),
+        enable_external_file_cache=False,
+        checkpoint_threshold="1TB",
+        allocator_flush_threshold="1GB",  # The memory limit binds first; giving pages back only costs time.
+        fsync_mode="NONE",  # A copy that a power cut damages fails its checksums, and is rebuilt.
         # Trying these on every block costs more time than the space that they save is worth.
-        "disabled_compression_methods": "zstd,alp,alprd,rle,roaring,fsst,dictionary",
-    }
+        disabled_compression_methods="zstd,alp,alprd,rle,roaring,fsst,dictionary",
+    )
     with duckdb.connect(config=settings) as duck:
         yield Builder(duck, folder, min(width, MAX_COLUMNS))

@@ -14,7 +14,7 @@ from tabulite_mcp.catalog.store import Catalog, now
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Report, stage_of
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.results import Result
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch
 from tabulite_mcp.database.sqlite import writing
 from tabulite_mcp.database.sqlite.connect import reading
@@ -28,24 +28,15 @@ from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.security import Source, find_source, source_stamp
 from tabulite_mcp.specs.options import ReadOptions
 from tabulite_mcp.specs.records import Column, Entry, Record, Table
+from tabulite_mcp.specs.requests import ImportSource
 
 
-def import_source(
-    config: Config,
-    report: Report,
-    path: str,
-    table: str | None,
-    replace: bool,
-    options: dict[str, Any],
-    as_declared: bool = False,
-) -> Document:
-    """`as_declared` is for saved queries, whose SQL is fixed: the table has its usual name, and no earlier option."""
-    source, asked = find_source(config.folder_of(path), path), ReadOptions(**options)
+def import_source(config: Config, report: Report, request: ImportSource) -> Result:
+    source, table, asked = find_source(config.folder_of(request.path), request.path), request.table, request.options
     wanted = table_for(source.path, asked.sheet, source.is_glob) if table is None else table_name(table)
-    kept = _options_to_keep(config, wanted, source, asked) if replace and not as_declared else {}
-    job = _Import(
-        config, report, source, Target(wanted, table is not None or as_declared, replace), changed(asked, **kept)
-    )
+    target = Target(wanted, table is not None or request.as_declared, request.replace)
+    kept = _options_to_keep(config, wanted, source, asked) if request.replace and not request.as_declared else {}
+    job = _Import(config, report, source, target, changed(asked, **kept))
     try:
         status, imported = job.run()
     except Exception as error:
@@ -73,7 +64,7 @@ def import_source(
             f"This data is already the table '{imported.name}', so '{wanted}' was not made. To have both, pass "
             "replace=true."
         )
-    return describe_table(imported, lead, [], 0, config.max_result_chars)
+    return describe_table(imported, lead)
 
 
 def _options_to_keep(config: Config, name: str, source: Source, asked: ReadOptions) -> dict[str, Any]:

@@ -14,9 +14,11 @@ from tabulite_mcp.database.sqlite.connect import reading
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.copying import install_copy, precomputed_casts, varied_columns
 from tabulite_mcp.specs.records import Entry
+from tabulite_mcp.specs.requests import DeleteTable, RebuildCopy
 
 
-def delete_table(config: Config, report: Report, table: str, confirm: bool) -> Document:
+def delete_table(config: Config, report: Report, request: DeleteTable) -> Document:
+    table, confirm = request.table, request.confirm
     workspace = Workspace(config.workspace_dir)
     listing = writing.current_listing(workspace)
     entry = _deletable(listing, table)
@@ -63,11 +65,11 @@ def _deletable(listing: manifest.Listing, name: str) -> Entry:
     )
 
 
-def rebuild_copy(config: Config, report: Report, table: str) -> Document:
+def rebuild_copy(config: Config, request: RebuildCopy) -> Document:
     """Make a table's columnar copy again from main.sqlite. The source file is not needed."""
     workspace = Workspace(config.workspace_dir)
     with reading(workspace.database) as db, scratch(workspace.temporary) as folder:
-        entry = manifest.read(db).entries.get(fold_name(table))
+        entry = manifest.read(db).entries.get(fold_name(request.table))
         if entry is None:
             return {}
         record = manifest.stored_record(db, entry)

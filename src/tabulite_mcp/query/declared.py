@@ -13,23 +13,25 @@ from tabulite_mcp.query.analysis.binding import Analysis
 from tabulite_mcp.query.analysis.kinds import Kinds
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Tracer
+from tabulite_mcp.query.engines.base import Rows
 
 Types = list[str | None]  # For each column, DuckDB's name for its type; None where only its values tell.
 
 _OF_KIND = {"integer": "BIGINT", "real": "DOUBLE", "date": "DATE", "datetime": "TIMESTAMP"}
 
 
-def declared_types(analysis: Analysis | None, columns: list[str], bound: list[str] | None) -> Types:
-    """`bound` holds DuckDB's own types, for a query in its dialect."""
+def declared_types(rows: Rows) -> Types:
+    analysis, columns = rows.statement.analysis, rows.columns
     traced: Types = [None] * len(columns)
     if analysis and not any(node.args.get("by_name") for node in analysis.tree.find_all(exp.SetOperation)):
         tracer = Tracer(analysis)
         kinds = Kinds(tracer, lambda _: False)
         with suppress(RecursionError):
             traced = [_type_of(tracer, kinds, nodes) for nodes in _expressions(analysis, columns)]
-    if bound is None:
+    if rows.types is None:
         return traced
-    return [ours if (own, ours) == ("BIGINT", "BOOLEAN") else own for own, ours in zip(bound, traced, strict=True)]
+    # DuckDB knows its own types, but takes our booleans for integers.
+    return [ours if (own, ours) == ("BIGINT", "BOOLEAN") else own for own, ours in zip(rows.types, traced, strict=True)]
 
 
 def _expressions(analysis: Analysis, columns: list[str]) -> list[list[Node]]:

@@ -6,6 +6,7 @@ Hosts find them through the tools. They are not listed as resources, where a per
 from mcp import types
 
 from tabulite_mcp.pages import grid_view, view_uri
+from tabulite_mcp.specs import requests
 from tabulite_mcp.tools.offering.definition import Offering
 from tabulite_mcp.tools.runtime.calls import Call
 
@@ -18,5 +19,5 @@ def page(call: Call, offering: Offering, uri: str) -> types.TextResourceContents
     view = next((tool.view for tool in offering.tools if tool.view and view_uri(tool.view) == uri), None)
     if view is None:
         return None
-    html = grid_view() if view == "grid" else call.paint("chart_view")["html"]
+    html = grid_view() if view == "grid" else call.paint(requests.ChartView())["html"]
     return types.TextResourceContents(uri=uri, mime_type=_MIME_TYPE, text=html, _meta={"ui": {"prefersBorder": True}})

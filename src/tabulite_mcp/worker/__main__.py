@@ -4,6 +4,7 @@ import faulthandler
 import gc
 import json
 import os
+import pickle
 import queue
 import signal
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.common.config import Config
+from tabulite_mcp.specs.requests import Envelope, RebuildFirst
 from tabulite_mcp.worker.failures import reply_to_failure
 from tabulite_mcp.worker.roles import ROLES
 
@@ -30,15 +32,16 @@ def main() -> None:
     # On Windows, a library that examines standard input as it loads would wait behind that thread's read.
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
-    config = Config.from_json(json.loads(incoming.readline()))
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    config: Config = pickle.load(incoming)
+    envelopes: queue.SimpleQueue[Envelope | None] = queue.SimpleQueue()
     idle = threading.Event()
     reported, step = 0.0, ""
 
     def listen() -> None:
-        for line in incoming:
-            requests.put(line)
-        requests.put(b"")
+        with suppress(EOFError, pickle.UnpicklingError):  # The parent has gone, perhaps in mid-request.
+            while True:
+                envelopes.put(pickle.load(incoming))
+        envelopes.put(None)
         if not idle.is_set():
             os._exit(1)
 
@@ -51,7 +54,7 @@ def main() -> None:
 
     def report(done: float, total: float | None, message: str) -> None:
         nonlocal reported, step
-        # A step may report only once. Work with no total has one step, whose message is its count.
+        # A new step is always sent, as it may not report again. Without a total, a new message is only a new count.
         if time.monotonic() - reported > _PROGRESS_INTERVAL or (total and message != step):
             reported, step = time.monotonic(), message
             send({"progress": [done, total, message]})
@@ -59,21 +62,22 @@ def main() -> None:
     idle.set()
     threading.Thread(target=listen, daemon=True).start()
     with ExitStack() as cleanup, Path(os.devnull).open("wb") as nowhere:
-        gc.disable()  # Imports make much that lasts and no garbage.
+        gc.disable()  # Imports make no garbage, so collecting during them only costs time.
         handle = ROLES[sys.argv[1]](config, report, cleanup)
         gc.freeze()
         gc.enable()
         send({"ready": True})
-        while line := requests.get():
+        while envelope := envelopes.get():
             idle.clear()
-            if not requests.empty():  # The parent sends one request at a time, so this is its end.
+            if not envelopes.empty():  # The parent sends one request at a time, so this is the sign that it has gone.
                 break
-            request, reported = json.loads(line), 0.0
-            if request["seconds"]:
+            reported = 0.0
+            if envelope.seconds:
                 # A runaway regular expression freezes every Python thread. This watchdog is not one.
-                faulthandler.dump_traceback_later(request["seconds"] + _ORPHAN_GRACE, exit=True, file=nowhere)
+                faulthandler.dump_traceback_later(envelope.seconds + _ORPHAN_GRACE, exit=True, file=nowhere)
             try:
-                reply = {"result": handle(request)}
+                answer = handle(envelope)
+                reply = {"rebuild": answer.tables} if isinstance(answer, RebuildFirst) else {"result": answer}
             except Exception as error:
                 reply = reply_to_failure(error, config)
             faulthandler.cancel_dump_traceback_later()
@@ -84,4 +88,4 @@ def main() -> None:
 if __name__ == "__main__":
     with suppress(BrokenPipeError):
         main()
-    os._exit(0)  # The engines' threads need no goodbye.
+    os._exit(0)  # Without waiting for the engines' threads.

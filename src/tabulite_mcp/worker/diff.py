@@ -1,16 +1,17 @@
 """diff_tables: two tables compared as text, by key or as bags of rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, counted, examples, shorten
-from tabulite_mcp.common.results import Document, dumps, take, with_warnings
+from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.query.checks.sources import doubts
 from tabulite_mcp.specs.records import Column, Table
+from tabulite_mcp.specs.requests import DiffTables
 
 _EXAMPLES = 5
 _SHOWN_COLUMNS = 8
@@ -35,21 +36,20 @@ def _same(numbers: list[int]) -> str:
     return " AND ".join(f"l.v{number} IS NOT DISTINCT FROM r.v{number}" for number in numbers)
 
 
-def diff_tables(session: Session, left: str, right: str, key: list[str] | None, warnings: list[Notice]) -> Document:
-    diff = _Diff(session, session.table(left), session.table(right))
-    warnings = [*warnings, *doubts(session, diff.tables)]
-    counts, changes, shown = diff.by_key(key, warnings) if key else diff.as_bags()
-    budget = session.config.max_result_chars
-    body = {"left": diff.left.table.name, "right": diff.right.table.name, **counts}
-    document = with_warnings(warnings, body, budget)
-    # The listings share what room is left, and say so if it is not enough.
-    listings: dict[str, dict[str, list[Any]]] = {"schema": diff.schema_changes(), "examples": shown}
-    shares = 1 + sum(bool(items) for part in listings.values() for items in part.values())
-    room = (budget - len(dumps(document)) - 250) // shares
-    fitted = {name: {kind: take(items, room) for kind, items in part.items()} for name, part in listings.items()}
-    by_column = take(sorted(changes.items(), key=lambda item: -item[1]), room)
-    is_cut = fitted["schema"] != listings["schema"] or len(by_column) < len(changes)
-    return document | {"changes_by_column": dict(by_column), **fitted} | ({"truncated": True} if is_cut else {})
+def diff_tables(session: Session, request: DiffTables) -> Result:
+    diff = _Diff(session, session.table(request.left), session.table(request.right))
+    warnings: list[Notice] = []
+    counts, changes, shown = diff.by_key(request.key, warnings) if request.key else diff.as_bags()
+    result = Result({"left": diff.left.table.name, "right": diff.right.table.name, **counts}, warnings)
+    result.add_list(sorted(changes.items(), key=lambda item: -item[1]), lambda most: {"changes_by_column": dict(most)})
+    for section, lists in (("schema", diff.schema_changes()), ("examples", shown)):
+        for kind, items in lists.items():
+            result.add_list(items, partial(_nested, section, kind), flag_cut=section == "schema")
+    return result
+
+
+def _nested(section: str, kind: str, items: list[Any]) -> Document:
+    return {section: {kind: items}}
 
 
 Outcome = tuple[Document, dict[str, int], dict[str, list[Any]]]  # Counts, changes by column, and examples.

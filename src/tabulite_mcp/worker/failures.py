@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.workspace import disk_full, spare_bytes
 
@@ -22,8 +22,6 @@ _RETIRING = ("memory_limit", "internal_error", "disk_full")
 
 
 def reply_to_failure(error: Exception, config: Config) -> dict[str, Any]:
-    if isinstance(error, CopyUnusable):
-        return {"rebuild": error.tables}
     known = error if isinstance(error, TabuliteError) else _explain(error, config)
     return known.document() | {"retire": known.code in _RETIRING}
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.common import formats
-from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.common.notices import Notice, shorten
-from tabulite_mcp.common.results import Document, dumps, paged, take, with_warnings
+from tabulite_mcp.common.results import Document, Result, dumps, page, take
+from tabulite_mcp.database.session import Session
 from tabulite_mcp.reading.fingerprints import Fingerprints
 from tabulite_mcp.reading.formulas import kept_apostrophes
 from tabulite_mcp.reading.names import column_names
@@ -24,6 +24,7 @@ from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.reading.union import Union, by_file
 from tabulite_mcp.security import Source, find_source
 from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.specs.requests import InspectSource
 
 _SCANNED_BYTES = 256 << 20
 _READ_ROWS = 200
@@ -40,25 +41,31 @@ class _Preview:
     declared_types: list[str] = field(default_factory=list)
 
 
-def inspect_source(config: Config, scratch: Path | None, path: str, offset: int, options: dict[str, Any]) -> Document:
-    source, asked, budget = find_source(config.folder_of(path), path), ReadOptions(**options), config.max_result_chars
+def inspect_source(session: Session, request: InspectSource) -> Result:
+    config, offset = session.config, request.offset
+    source = find_source(config.folder_of(request.path), request.path)
     body: Document = {"path": source.path, "size_bytes": source.size()}
-    of_file = partial(_of_file, asked, scratch, Fingerprints(config.workspace_dir))
+    of_file = partial(_of_file, request.options, session.scratch, Fingerprints(config.workspace_dir))
     try:
         preview = _of_glob(source, of_file) if source.is_glob else of_file(*source.files[0])
     except ChoiceNeeded as needed:
         body |= formats.describe(source.path) | {"encoding": None, "delimiter": None, "columns": [], "rows": []}
         body["note"] = f"Name one {needed.noun} with the sheet option, to preview or import it."
-        return paged(body, f"{needed.noun}s", needed.choices, offset, budget, partial(_fitted, budget // 2))
-    document = with_warnings(preview.warnings, body | preview.facts, budget)
+        key, choices = f"{needed.noun}s", needed.choices[offset:]
+        fitted = page(lambda room: (_fitted(room // 2, item) for item in choices), lambda shown: {key: shown}, offset)
+        return Result(body).add(fitted)
 
     # Page over whole columns, each a name with its type and cells, then turn them back into rows.
     lists = [preview.names, *([preview.declared_types] if preview.declared_types else [])]
-    shown = [*lists, *preview.rows[: _SHOWN_ROWS if budget >= 2000 else 1]]
-    page = paged(document, "columns", list(zip(*shown, strict=True)), offset, budget - 50)
-    names, *rows = ([column[number] for column in page["columns"]] for number in range(len(shown)))
-    types = {"declared_types": rows.pop(0)} if preview.declared_types else {}
-    return page | {"columns": names, **types, "rows": rows}
+    lines = [*lists, *preview.rows[: _SHOWN_ROWS if config.max_result_chars >= 2000 else 1]]
+
+    def as_rows(columns: list[Any]) -> Document:
+        names, *rows = ([column[number] for column in columns] for number in range(len(lines)))
+        types = {"declared_types": rows.pop(0)} if preview.declared_types else {}
+        return {"columns": names, **types, "rows": rows}
+
+    columns = page(lambda _: islice(zip(*lines, strict=True), offset, None), as_rows, offset)
+    return Result(body | preview.facts, preview.warnings).add(columns)
 
 
 def _fitted(room: int, choice: Document) -> Document:

@@ -5,28 +5,17 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import assert_never
 
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline, Report
-from tabulite_mcp.common.errors import CopyUnusable
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace, scratch
+from tabulite_mcp.specs import requests
+from tabulite_mcp.specs.requests import Envelope, RebuildFirst
 
-Handler = Callable[[dict[str, Any]], Document]
-
-# Operations whose imports would slow every reader's start, and the modules that hold them.
-_LATE = {
-    "preview_transform": "transform",
-    "export_transform": "export_transform",
-    "validate_table": "validation",
-    "query_file": "connections.files",
-    "chart_query": "charts.query",
-    **dict.fromkeys(("run_saved", "check_saved", "name_tables", "describe_connection"), "saved"),
-}
+Handler = Callable[[Envelope], Document | RebuildFirst]
 
 
 def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
@@ -34,18 +23,23 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     from tabulite_mcp.database.sqlite.writing import tidy
     from tabulite_mcp.importer import pipeline, upkeep
 
-    functions: list[Callable[..., Document]] = [
-        pipeline.import_source,
-        upkeep.delete_table,
-        upkeep.rebuild_copy,
-    ]
     workspace = Workspace(config.workspace_dir)
-    operations = {function.__name__: function for function in functions}
 
-    def handle(request: dict[str, Any]) -> Document:
+    def perform(request: requests.WriteRequest) -> Document:
+        match request:
+            case requests.ImportSource():
+                return pipeline.import_source(config, report, request).fit(config.max_result_chars)
+            case requests.DeleteTable():
+                return upkeep.delete_table(config, report, request)
+            case requests.RebuildCopy():
+                return upkeep.rebuild_copy(config, request)
+        assert_never(request)
+
+    def handle(envelope: Envelope) -> Document:
+        assert isinstance(envelope.request, requests.WriteRequest)
         tidy(workspace)
         try:
-            return operations[request["operation"]](config, report, **request["arguments"])
+            return perform(envelope.request)
         except Exception:
             tidy(workspace)
             raise
@@ -57,8 +51,12 @@ def start_painter(config: Config, report: Report, cleanup: ExitStack) -> Handler
     """Painters draw charts, with a JavaScript engine that reserves more address space than a reader may have."""
     from tabulite_mcp.worker.charts.painting import chart_view, paint
 
-    operations: dict[str, Callable[..., Document]] = {"chart_view": chart_view, "paint": paint}
-    return lambda request: operations[request["operation"]](config, **request["arguments"])
+    def handle(envelope: Envelope) -> Document:
+        request = envelope.request
+        assert isinstance(request, requests.PaintRequest)
+        return paint(config, request) if isinstance(request, requests.PaintChart) else chart_view()
+
+    return handle
 
 
 def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
@@ -75,51 +73,29 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     os.environ["DUCKDB_JE_MALLOC_CONF"] = "retain:false"
     from tabulite_mcp.database.duckdb.columnar import threads_for
     from tabulite_mcp.database.session import Session
-    from tabulite_mcp.exporter.export import export_query
-    from tabulite_mcp.query import answers
-    from tabulite_mcp.worker.diff import diff_tables
-    from tabulite_mcp.worker.inspection import inspect_source
-    from tabulite_mcp.worker.tables import listings, profiles
+    from tabulite_mcp.worker.reads import answer
 
     session = Session(config, spill)
-    functions: list[Callable[..., Document]] = [
-        answers.query_sql,
-        answers.sample_table,
-        export_query,
-        listings.list_names,
-        listings.list_sources,
-        listings.list_tables,
-        profiles.profile_column,
-        profiles.profile_table,
-        diff_tables,
-    ]
-    operations = {function.__name__: function for function in functions}
-    operations["inspect_source"] = lambda _, **arguments: inspect_source(config, spill, **arguments)
-    operations |= {name: partial(_call_late, module, name) for name, module in _LATE.items()}
     _cap_memory(config.memory_limit, threads_for(config.memory_limit))
 
-    def handle(request: dict[str, Any]) -> Document:
+    def handle(envelope: Envelope) -> Document | RebuildFirst:
+        request = envelope.request
+        assert isinstance(request, requests.ReadRequest) and envelope.seconds is not None
         if spill:
             with suppress(OSError):  # The user may have deleted the workspace, to start afresh.
                 spill.mkdir(parents=True, exist_ok=True)
-        deadline = Deadline(request["seconds"])
-        while True:
-            try:
-                with session.call(deadline, report, request["may_rebuild"]):
-                    return operations[request["operation"]](session, **request["arguments"])
-            except CopyUnusable as unusable:
-                if not session.was_overtaken(unusable.tables):
-                    raise
-                deadline.check()
+        deadline = Deadline(envelope.seconds)
+
+        def attempt() -> Document:
+            with session.call(deadline, report):
+                return answer(session, request, envelope.warnings)
+
+        return session.recovery.run(attempt, deadline, envelope.may_rebuild)
 
     return handle
 
 
 ROLES = {"reader": start_reader, "writer": start_writer, "painter": start_painter}
-
-
-def _call_late(module: str, name: str, *positional: Any, **named: Any) -> Document:
-    return dict(getattr(import_module(f"tabulite_mcp.worker.{module}"), name)(*positional, **named))
 
 
 def _cap_memory(limit: int, threads: int) -> None:

@@ -1,22 +1,30 @@
 """transform_table in a worker: the steps become one query, which takes the path of any other."""
 
-from collections.abc import Mapping
-from typing import Any
+import secrets
+from pathlib import Path
+
+from filelock import FileLock
 
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.notices import Notice
-from tabulite_mcp.common.results import Document, take
+from tabulite_mcp.common.results import Document, Result
+from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
-from tabulite_mcp.query.answers import query_sql
-from tabulite_mcp.query.execute import execute, first_rows
+from tabulite_mcp.exporter.export import export_query
+from tabulite_mcp.query.answers import leading_columns, query_result
+from tabulite_mcp.query.engines.base import first_rows
+from tabulite_mcp.query.engines.duckdb import WorkspaceDuckdb
+from tabulite_mcp.query.execute import execute
 from tabulite_mcp.specs.records import Table
+from tabulite_mcp.specs.requests import ExportQuery, ExportTransform, PreviewTransform
 from tabulite_mcp.specs.steps import read_steps
 from tabulite_mcp.specs.steps.frame import Frame
-from tabulite_mcp.worker.mask_key import mask_key
+from tabulite_mcp.specs.steps.masking import without_keys
 
 
-class _World:
+class _Lookups:
+    """What the steps ask of the workspace."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
 
@@ -24,19 +32,31 @@ class _World:
         return self._session.table(name)
 
     def rows(self, sql: str, most: int) -> list[Row]:
-        return execute(self._session, f"{sql} LIMIT {most}", "duckdb", first_rows(most)).value
+        return execute(self._session, WorkspaceDuckdb(self._session), f"{sql} LIMIT {most}", first_rows(most)).value
 
     def secret(self) -> bytes:
-        return mask_key(self._session.workspace)
+        return _mask_key(self._session.workspace)
 
 
-def compile_steps(session: Session, table: str, steps: list[Mapping[str, Any]]) -> str:
-    frame = _apply(session, table, steps)
-    return frame.query(", ".join(item.sql for item in frame.fields))
+def preview_transform(session: Session, request: PreviewTransform) -> Result:
+    frame, config, note = _apply(session, request.table, request.steps), session.config, request.note
+    names = [item.sql for item in frame.fields]
+    shown = leading_columns(names, config.max_result_chars)
+    if len(shown) < len(names):
+        note = f"Shows the first {len(shown)} of {len(names)} columns; a select step shows others. {note or ''}".strip()
+    sql = f"{frame.query(', '.join(shown))} LIMIT {config.max_rows + 1}"
+    return query_result(session, WorkspaceDuckdb(session), sql, note=note)
 
 
-def _apply(session: Session, table: str, steps: list[Mapping[str, Any]]) -> Frame:
-    frame = Frame(_World(session)).open(table)
+def export_transform(session: Session, request: ExportTransform) -> Result:
+    frame = _apply(session, request.table, request.steps)
+    sql = frame.query(", ".join(item.sql for item in frame.fields))
+    export = ExportQuery(sql, "duckdb", request.file_name, request.escape_formulas)
+    return export_query(session, export, logged_sql=without_keys(sql), try_native=True)
+
+
+def _apply(session: Session, table: str, steps: list[Document]) -> Frame:
+    frame = Frame(_Lookups(session)).open(table)
     for number, step in enumerate(read_steps(steps), 1):
         try:
             frame = step.apply(frame)
@@ -47,13 +67,16 @@ def _apply(session: Session, table: str, steps: list[Mapping[str, Any]]) -> Fram
     return frame
 
 
-def preview_transform(
-    session: Session, table: str, steps: list[Mapping[str, Any]], warnings: list[Notice], note: str | None
-) -> Document:
-    frame, config = _apply(session, table, steps), session.config
-    names = [item.sql for item in frame.fields]
-    shown = take(names, config.max_result_chars // 3) or names[:1]
-    if len(shown) < len(names):
-        note = f"Shows the first {len(shown)} of {len(names)} columns; a select step shows others. {note or ''}".strip()
-    sql = f"{frame.query(', '.join(shown))} LIMIT {config.max_rows + 1}"
-    return query_sql(session, sql, "duckdb", None, warnings, note)
+def _mask_key(workspace: Workspace) -> bytes:
+    """The `mask` step's default key. Only making it takes a lock, since the workspace may be read-only."""
+    file = workspace.mask_key
+    if not _has_text(file):
+        with FileLock(file.with_name(".mask.lock")):
+            if not _has_text(file):
+                file.touch(0o600)
+                file.write_text(secrets.token_hex(32), encoding="ascii")
+    return file.read_bytes().strip()
+
+
+def _has_text(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0

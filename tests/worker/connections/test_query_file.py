@@ -12,6 +12,7 @@ from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline, silent
 from tabulite_mcp.database.duckdb import gate
 from tabulite_mcp.database.session import Session
+from tabulite_mcp.specs.requests import QueryFile
 from tabulite_mcp.worker.connections.files import SourceFiles, query_file
 from tabulite_mcp.worker.connections.filesystem import ReadOnlyFiles
 from tests.support import codes, fails, message
@@ -127,7 +128,7 @@ def test_a_changed_file_is_read_anew(lake):
 
 def test_a_file_that_changes_under_the_query_is_an_error(lake, session):
     file = parquet(lake, "busy.parquet", "SELECT 1 AS a")
-    with fails("source_changed", "busy.parquet"), SourceFiles(lake.source, "busy.parquet").opened(session):
+    with fails("source_changed", "busy.parquet"), SourceFiles(session, lake.source, "busy.parquet").opened([]):
         file.write_bytes(b"PAR1")
 
 
@@ -188,7 +189,7 @@ def test_nothing_is_stored_and_the_deadline_holds(make_project):
 @pytest.fixture
 def session(lake, tmp_path):
     made = Session(Config(lake.source, tmp_path / "workspace"), tmp_path)
-    with made.call(Deadline(60), silent, True), closing(made.columnar):
+    with made.call(Deadline(60), silent), closing(made.columnar):
         yield made
     made.sqlite.db.close()
 
@@ -197,7 +198,8 @@ def session(lake, tmp_path):
 def test_with_the_gate_off_nothing_is_written_and_no_other_file_read(lake, session, monkeypatch, name):
     monkeypatch.setattr(gate, "judge", lambda duck, sql: gate.Needs())
     other, before = lake.write("other.csv", "secret\n1\n"), contents(lake.source)
-    assert query_file(session, name, "SELECT count(*) > 0 FROM data, query('SELECT 1')", None)["rows"] == [[True]]
+    allowed = QueryFile(name, "SELECT count(*) > 0 FROM data, query('SELECT 1')", None)
+    assert query_file(session, allowed).fit(1000)["rows"] == [[True]]
     attempts = [
         f"WITH d AS (COPY (SELECT 1) TO '{target}' {options}) SELECT 1"
         for target in (lake.source / name, f"source://{name}", lake.source / "new.csv", "source://new.csv")
@@ -211,7 +213,7 @@ def test_with_the_gate_off_nothing_is_written_and_no_other_file_read(lake, sessi
     ]
     for sql in attempts:
         with pytest.raises((TabuliteError, duckdb.Error), match=r"Opening a file|read-only|locked"):
-            query_file(session, name, sql, None)
+            query_file(session, QueryFile(name, sql, None))
     assert contents(lake.source) == before
 
 

@@ -1,16 +1,16 @@
-"""The DuckDB engine: the columnar copies, attached read-only."""
+"""A reader's DuckDB connection, with the columnar copies attached read-only."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import duckdb
 
 from tabulite_mcp.common.cores import usable_cores
 from tabulite_mcp.common.deadline import Deadline, timeout_error
-from tabulite_mcp.common.errors import CopyUnusable
+from tabulite_mcp.common.duckdb_settings import duckdb_settings
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.common.workspace import Workspace, spare_bytes
 from tabulite_mcp.database.sqlite.guarded import Row
@@ -40,8 +40,12 @@ def signature(table_id: str) -> str:
     return f"copy_of_{table_id}"
 
 
-class ColumnarEngine:
-    def __init__(self, workspace: Workspace, memory_limit: int, spill: Path | None) -> None:
+class ColumnarCopies:
+    def __init__(
+        self, workspace: Workspace, memory_limit: int, spill: Path | None, lost: Callable[[list[str]], NoReturn]
+    ) -> None:
+        """`lost` is told of the tables whose copies turn out to be missing or damaged."""
+        self._lost = lost
         self._workspace, self._memory_limit, self._spill = workspace, memory_limit, spill
         self._duck: duckdb.DuckDBPyConnection | None = None
         self._attached: dict[str, _Version] = {}  # By table id, which file was attached.
@@ -62,8 +66,8 @@ class ColumnarEngine:
             self.close()
 
     @contextmanager
-    def frugally(self, width: int) -> Iterator[None]:
-        """For one pass over `width` columns. DuckDB would otherwise keep every block that it has read."""
+    def for_one_pass(self, width: int) -> Iterator[None]:
+        """A connection with just the memory to stream `width` columns. With more, it keeps every block it reads."""
         usual = self._memory_limit
         self._memory_limit = min(usual, (24 + 2 * width) << 20)
         try:
@@ -73,7 +77,7 @@ class ColumnarEngine:
             self._memory_limit = usual
 
     def release_all_but(self, table_ids: set[str]) -> None:
-        """An attached file keeps its disk space even after it is deleted."""
+        """Let go of the copies of deleted tables: an attached file keeps its disk space."""
         if not table_ids.issuperset(self._attached):
             self.close()
 
@@ -85,7 +89,7 @@ class ColumnarEngine:
             else:
                 missing.append(table.name)
         if missing:
-            raise CopyUnusable(missing)
+            self._lost(missing)
         return found
 
     def _version(self, table: Table) -> _Version | None:
@@ -117,15 +121,15 @@ class ColumnarEngine:
                 raise
             self.close()
             if tables and _DAMAGE.search(str(error)):
-                raise CopyUnusable([table.name for table in tables]) from error
+                self._lost([table.name for table in tables])
             raise
         finally:
             if self._duck is not None:
                 duck.abort()
         for table, (inode, written) in attached.items():
             now = self._version(table)
-            if now and now[0] == inode and now[1] != written:  # Another copy's blocks would pass their checksums.
-                raise CopyUnusable([table.name])
+            if now and now[0] == inode and now[1] != written:  # Overwritten in place, which no checksum would show.
+                self._lost([table.name])
 
     def roll_back(self) -> None:
         if self._duck is not None:
@@ -155,25 +159,20 @@ class ColumnarEngine:
                         f"ATTACH {literal(str(self._workspace.columnar_file(key)))} AS t_{key} (READ_ONLY, TYPE duckdb)"
                     )
                     self._duck.execute(f"DESCRIBE t_{key}.main.{signature(key)}").fetchall()
-                except duckdb.Error as error:
+                except duckdb.Error:
                     self.close()
-                    raise CopyUnusable([table.name]) from error
+                    self._lost([table.name])
                 self._attached[key] = wanted[key]
         return self._duck
 
     def _connect(self) -> duckdb.DuckDBPyConnection:
         room = max(min(spare_bytes(self._spill) // 2, _MAX_SPILL), 0) if self._spill else 0
-        settings: dict[str, Any] = {
-            "memory_limit": f"{self._memory_limit}B",
-            "threads": threads_for(self._memory_limit),
-            "temp_directory": str(spill_folder(self._spill)) if self._spill else "",
-            "max_temp_directory_size": f"{room}B",
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "allow_community_extensions": False,
-            "allow_persistent_secrets": False,
-            "python_enable_replacements": False,
-        }
+        settings = duckdb_settings(
+            self._spill and spill_folder(self._spill),
+            threads=threads_for(self._memory_limit),
+            memory_limit=f"{self._memory_limit}B",
+            max_temp_directory_size=f"{room}B",
+        )
         duck = duckdb.connect(config=settings)
         duck.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         return duck

@@ -1,4 +1,4 @@
-"""The SQLite engine: the record of the data, and the judge of what a query may do."""
+"""A read-only SQLite connection, whose authorizer judges what a statement may do."""
 
 import re
 import sqlite3
@@ -24,7 +24,6 @@ from tabulite_mcp.database.sqlite.windows import Respelled
 Parameters = Mapping[str, Any]
 NO_PARAMETERS: Parameters = MappingProxyType({})
 Row = Sequence[Any]
-Rows = tuple[list[str], Iterator[Row]]  # Column names, and the rows as they come.
 
 _STEPS_PER_CHECK = 10_000
 _SMALL_SPILL = 32 << 20  # What a query may take from a disk that was already short of space.
@@ -34,31 +33,35 @@ def _not_text() -> TabuliteError:
     return TabuliteError("sql_error", "A function was given text that is not valid UTF-8. Use hex() for such bytes.")
 
 
-class SqliteEngine:
+class GuardedSqlite:
     def __init__(
-        self, file: Path, heap_limit: int, spill: Path | None, ready: Callable[[sqlite3.Connection], None] | None = None
+        self,
+        file: Path,
+        heap_limit: int,
+        spill: Path | None,
+        set_up: Callable[[sqlite3.Connection], None] | None = None,
     ) -> None:
-        """`ready` is for a database that is not the workspace's, and may attach others before that is barred."""
+        """`set_up` may attach other databases, before that is barred."""
         self.db = open_read_only(file)
         self._spill = spill
         self._failure: TabuliteError | None = None
         self._version: int | None = None
         self.listing = manifest.Listing()
-        self._is_foreign = ready is not None
         self.db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 8 * MAX_ROW_BYTES)
         self.db.setlimit(sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1000)
         self.db.execute(f"PRAGMA hard_heap_limit = {heap_limit}")
         self.db.execute(f"PRAGMA cache_size = -{min(heap_limit // 8, 32 << 20) >> 10}")
         functions.register(self.db, self._blame)
         try:
-            if ready:
-                ready(self.db)
+            if set_up:
+                set_up(self.db)
         except BaseException:
             self.db.close()
             raise
         self.db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
 
     def _blame(self, error: TabuliteError) -> None:
+        """Keep the reason why one of our functions failed. SQLite reports only that it did."""
         self._failure = error
 
     @contextmanager
@@ -69,8 +72,6 @@ class SqliteEngine:
             version = self.db.execute("PRAGMA data_version").fetchone()[0]
             if version != self._version:
                 self.listing, self._version = manifest.read(self.db), version
-                if self._is_foreign:  # Even another workspace's tables have no profile or copy here.
-                    self.listing = manifest.Listing(self.listing.names)
             yield
         finally:
             self.db.rollback()
@@ -88,7 +89,10 @@ class SqliteEngine:
         return [name for name in authorizer.tables if name in self.listing.names]
 
     @contextmanager
-    def run(self, sql: str, deadline: Deadline, parameters: Parameters = NO_PARAMETERS) -> Iterator[Rows]:
+    def run(
+        self, sql: str, deadline: Deadline, parameters: Parameters = NO_PARAMETERS
+    ) -> Iterator[tuple[list[str], Iterator[Row]]]:
+        """The column names, and the rows as they come."""
         with self._guarded(sql, deadline):
             respelled = Respelled(sql)
             cursor = self.db.execute(respelled.sql, dict(parameters) or ())

@@ -6,7 +6,7 @@ from functools import partial
 
 from sqlglot import exp
 
-from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.analysis.binding import Analysis
@@ -24,7 +24,6 @@ from tabulite_mcp.query.checks import (
     native,
     near,
     orphans,
-    sources,
 )
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import Facts
@@ -57,7 +56,7 @@ _log = logging.getLogger(__name__)
 def check(session: Session, analysis: Analysis | None, read: list[str]) -> tuple[list[Notice], list[str]]:
     """Warnings and notes for a query that reads the tables named `read`. `analysis` is None if it was unparsable."""
     tables = [table for name in read if (table := session.find(name))]
-    found: list[Notice | str] = [*sources.doubts(session, tables)]
+    found: list[Notice | str] = []
     context = analysis and Context(analysis, Facts(session))
     jobs = [(partial(function, context), subject) for function, subject in _CHECKS.items()] if context else []
     skipped: dict[str, None] = {}
@@ -66,9 +65,7 @@ def check(session: Session, analysis: Analysis | None, read: list[str]) -> tuple
             try:
                 found.extend(job())
             except Exception as error:
-                if isinstance(error, CopyUnusable) and session.may_rebuild:
-                    raise
-                if not isinstance(error, TabuliteError | CopyUnusable | RecursionError | Unsupported):
+                if not isinstance(error, TabuliteError | RecursionError | Unsupported):
                     _log.exception("A check of %s failed", subject)
                 skipped[subject] = None
     reasons = [f"the checks of {' and '.join(skipped)} could not be finished"] if skipped else []

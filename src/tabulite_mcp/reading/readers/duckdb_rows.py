@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
+from tabulite_mcp.common.duckdb_settings import duckdb_settings
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import duckdb_can_name, duckdb_path, identifier, literal
 from tabulite_mcp.reading.readers.schemas import Schema, choose_table
@@ -23,15 +24,7 @@ _MAX_DECIMAL_DIGITS = 38  # DuckDB rounds longer ones to a DOUBLE.
 
 @contextmanager
 def _connected(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    settings: dict[str, Any] = {
-        "temp_directory": str(folder / "spill"),
-        "threads": 1,
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "enable_external_file_cache": False,
-        "python_enable_replacements": False,
-        "memory_limit": "2GB",
-    }
+    settings = duckdb_settings(folder / "spill", threads=1, memory_limit="2GB", enable_external_file_cache=False)
     with duckdb.connect(config=settings) as duck:
         duck.execute("SET TimeZone = 'UTC'")
         yield duck

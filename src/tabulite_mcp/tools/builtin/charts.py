@@ -7,6 +7,7 @@ from pydantic import Field
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import safe_export_name
+from tabulite_mcp.specs import requests
 from tabulite_mcp.specs.base import Name
 from tabulite_mcp.tools.builtin import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
@@ -30,7 +31,7 @@ def plot_query(
     """Chart, graph, plot or visualize a query's result (bar, line, area, scatter, histogram, heatmap): a summary with
     warnings, then a PNG image. Cast and alias the columns. Aggregate to one row per x and color; a histogram or
     scatter takes raw rows, and bins many."""
-    target = None
+    save_as = None
     if file_name or call.pictures is None:  # A caller that cannot show the picture gets it as a file.
         stem, extension = safe_export_name(file_name or "chart", call.config.exports)
         if extension not in ("", "png", "svg", "html"):
@@ -38,9 +39,10 @@ def plot_query(
                 "unsupported_format",
                 f"Cannot save a chart as '.{extension}'. End file_name in .png, .svg or .html.",
             )
-        target = [stem, extension or "png"]
-    chart = call.read("chart_query", sql=sql, dialect=dialect, kind=kind, x=x, y=y, color=color, title=title)
-    painted = call.paint("paint", chart=chart, target=target, sql=sql, dialect=dialect)
+        save_as = (stem, extension or "png")
+    query = requests.ChartQuery(sql, dialect, kind, x, y, color, title)
+    chart = call.read(query)
+    painted = call.paint(requests.PaintChart(query, chart, save_as))
     if call.pictures is not None:
         call.pictures.append(Picture(painted["png"], chart["spec"]))
     return dict(chart["summary"] | painted["saved"])

@@ -1,4 +1,4 @@
-"""Where a tool takes a table, it also takes a source path, and imports it."""
+"""Where a tool takes a table, it also takes a source path, and imports it. The call inherits its warnings."""
 
 import re
 from types import TracebackType
@@ -23,7 +23,6 @@ class Inputs:
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self.warnings: list[Notice] = []
         self.running: Document = {}
 
     def __enter__(self) -> Self:
@@ -41,7 +40,8 @@ class Inputs:
             raise _StillImporting
         for notice in result.get("warnings", []):
             if notice["code"] not in _SAID_BY_QUERIES:
-                self.warnings.append(Notice(code=notice["code"], message=f"In {result['table']}: {notice['message']}"))
+                message = f"In {result['table']}: {notice['message']}"
+                self._call.inherited.append(Notice(code=notice["code"], message=message))
         return str(result["table"])
 
     def in_step(self, step: dict[str, Any]) -> dict[str, Any]:

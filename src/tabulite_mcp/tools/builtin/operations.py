@@ -8,6 +8,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_STEPS
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import resolve_source
+from tabulite_mcp.specs import requests
 from tabulite_mcp.specs import steps as transform
 from tabulite_mcp.specs.base import Name
 from tabulite_mcp.specs.rules import load_rules, read_rules
@@ -40,21 +41,15 @@ def transform_table(
     # Read first, since a mistake should not wait for an import.
     steps = [{"op": step.op(), **step.model_dump(exclude_unset=True)} for step in transform.read_steps(steps or [])]
     with Inputs(call) as inputs:
-        arguments = {"table": inputs.table(table), "steps": [inputs.in_step(step) for step in steps]}
+        name, steps = inputs.table(table), [inputs.in_step(step) for step in steps]
         if file_name and confirm:
-            return call.export(
-                "export_transform",
-                **arguments,
-                file_name=file_name,
-                escape_formulas=escape_formulas,
-                warnings=inputs.warnings,
-            )
+            return call.export(requests.ExportTransform(name, steps, file_name, escape_formulas))
         note = (
             "A preview: nothing was written. That takes both file_name and confirm=true."
             if file_name or confirm
             else None
         )
-        return call.read("preview_transform", **arguments, warnings=inputs.warnings, note=note)
+        return call.read(requests.PreviewTransform(name, steps, note))
     return inputs.running
 
 
@@ -82,7 +77,7 @@ def validate_table(
         given = [
             rule.model_dump(exclude_unset=True) | {"references": referred.get(rule.references or "")} for rule in parsed
         ]
-        return call.read("validate_table", table=name, rules=given, offset=offset, warnings=inputs.warnings)
+        return call.read(requests.ValidateTable(name, given, offset))
     return inputs.running
 
 
@@ -97,7 +92,5 @@ def diff_tables(
     as text: rows added, removed, changed and unchanged, changes per column, schema changes and examples. Without a
     key, rows are only added or removed."""
     with Inputs(call) as inputs:
-        return call.export(
-            "diff_tables", left=inputs.table(left), right=inputs.table(right), key=key, warnings=inputs.warnings
-        )
+        return call.export(requests.DiffTables(inputs.table(left), inputs.table(right), key))
     return inputs.running

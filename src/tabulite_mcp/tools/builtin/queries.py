@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tabulite_mcp.common.results import Document
+from tabulite_mcp.specs import requests
 from tabulite_mcp.specs.base import Name
 from tabulite_mcp.tools.builtin import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
@@ -22,7 +23,7 @@ def query_sql(call: Call, sql: p.Sql, dialect: p.Dialect = "sqlite", limit: _Lim
     Aggregate in SQL, since results are capped; use export_query for large ones. Also available: median, percentile(x,
     0-100), stddev, variance, corr, REGEXP, math and window functions. Read warnings first: each says why the answer
     may be wrong and what to write instead. Tell the user of any that remain."""
-    return call.read("query_sql", sql=sql, dialect=dialect, limit=limit)
+    return call.read(requests.QuerySql(sql, dialect, limit))
 
 
 @tool("Export a query", "export", Effects(read_only=False, idempotent=False))
@@ -39,11 +40,11 @@ def export_query(
     """Save or download a query's whole result, with no row cap, as a new file (CSV, Excel spreadsheet and others) in
     the exports folder. The SQL is as for query_sql. No rows come back. If status is "running", repeat the same
     call."""
-    return call.export("export_query", sql=sql, file_name=file_name, dialect=dialect, escape_formulas=escape_formulas)
+    return call.export(requests.ExportQuery(sql, dialect, file_name, escape_formulas))
 
 
 @tool("Query a file in place", "query-file", view="grid")
 def query_file(call: Call, path: p.SourcePath, sql: p.Sql, limit: _Limit = None) -> Document:
     """Run DuckDB SQL on files, as the view data, with no import. Parquet keeps its types; CSV and JSON are
     text (use TRY_ casts). Unchecked: unlike query_sql, it does not warn of wrong SQL."""
-    return call.read("query_file", path=path, sql=sql, limit=limit)
+    return call.read(requests.QueryFile(path, sql, limit))

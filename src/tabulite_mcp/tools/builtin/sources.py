@@ -1,20 +1,17 @@
 """Tools over the user's files."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from pydantic import Field
 
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import find_source, source_stamp, split_member
+from tabulite_mcp.specs import requests
 from tabulite_mcp.specs.base import Name
 from tabulite_mcp.specs.options import ReadOptions
 from tabulite_mcp.tools.builtin import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 from tabulite_mcp.tools.runtime.calls import Call
-
-# The long operations whose uncollected results are untrue once a table has been replaced or deleted.
-OUTDATED_WITH_A_TABLE = ("import_source", "export_query", "export_transform", "diff_tables")
 
 
 @tool("List source files", "sources")
@@ -26,7 +23,7 @@ def list_sources(
 ) -> Document:
     """Find the user's data files (CSV, Excel spreadsheets and other datasets) in the source folder, each with its
     table if it is imported."""
-    return call.read("list_sources", pattern=pattern, offset=offset)
+    return call.read(requests.ListSources(pattern, offset))
 
 
 @tool("Preview a file", "inspect")
@@ -48,10 +45,8 @@ def inspect_source(
     """Preview how a file would be read: its layout, columns and first rows, or a workbook's sheets or a database's
     tables. Not needed before import_source."""
     path, sheet = split_member(call.config.source, path, sheet)
-    options = asdict(
-        ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
-    )
-    return call.read("inspect_source", path=path, offset=offset, options=options)
+    options = ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
+    return call.read(requests.InspectSource(path, options, offset))
 
 
 @tool("Import a file", "import", Effects(read_only=False, destructive=True))
@@ -78,13 +73,8 @@ def import_source(
     or error says to. To reload, replace=true from the same path keeps the read options given before, unless you give
     others. No other table is ever changed. If status is "running", repeat the same call."""
     path, sheet = split_member(call.config.source, path, sheet)
-    options = asdict(
-        ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
-    )
-    outdates = ["delete_table", *(OUTDATED_WITH_A_TABLE if replace else ())]
-    return call.write(
-        "import_source", source_state(call, path), outdates, path=path, table=table, replace=replace, options=options
-    )
+    options = ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
+    return call.write(requests.ImportSource(path, table, replace, options), source_state(call, path))
 
 
 def source_state(call: Call, path: str) -> str:

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from tabulite_mcp.common.limits import MAX_TOP_VALUES
 from tabulite_mcp.common.results import Document
+from tabulite_mcp.specs import requests
 from tabulite_mcp.tools.builtin import parameters as p
-from tabulite_mcp.tools.builtin.sources import OUTDATED_WITH_A_TABLE
 from tabulite_mcp.tools.definition import Effects, tool
 from tabulite_mcp.tools.runtime.calls import Call
 
@@ -15,7 +15,7 @@ from tabulite_mcp.tools.runtime.calls import Call
 @tool("List tables", "tables")
 def list_tables(call: Call, *, offset: p.Offset = 0) -> Document:
     """List the imported tables with row counts, sources and likely joins (relationships)."""
-    return call.read("list_tables", offset=offset)
+    return call.read(requests.ListTables(offset))
 
 
 @tool("Profile a table", "profile")
@@ -23,7 +23,7 @@ def profile_table(call: Call, table: p.TableName, *, offset: p.Offset = 0) -> Do
     """Describe or summarize a table's schema and data quality, over every row: each column's logical type, its
     missing (nulls) and unreadable (invalid) values, and the recommended_cast to paste into SQL. Also unique keys,
     duplicate rows, and the import's warnings."""
-    return call.read("profile_table", table=table, offset=offset)
+    return call.read(requests.ProfileTable(table, offset))
 
 
 @tool("Profile a column", "column")
@@ -35,7 +35,7 @@ def profile_column(
 ) -> Document:
     """One column's statistics and distribution: distinct count, range, mean, quartiles, most frequent values and
     invalid examples. Use it to learn the exact values to filter on."""
-    return call.read("profile_column", table=table, column=column, limit=limit)
+    return call.read(requests.ProfileColumn(table, column, limit))
 
 
 @tool("Sample rows", "sample", view="grid")
@@ -48,7 +48,7 @@ def sample_table(
     offset: Annotated[int, Field(ge=0, description="A next_offset, for more columns.")] = 0,
 ) -> Document:
     """Show a table's first rows, or random ones. For a look only: compute answers with query_sql."""
-    return call.read("sample_table", table=table, limit=limit, seed=seed, offset=offset)
+    return call.read(requests.SampleTable(table, limit, seed, offset))
 
 
 @tool("Delete a table", "delete", Effects(read_only=False, destructive=True))
@@ -59,5 +59,4 @@ def delete_table(
 ) -> Document:
     """Delete (drop, remove) an imported table, or without confirm say what would go. Source files and exports
     stay."""
-    outdates = OUTDATED_WITH_A_TABLE if confirm else ()
-    return call.write("delete_table", outdates=outdates, table=table, confirm=confirm)
+    return call.write(requests.DeleteTable(table, confirm))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from tabulite_mcp.common.formats import WRITABLE
+from tabulite_mcp.specs import requests
 from tabulite_mcp.tools.runtime.calls import Call
 
 EXTENSIONS = [extension.removeprefix(".") for entry in WRITABLE for extension in entry.extensions]
@@ -16,11 +17,11 @@ def _matching(names: Iterable[str], typed: str) -> list[str]:
 
 
 def source_paths(call: Call, typed: str) -> list[str]:
-    return _matching(call.read("list_names", of_tables=False)["names"], typed)
+    return _matching(call.read(requests.ListNames(of_tables=False))["names"], typed)
 
 
 def table_names(call: Call, typed: str) -> list[str]:
-    return _matching(call.read("list_names", of_tables=True)["names"], typed)
+    return _matching(call.read(requests.ListNames(of_tables=True))["names"], typed)
 
 
 def datasets(call: Call, typed: str) -> list[str]:

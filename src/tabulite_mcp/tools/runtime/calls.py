@@ -1,22 +1,22 @@
 """One tool call's way to the workers."""
 
-import json
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline, Report, silent
-from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document
+from tabulite_mcp.specs import requests
+from tabulite_mcp.specs.requests import Envelope, RebuildFirst
 from tabulite_mcp.tools.runtime.jobs import Jobs, Key
-from tabulite_mcp.tools.runtime.pool import KILL_GRACE, Errand, Pool
+from tabulite_mcp.tools.runtime.pool import KILL_GRACE, Pool, Task
 from tabulite_mcp.tools.runtime.process import TICK
 
 _REBUILD_WAIT = 15.0
@@ -52,81 +52,62 @@ class Call:
     report: Report = silent
     patience: Deadline = field(default_factory=lambda: Deadline(math.inf))  # How long the caller will wait.
     cancelled: threading.Event = field(default_factory=threading.Event)
-    # For a step of a pipeline: the time that all its steps share, and the warnings of those before it.
-    budget: Deadline = field(default_factory=lambda: Deadline(math.inf))
-    inherited: list[Notice] = field(default_factory=list)
+    budget: Deadline = field(default_factory=lambda: Deadline(math.inf))  # The time that a pipeline's steps share.
+    inherited: list[Notice] = field(default_factory=list)  # From earlier steps or imports. Its reads repeat them.
     pictures: list[Picture] | None = None  # Where a tool leaves them, if the caller can show any.
 
     @property
     def config(self) -> Config:
         return self.runtime.config
 
-    def read(self, operation: str, **arguments: Any) -> Document:
-        """A quick read. It ends with the call."""
-        return self._read(self.runtime.readers, self.config.query_timeout, operation, arguments)
-
-    def read_within(self, seconds: float, operation: str, **arguments: Any) -> Document:
-        """A read with a time limit of its own, which takes the call's `inherited` warnings."""
+    def read(self, request: requests.ReadRequest, seconds: float | None = None) -> Document:
+        """A quick read, by default within the query timeout. It ends with the call."""
         self.budget.check()
-        arguments["warnings"] = self.inherited
-        return self._read(self.runtime.readers, min(seconds, self.budget.remaining), operation, arguments)
+        return self._read(
+            self.runtime.readers, min(seconds or self.config.query_timeout, self.budget.remaining), request
+        )
 
-    def paint(self, operation: str, **arguments: Any) -> Document:
+    def paint(self, request: requests.PaintRequest) -> Document:
         """Work with the chart library. It ends with the call, but is not held to a short query timeout."""
-        return self._read(self.runtime.painters, _PAINT_SECONDS, operation, arguments)
+        return self._read(self.runtime.painters, _PAINT_SECONDS, request)
 
-    def export(self, operation: str, **arguments: Any) -> Document:
+    def export(self, request: requests.ReadRequest) -> Document:
         """A long read, which goes on if the caller stops waiting."""
 
         def work(report: Report) -> Document:
-            return Call(self.runtime, report)._read(
-                self.runtime.exporters, self.config.export_timeout, operation, arguments
-            )
+            unhurried = Call(self.runtime, report, inherited=self.inherited)
+            return unhurried._read(self.runtime.exporters, self.config.export_timeout, request)
 
-        return self._await((operation, json.dumps(arguments)), work)
+        return self._await((type(request), repr((request, self.inherited))), work)
 
-    def write(self, operation: str, state: str = "", outdates: Sequence[str] = (), **arguments: Any) -> Document:
-        """A change to the workspace, which goes on likewise. Calls join only if their `state` is equal.
-
-        `outdates` names the operations whose uncollected results may be untrue once this one has succeeded.
-        """
+    def write(self, request: requests.WriteRequest, state: str = "") -> Document:
+        """A change to the workspace, which goes on likewise. Calls join only if their `state` is equal."""
 
         def work(report: Report) -> Document:
-            request = {"operation": operation, "arguments": arguments}
-            result = self.runtime.writers.call(Errand(request, report))
-            self.runtime.jobs.drop_finished(*outdates)
+            result = self.runtime.writers.call(Task(Envelope(request), report))
+            assert not isinstance(result, RebuildFirst)
+            self.runtime.jobs.drop_finished(*_outdated_by(request))
             return result
 
-        return self._await((operation, json.dumps([arguments, state])), work)
+        return self._await((type(request), repr((request, state))), work)
 
-    def _read(self, pool: Pool, timeout: float, operation: str, arguments: dict[str, Any]) -> Document:
+    def _read(self, pool: Pool, timeout: float, request: requests.Request) -> Document:
         def seconds() -> float:
             return max(min(timeout, self.patience.remaining - 2 * KILL_GRACE), TICK)
 
-        def attempt(may_rebuild: bool) -> Document:
-            request = {"operation": operation, "arguments": arguments, "may_rebuild": may_rebuild}
-            return pool.call(Errand(request, self.report, seconds, self._tick))
-
-        try:
-            return attempt(may_rebuild=True)
-        except CopyUnusable as unusable:
-            self._rebuild(unusable.tables)
-        try:
-            return attempt(may_rebuild=False)
-        except CopyUnusable as unusable:
-            raise TabuliteError(
-                "busy",
-                f"The columnar copy of '{unusable.tables[0]}' was missing or damaged, and is not rebuilt yet. "
-                "Try again shortly. If this persists, check that the workspace can be written and has space.",
-            ) from None
+        envelope = Envelope(request, self.inherited)
+        while isinstance(answer := pool.call(Task(envelope, self.report, seconds, self._tick)), RebuildFirst):
+            self._rebuild(answer.tables)
+            envelope = replace(envelope, may_rebuild=False)
+        return answer
 
     def _rebuild(self, tables: list[str]) -> None:
         seconds = self.patience.remaining if math.isinf(self.patience.seconds) else _REBUILD_WAIT
-        helper = Call(self.runtime, silent, Deadline(seconds), self.cancelled)
-        self.runtime.jobs.drop_finished("rebuild_copy")
+        rebuilding = Call(self.runtime, silent, Deadline(seconds), self.cancelled)
+        self.runtime.jobs.drop_finished(requests.RebuildCopy)
         for table in tables:
             with suppress(TabuliteError):  # The call is tried again either way.
-                helper.write("rebuild_copy", table=table)
+                rebuilding.write(requests.RebuildCopy(table))
 
     def _tick(self) -> None:
         if self.cancelled.is_set():
@@ -148,3 +129,19 @@ class Call:
                 reported = time.monotonic()
                 self.report(done, total, step)
         return self.runtime.jobs.collect(key, job)
+
+
+def _outdated_by(write: requests.WriteRequest) -> list[type]:
+    """The long requests whose uncollected results may be untrue once `write` has succeeded."""
+    about_tables: list[type] = [
+        requests.ImportSource,
+        requests.ExportQuery,
+        requests.ExportTransform,
+        requests.DiffTables,
+    ]
+    match write:
+        case requests.ImportSource():
+            return [requests.DeleteTable, *(about_tables if write.replace else ())]
+        case requests.DeleteTable(confirm=True):
+            return about_tables
+    return []

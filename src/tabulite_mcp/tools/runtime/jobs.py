@@ -9,7 +9,7 @@ from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 
-Key = tuple[str, str]  # An operation, and its arguments as text.
+Key = tuple[type, str]  # The kind of request, and all that its result depends on, as text.
 
 _MAX_UNFINISHED = 64
 _KEPT_SECONDS = 3600
@@ -56,9 +56,7 @@ class Jobs:
                 del self._jobs[key]
         return dict(job.future.result())
 
-    def drop_finished(self, *operations: str) -> None:
+    def drop_finished(self, *kinds: type) -> None:
         """Forget uncollected results that later changes have outdated."""
         with self._lock:
-            self._jobs = {
-                key: job for key, job in self._jobs.items() if not (key[0] in operations and job.future.done())
-            }
+            self._jobs = {key: job for key, job in self._jobs.items() if not (key[0] in kinds and job.future.done())}

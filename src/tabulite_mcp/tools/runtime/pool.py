@@ -9,10 +9,11 @@ from typing import Any
 
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline, Report, timeout_error
-from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.sqlite.writing import tidy
+from tabulite_mcp.specs.requests import Envelope, InspectSource, RebuildFirst
 from tabulite_mcp.tools.runtime.process import TICK, Worker
 
 KILL_GRACE = 1.0
@@ -22,15 +23,17 @@ _EXPRESS_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Errand:
-    request: dict[str, Any]
+class Task:
+    """A request, and how its caller follows it."""
+
+    envelope: Envelope
     report: Report
     seconds: Callable[[], float | None] = lambda: None  # Its time limit, asked for once a worker is ready.
     tick: Callable[[], None] = lambda: None  # Raises to abandon it.
 
 
 class _Turns:
-    """So many places, given out in the order of arrival. A semaphore that is polled lets some callers starve."""
+    """A semaphore that serves its callers in order of arrival. Polling a plain one lets some of them starve."""
 
     def __init__(self, size: int) -> None:
         self._lock = threading.Lock()
@@ -77,29 +80,29 @@ class Pool:
         """Start a worker now, so that the first call does not wait for one."""
         self._release(self._acquire())
 
-    def call(self, errand: Errand) -> Document:
+    def call(self, task: Task) -> Document | RebuildFirst:
         turn, has_tried = self._turns.join(), False
         try:
             while not turn.wait(TICK):
-                errand.tick()
+                task.tick()
                 is_stalled = time.monotonic() - self._turns.moved_at > _STALL_SECONDS
                 if is_stalled and not has_tried and self._express.acquire(blocking=False):
                     has_tried = True
                     try:
-                        return self._run(replace(errand, seconds=lambda: min(errand.seconds() or 0, _EXPRESS_SECONDS)))
+                        return self._run(replace(task, seconds=lambda: min(task.seconds() or 0, _EXPRESS_SECONDS)))
                     except TabuliteError as error:
                         if error.code != "timeout":
                             raise
                     finally:
                         self._express.release()
-            return self._run(errand)
+            return self._run(task)
         finally:
             self._turns.leave(turn)
 
-    def _run(self, errand: Errand) -> Document:
+    def _run(self, task: Task) -> Document | RebuildFirst:
         worker = self._acquire()
         try:
-            reply = _exchange(worker, errand)
+            reply = _exchange(worker, task)
         except BaseException:
             self._retire(worker)
             raise
@@ -108,7 +111,7 @@ class Pool:
         else:
             self._release(worker)
         if "rebuild" in reply:
-            raise CopyUnusable(reply["rebuild"])
+            return RebuildFirst(reply["rebuild"])
         if "error" in reply:
             raise TabuliteError(**reply["error"])
         return dict(reply["result"])
@@ -161,18 +164,18 @@ class Pool:
             tidy(Workspace(self._config.workspace_dir))
 
 
-def _exchange(worker: Worker, errand: Errand) -> dict[str, Any]:
+def _exchange(worker: Worker, task: Task) -> dict[str, Any]:
     if not worker.is_ready:
-        worker.is_ready = worker.receive(errand.tick)["ready"]
-    limit = errand.seconds()
+        worker.is_ready = worker.receive(task.tick)["ready"]
+    limit = task.seconds()
     hard = Deadline(limit + KILL_GRACE) if limit else None
 
     def watch() -> None:
         if limit and hard and not hard.remaining:
-            raise timeout_error(limit, errand.request["operation"])
-        errand.tick()
+            raise timeout_error(limit, is_preview=isinstance(task.envelope.request, InspectSource))
+        task.tick()
 
-    worker.send(errand.request | {"seconds": limit})
+    worker.send(replace(task.envelope, seconds=limit))
     while "progress" in (message := worker.receive(watch)):
-        errand.report(*message["progress"])
+        task.report(*message["progress"])
     return message

@@ -1,6 +1,7 @@
 """One worker process, from the parent's end of its pipes."""
 
 import json
+import pickle
 import queue
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from typing import Any
 
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.specs.requests import Envelope
 
 TICK = 0.05  # How often a waiting caller looks up to see whether it should give up.
 
@@ -24,7 +26,7 @@ class Worker:
         self.idle_since = time.monotonic()
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
-        self.send(config.to_json())
+        self.send(config)
 
     def _listen(self) -> None:
         assert self.process.stdout
@@ -34,10 +36,10 @@ class Worker:
         self.process.wait()
         self._messages.put(b"")
 
-    def send(self, message: dict[str, Any]) -> None:
+    def send(self, message: Config | Envelope) -> None:
         assert self.process.stdin
         with suppress(OSError, ValueError):  # It has died, which `receive` reports.
-            self.process.stdin.write(json.dumps(message).encode() + b"\n")
+            self.process.stdin.write(pickle.dumps(message))
             self.process.stdin.flush()
 
     def receive(self, tick: Callable[[], None]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document, dumps
 from tabulite_mcp.pages import View
+from tabulite_mcp.specs.requests import DescribeConnection
 from tabulite_mcp.tools.definition import Effects, Tool, arguments_model
 from tabulite_mcp.tools.offering.definition import Argument, Prompt, Resource, Tracker
 from tabulite_mcp.tools.runtime.calls import Call
@@ -100,7 +101,7 @@ def connection_tools(runner: Runner, name: str) -> list[Tool[...]]:
     table = {"table": Parameter(description=f"A name from {name}_tables.")}
 
     def work(call: Call, values: Document) -> Document:
-        return call.read("describe_connection", connection=runner.connection(name), **values)
+        return call.read(DescribeConnection(runner.connection(name), values["offset"], values.get("table")))
 
     effects = Effects(open_world=connection.external_access)
     about_columns = f"List the columns of a table of {name}, with their types."

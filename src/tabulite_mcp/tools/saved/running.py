@@ -6,7 +6,10 @@ from typing import Any
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import split_member
-from tabulite_mcp.tools.builtin.sources import OUTDATED_WITH_A_TABLE, source_state
+from tabulite_mcp.specs import requests
+from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.specs.requests import FollowedSource, NamedConnection, SavedStatement
+from tabulite_mcp.tools.builtin.sources import source_state
 from tabulite_mcp.tools.runtime.calls import Call
 from tabulite_mcp.tools.saved import placeholders
 from tabulite_mcp.tools.saved.declarations import Query
@@ -16,61 +19,59 @@ from tabulite_mcp.tools.saved.file import QueriesFile, refuse
 class Runner:
     def __init__(self, file: QueriesFile) -> None:
         self.file = file
-        self._imported: dict[tuple[str, str | None], tuple[str, Document]] = {}  # With the state of the files then.
+        # By source and table: the state of the files when they were last imported, and the table that they gave.
+        self._imported: dict[tuple[str, str | None], tuple[str, FollowedSource]] = {}
 
-    def connection(self, name: str | None) -> Document | None:
-        """A connection as a worker gets it. Secrets are still `${env.NAME}` in it."""
-        if name is None:
-            return None
-        declared = self.file.connections[name].model_dump(exclude_none=True)
-        return {"name": name, "folder": str(self.file.path.parent), "declared": declared}
+    def connection(self, name: str) -> NamedConnection:
+        return NamedConnection(name, self.file.path.parent, self.file.connections[name].model_dump(exclude_none=True))
+
+    def _connection_of(self, query: Query) -> NamedConnection | None:
+        return self.connection(query.connection) if query.connection else None
+
+    def _statement(self, query: Query, text: str, values: Mapping[str, Any]) -> SavedStatement:
+        dialect = self.file.dialect(query)
+        sql, parameters = placeholders.bound(text, dialect, values)
+        return SavedStatement(sql, dialect, parameters)
 
     def check(self, call: Call) -> None:
         """Have the engines' own gates judge every entry."""
-        file = self.file
-        checks: dict[str, Document] = {
-            f"connections.{name}": {"connection": self.connection(name)} for name in file.connections
+        checks: dict[str, requests.ReadRequest] = {
+            f"connections.{name}": requests.CheckConnection(self.connection(name)) for name in self.file.connections
         }
-        for name, query in file.queries.items():
+        for name, query in self.file.queries.items():
             for part, text in (("", query.sql), (".track", query.track.sql if query.track else None)):
                 if text is not None:
-                    sql, parameters = placeholders.bound(text, file.dialect(query), dict.fromkeys(query.params))
-                    statement = {"sql": sql, "dialect": file.dialect(query), "parameters": parameters}
-                    checks[f"queries.{name}{part}"] = {
-                        "connection": self.connection(query.connection),
-                        "statement": statement,
-                    }
-        for entry, arguments in checks.items():
+                    statement = self._statement(query, text, dict.fromkeys(query.params))
+                    checks[f"queries.{name}{part}"] = requests.CheckStatement(statement, self._connection_of(query))
+        for entry, request in checks.items():
             try:
-                call.read("check_saved", **arguments)
+                call.read(request)
             except TabuliteError as error:
-                raise refuse(file.path, entry, error.message) from None
+                raise refuse(self.file.path, entry, error.message) from None
         self._refuse_shared_tables(call)
 
     def _refuse_shared_tables(self, call: Call) -> None:
         """Two sources under one name would replace each other's table at every call."""
-        following = {name: query for name, query in self.file.queries.items() if query.source}
-        if len({query.source for query in following.values()}) < 2:
+        following = {name: (query.source, query.table) for name, query in self.file.queries.items() if query.source}
+        if len(following) < 2:
             return
-        tables = call.read("name_tables", sources=[[query.source, query.table] for query in following.values()])
-        owners: dict[str, str | None] = {}
-        for (name, query), table in zip(following.items(), tables["names"], strict=True):
-            if (owner := owners.setdefault(table, query.source)) != query.source:
-                fault = f"'{owner}' and '{query.source}' would both be the table {table}. Set table."
+        tables = call.read(requests.NameTables(list(following.values())))["names"]
+        owners: dict[str, str] = {}
+        for (name, (source, _)), table in zip(following.items(), tables, strict=True):
+            if (owner := owners.setdefault(table, source)) != source:
+                fault = f"'{owner}' and '{source}' would both be the table {table}. Set table."
                 raise refuse(self.file.path, f"queries.{name}", fault)
 
     def run(self, call: Call, query: Query, text: str, values: Mapping[str, Any]) -> Document:
         """`text` is the query's SQL or its tracking SQL."""
-        dialect = self.file.dialect(query)
-        sql, parameters = placeholders.bound(text, dialect, values)
-        arguments = {"sql": sql, "dialect": dialect, "parameters": parameters, "max_rows": query.max_rows}
-        arguments["connection"] = self.connection(query.connection)
+        statement = self._statement(query, text, values)
 
         def attempt() -> Document:
-            source = self._follow(call, query)
-            if source and source.get("status") == "running":
+            source = self._follow(call, query.source, query.table) if query.source else None
+            if isinstance(source, dict):
                 return source
-            return call.read_within(query.timeout or call.config.query_timeout, "run_saved", **arguments, source=source)
+            request = requests.RunSaved(statement, query.max_rows, self._connection_of(query), source)
+            return call.read(request, query.timeout)
 
         try:
             return attempt()
@@ -80,19 +81,16 @@ class Runner:
                 raise
         return attempt()
 
-    def _follow(self, call: Call, query: Query) -> Document | None:
-        if query.source is None:
-            return None
-        key, state = (query.source, query.table), source_state(call, query.source)
-        known, source = self._imported.get(key, (None, {}))
-        if known != state:
-            path, sheet = split_member(call.config.source, query.source, None)
-            arguments = {"path": path, "table": query.table, "replace": True, "options": {"sheet": sheet}}
-            outdates = ["delete_table", *OUTDATED_WITH_A_TABLE]
-            result = call.write("import_source", state, outdates, as_declared=True, **arguments)
-            if result["status"] == "running":
-                return result
-            source = {"path": query.source, "table": result["table"], "sha256": result["sha256"]}
-            source["shape"] = [result["row_count"], result["columns"][0]["name"]]  # Other read options would alter it.
-            self._imported[key] = state, source
-        return source
+    def _follow(self, call: Call, source: str, table: str | None) -> FollowedSource | Document:
+        """The table that holds the source as it is now, or the `running` result of its import."""
+        state = source_state(call, source)
+        if (known := self._imported.get((source, table))) and known[0] == state:
+            return known[1]
+        path, sheet = split_member(call.config.source, source, None)
+        result = call.write(requests.ImportSource(path, table, True, ReadOptions(sheet=sheet), as_declared=True), state)
+        if result["status"] == "running":
+            return result
+        first_column = result["columns"][0]["name"]
+        followed = FollowedSource(source, result["table"], result["sha256"], result["row_count"], first_column)
+        self._imported[source, table] = state, followed
+        return followed

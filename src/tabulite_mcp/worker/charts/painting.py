@@ -13,6 +13,7 @@ from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace, publish, scratch
+from tabulite_mcp.specs.requests import PaintChart
 
 _SCALE = 1.5
 
@@ -22,19 +23,19 @@ def _libraries() -> str:
     return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
-def chart_view(config: Config) -> Document:
+def chart_view() -> Document:
     return {"html": pages.chart_view(_libraries())}
 
 
-def paint(config: Config, chart: Document, target: list[str] | None, sql: str, dialect: str) -> Document:
-    """`chart` is what the reader made, and `target` the stem and extension to save it under."""
+def paint(config: Config, request: PaintChart) -> Document:
+    chart, query = request.chart, request.query
     svg = vl_convert.vegalite_to_svg(chart["spec"], allowed_base_urls=[])
     if "role-mark" not in svg:  # Vega logs its failures, and returns a blank picture.
         raise TabuliteError("internal_error", "The chart could not be drawn. Try another kind, or use query_sql.")
     png = _compressed(vl_convert.svg_to_png(svg, scale=_SCALE))
     saved = {}
-    if target:
-        stem, extension = target
+    if request.save_as:
+        stem, extension = request.save_as
         workspace = Workspace(config.workspace_dir)
         with scratch(workspace.exports) as folder:
             staged = folder / "partial"
@@ -42,7 +43,7 @@ def paint(config: Config, chart: Document, target: list[str] | None, sql: str, d
             staged.write_bytes(png if extension == "png" else text.encode())
             saved = publish(staged, config.exports, stem, extension)
         rows = chart["summary"]["row_count"]
-        Catalog(workspace.catalog).save_export(saved["file_name"], sql, dialect, rows, chart["sources"])
+        Catalog(workspace.catalog).save_export(saved["file_name"], query.sql, query.dialect, rows, chart["sources"])
     return {"png": base64.b64encode(png).decode(), "saved": saved}
 
 

@@ -7,43 +7,39 @@ from itertools import chain, islice
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_CHART_COLUMNS, MAX_CHART_POINTS
 from tabulite_mcp.common.notices import Notice, counted, examples, shorten
-from tabulite_mcp.common.results import Document, json_value, with_warnings
+from tabulite_mcp.common.results import Document, Result, json_value, noted
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines.base import Rows
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.reading.names import sql_name
+from tabulite_mcp.specs.requests import ChartQuery
 from tabulite_mcp.worker.charts.choice import Choice, choose
 from tabulite_mcp.worker.charts.counts import draw_counts
 from tabulite_mcp.worker.charts.fields import Field, caption
 from tabulite_mcp.worker.charts.marks import Drawing, NothingToDraw, draw_rows
+from tabulite_mcp.worker.doubts import with_doubts
 
 _LONGEST_CELL = 1000
 
 
-def chart_query(
-    session: Session,
-    sql: str,
-    dialect: str,
-    kind: str | None,
-    x: str | None,
-    y: str | None,
-    color: str | None,
-    title: str | None,
-) -> Document:
-    def draw(columns: list[str], rows: Iterator[Row]) -> tuple[Choice, Drawing] | str:
+def chart_query(session: Session, request: ChartQuery) -> Document:
+    def draw(rows: Rows) -> tuple[Choice, Drawing] | str:
         try:
-            return _draw(columns, rows, kind, x, y, color)
+            return _draw(rows.columns, rows.stream, request.kind, request.x, request.y, request.color)
         except NothingToDraw as reason:
             return str(reason)
 
-    answer = execute(session, sql, dialect, draw)
+    answer = execute(session, workspace_engine(session, request.dialect), request.sql, draw)
+    warnings = with_doubts(session, answer.warnings)  # Here, since the picture repeats them.
     if isinstance(answer.value, str):  # The query's warnings most often say why.
-        causes = " ".join(warning["message"] for warning in answer.warnings)
+        causes = " ".join(warning["message"] for warning in warnings)
         raise TabuliteError("no_rows", f"{answer.value} {causes or 'Check its filters and casts with query_sql.'}")
     choice, drawing = answer.value
-    warnings = [*answer.warnings, *_doubts(choice, drawing)]
+    warnings += _doubts(choice, drawing)
     subtitle = [*drawing.remarks, *_cautions(warnings, drawing)]
-    drawing.spec["title"] = {"text": caption(title or _title(choice)), "subtitle": subtitle or None}
+    drawing.spec["title"] = {"text": caption(request.title or _title(choice)), "subtitle": subtitle or None}
     notes = [*drawing.remarks, *answer.notes]
     if choice.unused:
         unused = examples((field.name for field in choice.unused), 5)
@@ -52,9 +48,8 @@ def chart_query(
     channels = {"x": x_axis, "y": y_axis, "color": choice.color}
     summary = {"kind": choice.kind} | {key: field.name for key, field in channels.items() if field and field.name}
     body: Document = summary | {"row_count": drawing.row_count} | _extremes(choice) | {"engine": answer.engine}
-    body |= {"note": " ".join(notes)} if notes else {}
     return {
-        "summary": with_warnings(warnings, body, session.config.max_result_chars),
+        "summary": Result(body | noted(*notes), warnings).fit(session.config.max_result_chars),
         "spec": drawing.spec,
         "sources": answer.sources,
     }

@@ -8,23 +8,25 @@ from pathlib import Path, PurePosixPath
 from tabulite_mcp.common.config import Folder
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import BY_NAME, by_extension
-from tabulite_mcp.common.notices import Notice
-from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.notices import shorten
+from tabulite_mcp.common.results import Result
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.query.answers import query_sql
+from tabulite_mcp.query.answers import query_result
+from tabulite_mcp.query.engines.duckdb import DuckdbEngine
 from tabulite_mcp.security import Source, find_source, source_stamp
+from tabulite_mcp.specs.records import Table
+from tabulite_mcp.specs.requests import QueryFile
 from tabulite_mcp.worker.connections.parquet import parquet_view
 from tabulite_mcp.worker.connections.text import text_view
 
 VIEW = "data"
 
 
-class SourceFiles:
+class SourceFiles(DuckdbEngine):
     """The file that `path` names, or those that it matches, as one view."""
 
-    def __init__(self, root: Folder | Path, path: str) -> None:
-        self.names: tuple[str, ...] | None = (VIEW,)
-        self.warnings: list[Notice] = []
+    def __init__(self, session: Session, root: Folder | Path, path: str) -> None:
+        super().__init__(session)
         self._source = _find(root, path)
         is_parquet = {by_extension(name) is BY_NAME["parquet"]: name for name, _ in self._source.files}
         if len(is_parquet) > 1:
@@ -35,9 +37,16 @@ class SourceFiles:
             )
         self.is_parquet = True in is_parquet
 
+    def require_tables(self, names: list[str]) -> list[str]:
+        for name in names:
+            if name != VIEW:
+                message = f"No table '{shorten(name)}' here. Select FROM {VIEW}; for imported tables use query_sql."
+                raise TabuliteError("unknown_table", message)
+        return []
+
     @contextmanager
-    def opened(self, session: Session) -> Iterator[dict[str, str]]:
-        before = source_stamp(self._source)
+    def opened(self, tables: list[Table]) -> Iterator[dict[str, str]]:
+        session, before = self.session, source_stamp(self._source)
         view = parquet_view if self.is_parquet else text_view
         try:
             with session.columnar.afresh(), view(session, self._source) as (select, self.warnings):
@@ -63,9 +72,9 @@ def _find(root: Folder | Path, path: str) -> Source:
         raise
 
 
-def query_file(session: Session, path: str, sql: str, limit: int | None) -> Document:
-    files = SourceFiles(session.config.folder_of(path), path)
+def query_file(session: Session, request: QueryFile) -> Result:
+    files = SourceFiles(session, session.config.folder_of(request.path), request.path)
     note = "Unchecked: there is no profile, so nothing warns of text compared as text or of values that a cast skips."
     if not files.is_parquet:
         note += " import_source gives those checks, and takes read options."
-    return query_sql(session, sql, "duckdb", limit, note=note, outside=files)
+    return query_result(session, files, request.sql, request.limit, note)

@@ -12,31 +12,35 @@ from urllib.parse import quote
 import duckdb
 
 from tabulite_mcp.common.errors import ErrorCode, TabuliteError
-from tabulite_mcp.common.notices import Notice, shorten
+from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.sqltext import identifier, literal, sqlite_uri
 from tabulite_mcp.common.workspace import scratch
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.query.duckdb_dialect import Outside
+from tabulite_mcp.query.engines.base import Engine
+from tabulite_mcp.query.engines.duckdb import DuckdbEngine
+from tabulite_mcp.query.engines.sqlite import SqliteFile
 from tabulite_mcp.specs.connections import Connection, expanded
+from tabulite_mcp.specs.records import Table
+from tabulite_mcp.specs.requests import NamedConnection
 from tabulite_mcp.worker.connections import remote
 from tabulite_mcp.worker.connections.files import VIEW, SourceFiles
 
 _MAIN = "connection"
 
 
-class Link:
-    def __init__(self, name: str, folder: str, declared: dict[str, Any]) -> None:
-        self.name, self._folder, self.declared = name, Path(folder), Connection(**declared)
+class Connector:
+    def __init__(self, connection: NamedConnection) -> None:
+        self.name, self._folder, self.declared = connection.name, connection.folder, Connection(**connection.declared)
 
     def check(self, session: Session) -> None:
-        """What can be known without the network, or a lock that the owner may hold."""
-        with self._discreetly():
+        """Raise for any fault that shows without the network, and without a lock that the owner may hold."""
+        with self._hiding_secrets():
             path = expanded(self.declared.path)
             storage = self._storage()
             if self._is_remote():
                 remote.require_support(path, storage)
             elif self.declared.kind == "files":
-                SourceFiles(*self._split(path))
+                SourceFiles(session, *self._split(path))
             elif self.declared.kind == "sqlite":
                 with self.opened(session):
                     pass
@@ -44,21 +48,20 @@ class Link:
                 self._databases()
 
     @contextmanager
-    def opened(self, session: Session) -> Iterator[Outside | None]:
-        """For SQLite the session's own engine is swapped; otherwise this gives what a DuckDB query is to read."""
-        with self._discreetly():
+    def opened(self, session: Session) -> Iterator[Engine]:
+        with self._hiding_secrets():
             path = expanded(self.declared.path)
             if self._is_remote():
                 with scratch(session.workspace.temporary) as folder:
-                    yield SourceFiles(folder, remote.fetch(path, self._storage(), folder, session.deadline))
+                    yield SourceFiles(session, folder, remote.fetch(path, self._storage(), folder, session.deadline))
             elif self.declared.kind == "files":
-                yield SourceFiles(*self._split(path))
+                yield SourceFiles(session, *self._split(path))
             elif self.declared.kind == "duckdb":
-                yield _DuckdbFiles(self._databases(), self.declared.setup or [])
+                yield _DuckdbFiles(session, self._databases(), self.declared.setup or [])
             else:
                 files = self._databases()
-                with session.on_database(files.pop(_MAIN), lambda db: self._ready(db, files)):
-                    yield None
+                with session.other_database(files.pop(_MAIN), lambda db: self._set_up(db, files)) as database:
+                    yield SqliteFile(session, database)
 
     @property
     def columns_sql(self) -> str:
@@ -111,7 +114,7 @@ class Link:
                 raise TabuliteError("connection_failed", f"The file '{file.name}' of {self.name} is not there.")
         return {name: file.resolve() for name, file in files.items()}
 
-    def _ready(self, db: sqlite3.Connection, attached: dict[str, Path]) -> None:
+    def _set_up(self, db: sqlite3.Connection, attached: dict[str, Path]) -> None:
         db.execute("PRAGMA query_only = OFF")  # For temporary objects. The files themselves are opened read-only.
         for name, file in attached.items():
             db.execute(f"ATTACH ? AS {identifier(name)}", [f"{sqlite_uri(file)}?mode=ro"])
@@ -120,7 +123,7 @@ class Link:
         db.execute("PRAGMA query_only = ON")
 
     @contextmanager
-    def _discreetly(self) -> Iterator[None]:
+    def _hiding_secrets(self) -> Iterator[None]:
         """Every failure leaves here as our own error, without the secrets, so that nothing logs them."""
         try:
             yield
@@ -136,16 +139,17 @@ class Link:
             raise TabuliteError(code, shorten(text, 600)) from None
 
 
-class _DuckdbFiles:
-    """DuckDB databases, whose tables a query may name as it likes: the SQL is their owner's."""
-
-    def __init__(self, files: dict[str, Path], setup: list[str]) -> None:
-        self.names: tuple[str, ...] | None = None
-        self.warnings: list[Notice] = []
+class _DuckdbFiles(DuckdbEngine):
+    def __init__(self, session: Session, files: dict[str, Path], setup: list[str]) -> None:
+        super().__init__(session)
         self._files, self._setup = files, setup
 
+    def require_tables(self, names: list[str]) -> list[str]:
+        return []  # The SQL is the databases' owner's, and may name any of their tables.
+
     @contextmanager
-    def opened(self, session: Session) -> Iterator[dict[str, str]]:
+    def opened(self, tables: list[Table]) -> Iterator[dict[str, str]]:
+        session = self.session
         with session.columnar.afresh():
             with session.columnar.using([], session.deadline) as duck:
                 for name, file in self._files.items():

@@ -1,38 +1,46 @@
 """list_sources and list_tables, and the names that completion offers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import translate
 from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
+from tabulite_mcp.catalog.origins import source_state
 from tabulite_mcp.common import formats
-from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
-from tabulite_mcp.common.notices import shorten
-from tabulite_mcp.common.results import Document, dumps, paged, take
+from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.results import Document, Listing, Result, noted, page
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.query.answers import count_rows
 from tabulite_mcp.security import (
     Skipped,
+    Source,
     composed,
-    find_source,
     fits,
     is_glob,
+    locate_source,
     printable,
     require_short,
     unreadable_folder,
     walk_sources,
 )
 from tabulite_mcp.specs.records import Entry
+from tabulite_mcp.specs.requests import ListNames, ListSources, ListTables
 from tabulite_mcp.worker.tables.relationships import relationships
+from tabulite_mcp.worker.tables.samples import count_rows
 
+T = TypeVar("T")
+
+_HASHING_SECONDS = 10
+_COUNTING_SECONDS = 5
 _SEARCH_SECONDS = 10
 _LISTED_SHEETS = 20
 
 
-def list_sources(session: Session, pattern: str | None, offset: int) -> Document:
-    folder = session.config.source
+def list_sources(session: Session, request: ListSources) -> Result:
+    folder, pattern = session.config.source, request.pattern
     require_short(pattern or "")
     rest = folder.within(pattern or "")
     matches = _matcher((pattern or "") if rest is None else rest)
@@ -62,8 +70,10 @@ def list_sources(session: Session, pattern: str | None, offset: int) -> Document
         try:
             described["size_bytes"] = file.stat().st_size
             # Only a file of an imported size can hold imported content, so few are ever hashed.
-            is_candidate = described["size_bytes"] in sizes
-            equal = by_hash.get(session.current_hash(path, file), []) if is_candidate else []
+            equal = []
+            if described["size_bytes"] in sizes:
+                sha256 = session.catalog.source_hash(Source(path, [(path, file)]), session.deadline.check)
+                equal = by_hash.get(sha256, [])
         except (OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
             return described
         own = [entry for entry in equal if entry.path == path]
@@ -75,25 +85,34 @@ def list_sources(session: Session, pattern: str | None, offset: int) -> Document
 
     document: Document = {"folder": printable(folder.shown()), "count": len(files)}
     if unreadable:
-        closed = shorten(", ".join(unreadable), session.config.max_result_chars // 10)
+        closed = ", ".join(unreadable)
         document["note"] = f"Files may be missing here, since permission is lacking or reading failed for: {closed}"
     elif not files:
         names = [entry.name for entry in formats.READABLE]
         wanted = "matches the pattern" if pattern else f"is in a readable format ({', '.join(names)})"
         document["note"] = f"No file in the source folder {wanted}. Ask the user to put one there."
-    with session.allowing(10):
-        return paged(document, "sources", files, offset, session.config.max_result_chars, describe)
+    described = _each_within(session, _HASHING_SECONDS, describe, files[request.offset :])
+    return Result(document).add_page("sources", described, request.offset)
+
+
+def _each_within(
+    session: Session, seconds: float, describe: Callable[[T], Document], items: list[T]
+) -> Iterator[Document]:
+    """Describe the items as they are asked for, all within one shorter deadline."""
+    deadline = Deadline(seconds)
+    for item in items:
+        with session.allowing(deadline.remaining):
+            described = describe(item)
+        yield described
 
 
 def _glob_state(session: Session, entry: Entry) -> Document:
     """What is said of a file that an imported glob matches: its table, and whether that holds what the files do."""
-    with suppress(OSError, TabuliteError):  # Gone, unreadable, or too long to hash now.
+    with suppress(TabuliteError):  # Too long to hash now.
         session.deadline.check()
-        source = find_source(session.config.folder_of(entry.path), entry.path)
-        if source.is_glob:
-            is_same = source.size() == entry.size_bytes
-            is_same = is_same and session.catalog.source_hash(source, session.deadline.check) == entry.sha256
-            return {"part_of" if is_same else "glob_changed_since_import_as": entry.name}
+        state = source_state(session.config, session.catalog, entry, tick=session.deadline.check)
+        if state in ("same", "changed") and not locate_source(session.config.folder_of(entry.path), entry.path):
+            return {"part_of" if state == "same" else "glob_changed_since_import_as": entry.name}
     return {}
 
 
@@ -109,14 +128,14 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     return matches
 
 
-def list_names(session: Session, of_tables: bool) -> Document:
+def list_names(session: Session, request: ListNames) -> Document:
     """The names of all tables, or the paths of all sources, without opening any."""
-    if of_tables:
+    if request.of_tables:
         return {"names": list(session.listing.names.values())}
     return {"names": [path for path, _ in walk_sources(session.config.source_dir) if formats.of_file(path)]}
 
 
-def list_tables(session: Session, offset: int) -> Document:
+def list_tables(session: Session, request: ListTables) -> Result:
     listing = session.listing
 
     def describe(key: str) -> Document:
@@ -130,32 +149,34 @@ def list_tables(session: Session, offset: int) -> Document:
         note = "Edited since its import." if origin else "Not made by Tabulite."
         return {"name": name, "row_count": count, "source": origin and origin.path, "note": note}
 
-    budget = session.config.max_result_chars
-    document: Document = {} if listing.names else {"note": "No tables yet. Call list_sources, then import_source."}
-    with session.allowing(5):
-        # With several tables, part of the result is kept for their relationships.
-        room = budget * 6 // 10 if len(listing.entries) > 1 else budget - 20
-        document = paged(document, "tables", list(listing.names), offset, room, describe)
-    found, is_complete = _relationships(session, [item["name"] for item in document["tables"]])
-    shown = take(found, budget - len(dumps(document)) - 120)
-    if not is_complete:
-        document["note"] = "The search for relationships is unfinished. Call again to go on with it."
-    elif len(shown) < len(found):
-        document["note"] = f"{len(found) - len(shown)} weaker relationships did not fit."
-    return document | {"relationships": shown}
+    described = _each_within(session, _COUNTING_SECONDS, describe, list(listing.names)[request.offset :])
+    tables = page(lambda _: described, lambda shown: {"tables": shown}, request.offset)
+    result = Result({} if listing.names else {"note": "No tables yet. Call list_sources, then import_source."})
+    return result.add(tables).add(
+        _relationships(session, tables) if len(listing.entries) > 1 else {"relationships": []}
+    )
 
 
-def _relationships(session: Session, names: list[str]) -> tuple[list[Document], bool]:
-    """The best matched first, and whether the search got to its end in time."""
+def _relationships(session: Session, tables: Listing) -> Listing:
+    """Those of the tables that are shown, the best matched first."""
     found: list[Document] = []
     is_complete = True
-    try:
-        with session.allowing(min(_SEARCH_SECONDS, session.deadline.remaining / 2)):
-            wanted = [table for name in names if (table := session.find(name))]
-            tables = [table for name in session.listing.entries if (table := session.find(name))]
-            found.extend(relationships(session, wanted, tables))
-    except (TabuliteError, CopyUnusable) as error:
-        if isinstance(error, CopyUnusable) and session.may_rebuild:
-            raise
-        is_complete = False
-    return sorted(found, key=lambda item: -item["matched"]), is_complete
+
+    def search(room: int) -> list[Document]:
+        nonlocal is_complete
+        wanted = [table for item in tables.shown if (table := session.find(item["name"]))]
+        every = [table for name in session.listing.entries if (table := session.find(name))]
+        try:
+            with session.allowing(min(_SEARCH_SECONDS, session.deadline.remaining / 2)):
+                found.extend(relationships(session, wanted, every))
+        except TabuliteError:
+            is_complete = False
+        return sorted(found, key=lambda item: -item["matched"])
+
+    def present(shown: list[Document], is_cut: bool) -> Document:
+        note = f"{len(found) - len(shown)} weaker relationships did not fit." if is_cut else None
+        if not is_complete:
+            note = "The search for relationships is unfinished. Call again to go on with it."
+        return noted(note) | {"relationships": shown}
+
+    return Listing(search, present)

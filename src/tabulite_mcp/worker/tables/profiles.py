@@ -6,37 +6,32 @@ from functools import partial
 from duckdb import OutOfMemoryException
 
 from tabulite_mcp.catalog.describe import column_warnings, describe_column, describe_table
-from tabulite_mcp.common.errors import CopyUnusable, TabuliteError
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_TOP_VALUES
 from tabulite_mcp.common.notices import shorten
-from tabulite_mcp.common.results import Document, dumps, json_value, take, with_warnings
+from tabulite_mcp.common.results import Document, Result, json_value
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.checks.facts import Facts
-from tabulite_mcp.query.checks.sources import doubts, staleness
 from tabulite_mcp.specs.records import Column, Table
+from tabulite_mcp.specs.requests import ProfileColumn, ProfileTable
 from tabulite_mcp.worker.tables.relationships import stacked_hashes
 
 _COLUMNS_AT_ONCE = 50
 _EARLY_ROWS = 20_000
 
 
-def profile_table(session: Session, table: str, offset: int) -> Document:
-    found, budget = session.table(table), session.config.max_result_chars
-    lead: Document = {"table": found.name, "row_count": found.entry.row_count}
-    stale = staleness(session, found)
+def profile_table(session: Session, request: ProfileTable) -> Result:
+    table, keys = session.table(request.table), None
+    lead: Document = {"table": table.name, "row_count": table.entry.row_count}
     try:
         with session.allowing(session.deadline.remaining * 0.8):
-            keys = [column.name for column in _unique_columns(session, found)]
-            lead["unique_keys"] = take(keys, budget // 10)
-            lead["duplicate_rows"] = (
-                0 if keys else session.fact(found, "duplicate rows", lambda: _duplicates(session, found))
-            )
-    except (TabuliteError, CopyUnusable, OutOfMemoryException) as error:
-        if isinstance(error, CopyUnusable) and session.may_rebuild:
-            raise
+            keys = [column.name for column in _unique_columns(session, table)]
+            count_duplicates = partial(_duplicates, session, table)
+            lead["duplicate_rows"] = 0 if keys else session.fact(table, "duplicate rows", count_duplicates)
+    except (TabuliteError, OutOfMemoryException):
         lead["note"] = "Unique keys or duplicate rows could not be counted in time. Call again to go on."
-    return describe_table(found, lead, stale, offset, budget)
+    return describe_table(table, lead, request.offset, keys)
 
 
 def _unique_columns(session: Session, table: Table) -> Iterator[Column]:
@@ -61,16 +56,14 @@ def _duplicates(session: Session, table: Table) -> int:
     return int(session.fetch([table], f"SELECT coalesce(sum(n - 1), 0) FROM ({groups})")[0][0])
 
 
-def profile_column(session: Session, table: str, column: str, limit: int) -> Document:
-    found = session.table(table)
-    profile, budget = session.column(found, column), session.config.max_result_chars
+def profile_column(session: Session, request: ProfileColumn) -> Result:
+    found = session.table(request.table)
+    profile = session.column(found, request.column)
     figures = dict(session.fact(found, f"figures of {profile.index}", lambda: _figures(session, found, profile)))
-    top = figures.pop("top_values")[:limit]
+    top = figures.pop("top_values")[: request.limit]
     body = {"table": found.name} | describe_column(profile) | figures
     body["invalid_examples"] = [] if profile.logical_type == "TEXT" else profile.unread_examples
-    document = with_warnings([*doubts(session, [found]), *column_warnings(profile)], body, budget)
-    shown = take(top, budget - len(dumps(document)) - 40)
-    return document | {"top_values": shown} | ({"truncated": True} if len(shown) < len(top) else {})
+    return Result(body, column_warnings(profile)).add_list(top, lambda shown: {"top_values": shown})
 
 
 def _figures(session: Session, table: Table, column: Column) -> Document:

@@ -1,20 +1,19 @@
 """validate_table: exact counts of the rows that break each rule."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import duckdb
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, shorten
-from tabulite_mcp.common.results import Document, paged, with_warnings
+from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.common.sqltext import enclosed, identifier
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
-from tabulite_mcp.query.checks.sources import doubts
-from tabulite_mcp.query.execute import execute, first_rows
+from tabulite_mcp.query.engines.base import first_rows
+from tabulite_mcp.query.engines.duckdb import WorkspaceDuckdb
+from tabulite_mcp.query.execute import execute
 from tabulite_mcp.specs.records import Table
+from tabulite_mcp.specs.requests import ValidateTable
 from tabulite_mcp.specs.rules import Rule, read_rules
 from tabulite_mcp.worker.validation.faults import RuleTests
 
@@ -22,11 +21,9 @@ _EXAMPLES = 3
 _SHOWN_COLUMNS = 6
 
 
-def validate_table(
-    session: Session, table: str, rules: list[Mapping[str, Any]], offset: int, warnings: list[Notice]
-) -> Document:
-    found, parsed = session.table(table), read_rules(rules)
-    warnings = [*warnings, *doubts(session, [found])]
+def validate_table(session: Session, request: ValidateTable) -> Result:
+    found, parsed = session.table(request.table), read_rules(request.rules)
+    warnings: list[Notice] = []
     compiled = {number: RuleTests(session, found, rule) for number, rule in enumerate(parsed) if not rule.condition}
     counts = _count(session, found, compiled)
     reports = []
@@ -46,8 +43,7 @@ def validate_table(
         "row_count": found.entry.row_count,
         "failed_rules": sum(bool(report["failed"]) for report in reports),
     }
-    budget = session.config.max_result_chars
-    return paged(with_warnings(warnings, body, budget), "rules", reports, offset, budget, _brief)
+    return Result(body, warnings).add_page("rules", map(_brief, reports[request.offset :]), request.offset)
 
 
 def _brief(report: Document) -> Document:
@@ -101,7 +97,7 @@ def _across_columns(session: Session, table: Table, rule: Rule, warnings: list[N
     source = identifier(table.name)
 
     def run(items: str, rest: str) -> list[Row]:
-        answer = execute(session, f"SELECT {items} FROM {rest}", "duckdb", first_rows(_EXAMPLES))
+        answer = execute(session, WorkspaceDuckdb(session), f"SELECT {items} FROM {rest}", first_rows(_EXAMPLES))
         warnings.extend(answer.warnings)
         return answer.value
 

@@ -1,7 +1,5 @@
 """The doubts that follow a table into every result: its import's cautions, and whether its file has changed."""
 
-from collections.abc import Iterable
-
 from tabulite_mcp.catalog.origins import SourceState, source_state
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice
@@ -11,15 +9,17 @@ from tabulite_mcp.specs.records import Table
 _MOST_SECONDS = 15.0  # For hashing the files that were touched since their import.
 
 
-def doubts(session: Session, tables: Iterable[Table]) -> list[Notice]:
-    found: list[Notice] = []
-    for table in tables:
-        found += [Notice(code=c["code"], message=f"In {table.name}: {c['message']}") for c in table.record.cautions]
-        found += staleness(session, table)
-    return found
+def with_doubts(session: Session, warnings: list[Notice]) -> list[Notice]:
+    """A result's own `warnings`, after the doubts about each table that the call has read."""
+    doubts: list[Notice] = []
+    for table in session.tables_read.values():
+        cautions = (caution for caution in table.record.cautions if caution not in warnings)
+        doubts += [Notice(code=item["code"], message=f"In {table.name}: {item['message']}") for item in cautions]
+        doubts += _staleness(session, table)
+    return doubts + warnings
 
 
-def staleness(session: Session, table: Table) -> list[Notice]:
+def _staleness(session: Session, table: Table) -> list[Notice]:
     """`stale_source`, if the table is not what its file holds. A file that is gone leaves it as good as it was."""
     entry, state = table.entry, _state(session, table)
     if state == "same":

@@ -1,0 +1,65 @@
+"""The columns and rows of a DuckDB statement, with no value changed on its way into Python."""
+
+import re
+from collections.abc import Callable, Iterator
+
+import duckdb
+from duckdb.sqltypes import DuckDBPyType
+
+from tabulite_mcp.common.sqltext import duckdb_datetime_text
+from tabulite_mcp.database.duckdb.columnar import stream
+from tabulite_mcp.database.sqlite.guarded import Parameters, Row
+
+# Python's types would lose something of these (months, nanoseconds, infinity), so DuckDB writes them out.
+_AS_TEXT = re.compile("interval|date|time.*|bit|bignum|uuid|geometry")
+
+
+class LazyRows:
+    """The rows of a statement, which runs when the first is asked for."""
+
+    def __init__(
+        self, duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters, types: list[DuckDBPyType]
+    ) -> None:
+        self.duck, self.sql, self.types = duck, sql, list(map(str, types))
+        self._rows = self._run(parameters, [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)])
+
+    def _run(self, parameters: Parameters, items: list[str]) -> Iterator[Row]:
+        is_plain = all(item.startswith("#") for item in items)
+        self.duck.execute(self.sql if is_plain else f"SELECT {', '.join(items)} FROM ({self.sql}\n)", dict(parameters))
+        yield from stream(self.duck)
+
+    def __iter__(self) -> Iterator[Row]:
+        return self._rows
+
+    def __next__(self) -> Row:
+        return next(self._rows)
+
+
+def describe(duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters) -> tuple[list[str], list[DuckDBPyType]]:
+    """The names and types of a statement's columns, without running it."""
+    if parameters:  # With those, `sql()` would run the query.
+        described = duck.execute(f"SELECT * FROM ({sql}\n) LIMIT 0", dict(parameters)).description
+        return [column[0] for column in described], [column[1] for column in described]
+    bound = duck.sql(sql)
+    return bound.columns, bound.types
+
+
+def _lossless(sql: str, kind: DuckDBPyType) -> str:
+    if kind.id == "timestamp":  # As TRY_DATETIME writes it in the default dialect.
+        return f"CASE WHEN isfinite({sql}) THEN {duckdb_datetime_text(sql)} ELSE CAST({sql} AS VARCHAR) END"
+    safe = _safe_type(kind)
+    return sql if safe == kind else f"CAST({sql} AS {safe})"
+
+
+def _safe_type(kind: DuckDBPyType) -> DuckDBPyType:
+    builders: dict[str, Callable[[dict[str, DuckDBPyType]], DuckDBPyType]] = {
+        "list": lambda parts: duckdb.list_type(parts["child"]),
+        "array": lambda parts: duckdb.list_type(parts["child"]),
+        "map": lambda parts: duckdb.map_type(parts["key"], parts["value"]),
+        "struct": duckdb.struct_type,
+    }
+    if kind.id not in builders:
+        return duckdb.sqltypes.VARCHAR if _AS_TEXT.fullmatch(kind.id) else kind
+    parts = [(name, child) for name, child in kind.children if isinstance(child, DuckDBPyType)]
+    safe = {name: _safe_type(child) for name, child in parts}
+    return kind if len(safe) < len(parts) or safe == dict(parts) else builders[kind.id](safe)

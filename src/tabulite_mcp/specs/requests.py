@@ -1,0 +1,270 @@
+"""What the server asks of its workers: one dataclass for each operation.
+
+A request is pickled on its way to the worker, so both ends see the same types. Workers import this module as they
+start, so it must stay free of pydantic.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.specs.options import ReadOptions
+
+# Sources and tables
+
+
+@dataclass(frozen=True)
+class ListSources:
+    pattern: str | None
+    offset: int
+
+
+@dataclass(frozen=True)
+class InspectSource:
+    path: str
+    options: ReadOptions
+    offset: int
+
+
+@dataclass(frozen=True)
+class ListTables:
+    offset: int
+
+
+@dataclass(frozen=True)
+class ListNames:
+    """For completion: the names of all tables, or else the paths of all sources."""
+
+    of_tables: bool
+
+
+@dataclass(frozen=True)
+class ProfileTable:
+    table: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class ProfileColumn:
+    table: str
+    column: str
+    limit: int
+
+
+@dataclass(frozen=True)
+class SampleTable:
+    table: str
+    limit: int
+    seed: int | None
+    offset: int
+
+
+# The caller's SQL, steps and rules
+
+
+@dataclass(frozen=True)
+class QuerySql:
+    sql: str
+    dialect: str
+    limit: int | None
+
+
+@dataclass(frozen=True)
+class QueryFile:
+    path: str
+    sql: str
+    limit: int | None
+
+
+@dataclass(frozen=True)
+class ExportQuery:
+    sql: str
+    dialect: str
+    file_name: str | None
+    escape_formulas: bool
+
+
+@dataclass(frozen=True)
+class PreviewTransform:
+    table: str
+    steps: list[Document]
+    note: str | None
+
+
+@dataclass(frozen=True)
+class ExportTransform:
+    table: str
+    steps: list[Document]
+    file_name: str
+    escape_formulas: bool
+
+
+@dataclass(frozen=True)
+class ValidateTable:
+    table: str
+    rules: list[Document]
+    offset: int
+
+
+@dataclass(frozen=True)
+class DiffTables:
+    left: str
+    right: str
+    key: list[str] | None
+
+
+# Charts
+
+
+@dataclass(frozen=True)
+class ChartQuery:
+    sql: str
+    dialect: str
+    kind: str | None
+    x: str | None
+    y: str | None
+    color: str | None
+    title: str | None
+
+
+@dataclass(frozen=True)
+class PaintChart:
+    query: ChartQuery
+    chart: Document  # The reader's answer to that query.
+    save_as: tuple[str, str] | None  # A file name's stem and extension.
+
+
+@dataclass(frozen=True)
+class ChartView:
+    """The page in which a client shows charts."""
+
+
+# Saved queries
+
+
+@dataclass(frozen=True)
+class NamedConnection:
+    name: str
+    folder: Path  # That of the saved-queries file, where relative paths start.
+    declared: Document  # The fields of a `Connection`. Secrets are still `${env.NAME}` in it.
+
+
+@dataclass(frozen=True)
+class SavedStatement:
+    sql: str
+    dialect: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class FollowedSource:
+    """The table that a saved query's source was imported as. The query must find it still the same."""
+
+    path: str
+    table: str
+    sha256: str
+    row_count: int
+    first_column: str  # Other read options would change this, or the count.
+
+
+@dataclass(frozen=True)
+class RunSaved:
+    statement: SavedStatement
+    max_rows: int | None
+    connection: NamedConnection | None
+    source: FollowedSource | None
+
+
+@dataclass(frozen=True)
+class CheckStatement:
+    statement: SavedStatement
+    connection: NamedConnection | None
+
+
+@dataclass(frozen=True)
+class CheckConnection:
+    connection: NamedConnection
+
+
+@dataclass(frozen=True)
+class DescribeConnection:
+    connection: NamedConnection
+    offset: int
+    table: str | None  # None lists the tables.
+
+
+@dataclass(frozen=True)
+class NameTables:
+    """The table that an import would make of each path, with or without a name given."""
+
+    sources: list[tuple[str, str | None]]
+
+
+# Changes to the workspace
+
+
+@dataclass(frozen=True)
+class ImportSource:
+    path: str
+    table: str | None
+    replace: bool
+    options: ReadOptions
+    # For a saved query, whose SQL is fixed: the table gets its usual name, and keeps no earlier read option.
+    as_declared: bool = False
+
+
+@dataclass(frozen=True)
+class DeleteTable:
+    table: str
+    confirm: bool
+
+
+@dataclass(frozen=True)
+class RebuildCopy:
+    table: str
+
+
+ReadRequest = (
+    ListSources
+    | InspectSource
+    | ListTables
+    | ListNames
+    | ProfileTable
+    | ProfileColumn
+    | SampleTable
+    | QuerySql
+    | QueryFile
+    | ExportQuery
+    | PreviewTransform
+    | ExportTransform
+    | ValidateTable
+    | DiffTables
+    | ChartQuery
+    | RunSaved
+    | CheckStatement
+    | CheckConnection
+    | DescribeConnection
+    | NameTables
+)
+WriteRequest = ImportSource | DeleteTable | RebuildCopy
+PaintRequest = PaintChart | ChartView
+Request = ReadRequest | WriteRequest | PaintRequest
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """A request, with the terms on which it is sent."""
+
+    request: Request
+    warnings: list[Notice] = field(default_factory=list)  # From the work that led to it. They open its result.
+    may_rebuild: bool = True  # Whether the worker may answer with `RebuildFirst`.
+    seconds: float | None = None  # Its time limit.
+
+
+@dataclass(frozen=True)
+class RebuildFirst:
+    """A reader's answer when the columnar copies of these tables are missing or damaged."""
+
+    tables: list[str]

@@ -1,0 +1,90 @@
+"""A reader's operations, each under its request."""
+
+from typing import assert_never
+
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import Document, Result
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.exporter.export import export_query
+from tabulite_mcp.query.answers import query_result
+from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.specs import requests
+from tabulite_mcp.worker.diff import diff_tables
+from tabulite_mcp.worker.doubts import with_doubts
+from tabulite_mcp.worker.inspection import inspect_source
+from tabulite_mcp.worker.tables import listings, profiles, samples
+
+
+def answer(session: Session, request: requests.ReadRequest, inherited: list[Notice]) -> Document:
+    """Every result gets the doubts about the tables that it read here, and is brought within the size cap."""
+    result = _perform(session, request)
+    if isinstance(result, Result):
+        result.warnings = [*inherited, *with_doubts(session, result.warnings)]
+        return result.fit(session.config.max_result_chars)
+    return result
+
+
+def _perform(session: Session, request: requests.ReadRequest) -> Result | Document:
+    """A plain document is for the server's own use. Operations that would slow every start are imported late."""
+    match request:
+        case requests.QuerySql():
+            return query_result(session, workspace_engine(session, request.dialect), request.sql, request.limit)
+        case requests.ExportQuery():
+            return export_query(session, request)
+        case requests.ListSources():
+            return listings.list_sources(session, request)
+        case requests.InspectSource():
+            return inspect_source(session, request)
+        case requests.ListTables():
+            return listings.list_tables(session, request)
+        case requests.ListNames():
+            return listings.list_names(session, request)
+        case requests.ProfileTable():
+            return profiles.profile_table(session, request)
+        case requests.ProfileColumn():
+            return profiles.profile_column(session, request)
+        case requests.SampleTable():
+            return samples.sample_table(session, request)
+        case requests.DiffTables():
+            return diff_tables(session, request)
+        case requests.PreviewTransform():
+            from tabulite_mcp.worker.transform import preview_transform
+
+            return preview_transform(session, request)
+        case requests.ExportTransform():
+            from tabulite_mcp.worker.transform import export_transform
+
+            return export_transform(session, request)
+        case requests.ValidateTable():
+            from tabulite_mcp.worker.validation import validate_table
+
+            return validate_table(session, request)
+        case requests.QueryFile():
+            from tabulite_mcp.worker.connections.files import query_file
+
+            return query_file(session, request)
+        case requests.ChartQuery():
+            from tabulite_mcp.worker.charts.query import chart_query
+
+            return chart_query(session, request)
+        case requests.RunSaved():
+            from tabulite_mcp.worker.saved import run_saved
+
+            return run_saved(session, request)
+        case requests.CheckStatement():
+            from tabulite_mcp.worker.saved import check_statement
+
+            return check_statement(session, request)
+        case requests.CheckConnection():
+            from tabulite_mcp.worker.saved import check_connection
+
+            return check_connection(session, request)
+        case requests.DescribeConnection():
+            from tabulite_mcp.worker.saved import describe_connection
+
+            return describe_connection(session, request)
+        case requests.NameTables():
+            from tabulite_mcp.worker.saved import name_tables
+
+            return name_tables(request)
+    assert_never(request)
