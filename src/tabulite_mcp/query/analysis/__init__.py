@@ -1,4 +1,5 @@
-"""Understanding a query: parsed once, with each name traced to what it means.
+"""Parses a query once, and works out what each name and expression in it refers to.
 
-The query checks and the offload to DuckDB both work from this.
+`syntax` parses, `binding` resolves names to columns, `tracing` follows expressions back to the stored columns, and
+`kinds` infers their types. The query checks and the offload to DuckDB both work from the result.
 """

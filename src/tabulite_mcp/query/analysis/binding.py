@@ -20,12 +20,15 @@ from tabulite_mcp.query.analysis.syntax import (
 )
 from tabulite_mcp.specs.records import Table
 
-ROWID = -1
+ROWID = -1  # The `Ref.index` of a table's implicit rowid column.
 
 
 @dataclass(eq=False)
 class Source:
-    """One item of a FROM clause. With neither a table nor a query, nothing is known of it."""
+    """One item of a FROM clause: an imported table (`table`), or a subquery or CTE (`query`).
+
+    Both are None if its columns are unknown, as for a table function or a table without a profile.
+    """
 
     node: Node
     alias: str
@@ -33,32 +36,39 @@ class Source:
     join: exp.Join | None
     table: Table | None = None
     query: "Query | None" = None
-    names: list[str] = field(default_factory=list)
-    using: list[tuple[Node, Node]] = field(default_factory=list)  # The pairs that USING or NATURAL equates.
-    merged: set[int] = field(default_factory=set)  # Its columns that those hide.
+    names: list[str] = field(default_factory=list)  # Of its columns, in order.
+    using: list[tuple[Node, Node]] = field(default_factory=list)  # The column pairs of a USING or NATURAL join.
+    merged: set[int] = field(default_factory=set)  # Positions of its columns in `using`, which a bare `*` skips.
 
     @cached_property
     def positions(self) -> dict[str, int]:
+        """Each column's position, by case-folded name. If a name repeats, the first column wins."""
         return {fold_name(name): index for index, name in reversed(list(enumerate(self.names)))}
 
 
 @dataclass(frozen=True)
 class Ref:
+    """One column of a source, by position."""
+
     source: Source
     index: int
 
 
 @dataclass(eq=False)
 class Output:
+    """One result column of a SELECT. A `*` is expanded to one `Output` per column."""
+
     name: str
     node: Node
-    is_named: bool  # By AS or by `*`, which is what ORDER BY looks for first.
+    is_named: bool  # Whether its name comes from AS or from `*`. ORDER BY prefers such names to source columns.
 
 
 @dataclass(eq=False)
 class Select:
+    """One SELECT, with its names resolved. In `groups` and `orders`, a position such as 2 becomes that output."""
+
     node: Node
-    parent: "Select | None"
+    parent: "Select | None"  # The enclosing SELECT, whose columns a correlated subquery may use.
     sources: list[Source] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
     groups: list[Node] = field(default_factory=list)
@@ -81,6 +91,8 @@ class Select:
 
 @dataclass(eq=False)
 class Compound:
+    """A UNION, INTERSECT or EXCEPT. `orders` pairs each ORDER BY term with its output's index, or None if unknown."""
+
     node: exp.SetOperation
     left: "Query"
     right: "Query"
@@ -101,14 +113,14 @@ Query = Select | Compound
 @dataclass(eq=False)
 class _Cte:
     node: exp.CTE
-    visible: "dict[str, _Cte]"
+    visible: "dict[str, _Cte]"  # The CTEs that its body may refer to.
     parent: Select | None
     query: Query | None = None
-    is_open: bool = False
+    is_open: bool = False  # True while its body is being bound, so that a reference to itself is recognised.
 
 
 class Analysis:
-    """A parsed query. Raises `Unparsable`."""
+    """A parsed query, with its names resolved. The constructor raises `Unparsable` if sqlglot cannot read the SQL."""
 
     def __init__(
         self, sql: str, dialect: str, find_table: Callable[[str], Table | None], parameters: Parameters = NO_PARAMETERS
@@ -117,7 +129,7 @@ class Analysis:
         self.sql, self.dialect, self._find_table = sql, dialect, find_table
         self.tree = with_values(parse(sql, dialect), parameters)
         self.selects: list[Select] = []
-        # By the identity of nodes, since sqlglot compares them by value.
+        # Keyed by id(node): sqlglot compares nodes by value, and `x` may mean different columns in two places.
         self._targets: dict[int, Ref | Node] = {}
         self._queries: dict[int, Query] = {}
         self.root = self._bind(self.tree, None, {})
@@ -127,6 +139,7 @@ class Analysis:
         return self._targets.get(id(column))
 
     def query(self, node: Node) -> Query | None:
+        """The bound query for a subquery node, ignoring any parentheses around it."""
         while isinstance(node, exp.Subquery | exp.Paren):
             node = node.this
         return self._queries.get(id(node))
@@ -163,7 +176,7 @@ class Analysis:
         return query
 
     def _bind_reshaping(self, node: Node, parent: Select | None, ctes: dict[str, _Cte]) -> None:
-        """What goes into one of DuckDB's PIVOT, SUMMARIZE or DESCRIBE can be traced; what comes out cannot."""
+        """Bind the input of DuckDB's PIVOT, SUMMARIZE or DESCRIBE. Their output columns stay unknown."""
         select = Select(node, parent)
         self.selects.append(select)
         self._add_source(select, node.this, None, ctes)
@@ -184,7 +197,7 @@ class Analysis:
             self._bind_names(item, select, ctes)
             name = item.alias or (unwrap(item).name if isinstance(unwrap(item), exp.Column) else "")
             select.outputs.append(Output(name, unwrap(item), bool(item.alias)))
-            if self.dialect == "duckdb" and item.alias:  # There, later items may use it.
+            if self.dialect == "duckdb" and item.alias:  # DuckDB lets later items of the list use this alias.
                 select.aliases.setdefault(fold_name(name), unwrap(item))
         select.aliases = {fold_name(out.name): out.node for out in reversed(select.outputs) if out.is_named}
 
@@ -214,7 +227,7 @@ class Analysis:
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             cte = None if node.db else ctes.get(fold_name(node.name))
             if cte and cte.is_open and self.dialect == "duckdb" and not isinstance(cte.node.this, exp.Union):
-                cte = None  # There, a CTE that is not recursive reads the table whose name it takes.
+                cte = None  # In DuckDB, the inner `t` of `WITH t AS (SELECT * FROM t)` is the real table.
             if cte and not cte.is_open:
                 cte.is_open = True
                 cte.query = cte.query or self._bind(cte.node.this, cte.parent, cte.visible)
@@ -244,6 +257,7 @@ class Analysis:
             self._add_source(select, join.this, join, ctes)
 
     def _merge_columns(self, select: Select, source: Source, join: exp.Join) -> None:
+        """Record the columns that a USING or NATURAL join shares between `source` and the sources before it."""
         shared = source.names if join.method == "NATURAL" else [name.name for name in join.args.get("using") or []]
         for name in map(fold_name, shared):
             earlier = next((other for other in select.sources if name in other.positions), None)
@@ -253,12 +267,13 @@ class Analysis:
                 source.using.append((left, right))
 
     def _column(self, ref: Ref) -> Node:
-        """A column node that the query does not spell out. Its holder keeps it alive."""
+        """Make a node for a column that `*` or USING implies. The caller must keep it, or its id() may be reused."""
         node = exp.column(ref.source.names[ref.index], table=ref.source.node.alias_or_name or None)
         self._targets[id(node)] = ref
         return node
 
     def _expand(self, select: Select, item: Node) -> list[Output]:
+        """The outputs that `*` or `t.*` stands for, after DuckDB's EXCLUDE and REPLACE."""
         qualifier = fold_name(item.table) if isinstance(item, exp.Column) else None
         star = item.this if isinstance(item, exp.Column) else item
         excluded = {fold_name(column.name) for column in star.args.get("except_") or []}
@@ -282,6 +297,7 @@ class Analysis:
 
 
 def _look_up(column: exp.Column, select: Select | None) -> Ref | Node | None:
+    """Resolve a name: first among this SELECT's sources, then its aliases, then in each enclosing SELECT."""
     name, qualifier = fold_name(column.name), fold_name(column.table)
     while select:
         sources = [source for source in select.sources if qualifier in ("", source.alias)]
@@ -289,7 +305,7 @@ def _look_up(column: exp.Column, select: Select | None) -> Ref | Node | None:
             if name in source.positions:
                 return Ref(source, source.positions[name])
         if any(not source.table and not source.query for source in sources):
-            return None
+            return None  # The name may belong to the source whose columns we do not know.
         if name in ("rowid", "oid", "_rowid_") and sources:
             return Ref(sources[0], ROWID) if len(sources) == 1 and sources[0].table else None
         if not qualifier and name in select.aliases:

@@ -9,7 +9,7 @@ from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text, Tracer
 
-# `digits` is computed text that looks like a number, such as strftime('%Y', …) gives.
+# `digits` is computed text that looks like a number, such as the '2025' from strftime('%Y', d).
 Kind = Literal["integer", "real", "date", "datetime", "digits"]
 
 _INTEGERS = "try_integer try_boolean count length instr row_number rank dense_rank ntile unixepoch sign"
@@ -25,6 +25,8 @@ ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
 
 
 class Kinds:
+    """Infers the `Kind` of expressions. None means any other text, or a type that is not certain."""
+
     def __init__(self, tracer: Tracer, has_whole_numbers: Callable[[Text], bool]) -> None:
         self._tracer, self._has_whole_numbers = tracer, has_whole_numbers
         self._known: dict[int, Kind | None] = {}
@@ -36,7 +38,11 @@ class Kinds:
         return self._known[id(node)]
 
     def as_operand(self, node: Node, in_any_row: bool = False) -> Kind | None:
-        """As `of`, in arithmetic, where stored text becomes the number that it is written as."""
+        """The kind that `node` has in arithmetic, where SQLite reads the text '7' as an integer and '7.5' as a real.
+
+        Stored text counts as an integer if its column's profile suggests an INTEGER cast. With `in_any_row`, it also
+        counts if just some of its values are whole numbers.
+        """
         texts = self._tracer.texts(node)
         if not texts:
             kind = self.of(node)
@@ -54,7 +60,7 @@ class Kinds:
         if isinstance(node, exp.Predicate | exp.Not | exp.Connector | exp.Boolean):
             return "integer"
         if isinstance(node, exp.Cast):
-            if node.to.is_type("decimal"):  # To SQLite this is "whichever fits".
+            if node.to.is_type("decimal"):  # SQLite casts to an integer or a real, depending on the value.
                 return self.as_operand(node.this)
             is_real = node.to.is_type(*exp.DataType.FLOAT_TYPES)
             return "integer" if node.to.is_type(*exp.DataType.INTEGER_TYPES) else "real" if is_real else None

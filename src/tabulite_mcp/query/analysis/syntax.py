@@ -1,4 +1,4 @@
-"""Parsing with sqlglot, and small questions about its trees."""
+"""Parsing with sqlglot, and helpers for inspecting its syntax trees."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -12,8 +12,10 @@ from tabulite_mcp.database.sqlite.statistics import AGGREGATES as STATISTICS
 
 Node = exp.Expr
 
+# Aggregates that do arithmetic on their input, and so read text as numbers.
 SUMS = {"sum", "total", "avg", "mean", "fsum", "favg", "quantile_cont", "quantile_disc", *STATISTICS}
 AGGREGATES = {"count", "count_if", "min", "max", "group_concat", "string_agg", "json_group_array", "list", *SUMS}
+# Functions whose arguments are not a plain list, as in CAST(x AS TEXT), and so need sqlglot's special parsers.
 _OWN_SYNTAX = {"sqlite": ("CAST",), "duckdb": ("CAST", "TRY_CAST", "EXTRACT", "POSITION")}
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -25,7 +27,10 @@ class Unparsable(Exception):
 
 @cache
 def _grammar(dialect: str) -> tuple[Dialect, Any]:
-    """A parser that leaves function calls as written. sqlglot's own rewrites them for transpiling."""
+    """The dialect, and a parser class that leaves function calls as written, as `exp.Anonymous` nodes.
+
+    sqlglot's default parser renames functions and reorders their arguments, for transpiling.
+    """
     known = Dialect.get_or_raise(dialect)
     base = known.parser_class
     special = {name: base.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX[dialect]}
@@ -45,7 +50,7 @@ def parse(sql: str, dialect: str) -> Node:
 
 
 def with_values(tree: Node, parameters: Mapping[str, Any]) -> Node:
-    """The tree with a literal node for each bound value, so that the checks and the offload can see it."""
+    """Replace each placeholder, such as `:year`, with its value, so that the checks and the offload can see it."""
     for node in list(tree.find_all(exp.Placeholder)) if parameters else ():
         value, holder = parameters.get(node.name, ...), node.parent
         while isinstance(holder, exp.Paren | exp.Neg):
@@ -80,6 +85,7 @@ def is_distinct(call: Node) -> bool:
 
 
 def window_of(call: Node) -> exp.Window | None:
+    """The OVER clause that applies to `call`, if any."""
     inner = call.parent if isinstance(call.parent, exp.Filter) and call.arg_key == "this" else call
     return inner.parent if isinstance(inner.parent, exp.Window) and inner.arg_key == "this" else None
 
@@ -91,11 +97,12 @@ def is_aggregate(node: Node) -> bool:
 
 
 def own_nodes(root: Node) -> Iterator[Node]:
-    """`root` and what is below it, without the insides of nested queries."""
+    """`root` and its descendants. A nested query is yielded, but not entered."""
     return root.walk(prune=lambda node: node is not root and isinstance(node, exp.Query))
 
 
 def conjuncts(node: Node | None) -> list[Node]:
+    """Split a condition at its ANDs: `a AND (b AND c)` gives [a, b, c]."""
     if node is None:
         return []
     node = unwrap(node.this if isinstance(node, exp.Where) else node)

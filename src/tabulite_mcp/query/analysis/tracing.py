@@ -13,14 +13,16 @@ from tabulite_mcp.specs.records import Column, Table
 
 Step = tuple[str, tuple[str | int, ...]]  # A text function, and its arguments after the first.
 
+# Functions that become a `Step`, if their other arguments are literals.
 _CLEANERS = {"trim", "ltrim", "rtrim", "lower", "upper", "fold", "replace", "nullif", "substr", "substring"}
+# Functions that pass on a value of their first argument, or of any argument, unchanged.
 _FIRST_ARGUMENT = {"nullif", "lag", "lead", "first_value", "last_value", "nth_value", "any_value", "list"}
 _ANY_ARGUMENT = {"coalesce", "ifnull", "min", "max"}
 
 
 @dataclass(frozen=True, eq=False)
 class Text:
-    """A stored column's text, perhaps cleaned by some text functions."""
+    """A stored column, and the text functions applied to it: `lower(trim(city))` has the steps trim, then lower."""
 
     table: Table
     column: Column
@@ -33,7 +35,10 @@ class Text:
 
     @property
     def keeps_meaning(self) -> bool:
-        """Whether the column's profile still says what these values are."""
+        """Whether the column's profile still describes the values after the steps.
+
+        It does not after substr(), nor after replace() unless the column holds numbers, as in replace(price, '$', '').
+        """
         return all(
             name not in ("substr", "substring") and (name != "replace" or self.is_number) for name, _ in self.steps
         )
@@ -50,7 +55,7 @@ class Text:
         return replace(self, steps=(*self.steps, (name, arguments)))
 
     def duckdb(self) -> str:
-        """These values over the columnar copy, as the query's own engine computes them."""
+        """DuckDB SQL for these values over the columnar copy, with each step behaving as in the query's dialect."""
         sql = self.column.text_field
         for name, arguments in self.steps:
             rest = [literal(item) if isinstance(item, str) else str(item) for item in arguments]
@@ -66,12 +71,17 @@ class Text:
 
 
 class Tracer:
+    """Answers where the values of an expression come from."""
+
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._texts: dict[int, list[Text]] = {}
 
     def behind(self, node: Node) -> list[Node]:
-        """The expressions that a column of a subquery, or a scalar subquery, stands for."""
+        """Look one level into a subquery or CTE: for `x` in `SELECT x FROM (SELECT a + 1 AS x …)`, gives [a + 1].
+
+        A UNION gives one expression per branch. `node` may also be a scalar subquery. Anything else gives [].
+        """
         target = self._analysis.target(node)
         query, index = (target.source.query, target.index) if isinstance(target, Ref) else (None, 0)
         if isinstance(node, exp.Subquery):
@@ -80,7 +90,10 @@ class Tracer:
         return [branch.outputs[index].node for branch in branches if index < len(branch.outputs)]
 
     def definition(self, node: Node) -> Node:
-        """What `node` is at bottom, where it is one thing."""
+        """Follow aliases and subquery columns to the expression that defines `node`, without any OVER or FILTER.
+
+        Stops at a column of a UNION, which has several definitions.
+        """
         node = self._analysis.resolved(node)
         if isinstance(node, exp.Window | exp.Filter):
             return self.definition(node.this)
@@ -88,7 +101,7 @@ class Tracer:
         return self.definition(behind[0]) if len(behind) == 1 else node
 
     def alternatives(self, node: Node) -> list[Node]:
-        """The expressions of which `node` yields one unchanged; none if it computes its value."""
+        """The expressions whose value `node` may pass on unchanged: [a, b] for `coalesce(a, b)`, but [] for `a + b`."""
         name = syntax.called(node)
         if isinstance(node, exp.Case):
             results = [branch.args["true"] for branch in node.args["ifs"]]
@@ -103,7 +116,7 @@ class Tracer:
         return self.behind(node)
 
     def texts(self, node: Node) -> list[Text]:
-        """The stored text that `node` may yield."""
+        """The stored columns whose text `node` may yield: both columns for `coalesce(a, trim(b))`, none for `a + b`."""
         node = self._analysis.resolved(node)
         if id(node) not in self._texts:
             self._texts[id(node)] = list({text.key: text for text in self._trace(node)}.values())
