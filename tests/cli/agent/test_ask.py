@@ -342,7 +342,15 @@ def test_a_server_that_dies_is_reported(tmp_path):
         anyio.run(converse)
 
 
-def test_the_server_gets_no_key_and_ends_with_ctrl_c(model, tmp_path):
+@pytest.fixture
+def ctrl_c_not_ignored():
+    """A shell makes background jobs ignore SIGINT, and their children inherit that. A handler is not inherited."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_the_server_gets_no_key_and_ends_with_ctrl_c(model, tmp_path, ctrl_c_not_ignored):
     model.script = [HANG]
     command = [Path(sys.executable).with_name("tabulite"), "ask", "why?", "--source", SAMPLES, "--workspace", tmp_path]
     environment = os.environ | {"OPENAI_API_KEY": KEY, "LAKE_SECRET": "for a saved query"}
