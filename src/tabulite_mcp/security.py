@@ -20,9 +20,10 @@ from tabulite_mcp.common.config import Config, Folder
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.limits import MAX_PATH_CHARS
 
+# Names that Windows reserves for devices, with any extension.
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.IGNORECASE)
-_MAX_STEM_BYTES = 180
-_JUNCTION_TAG = 0xA0000003
+_MAX_STEM_BYTES = 180  # Leaves room for a suffix and an extension within the usual limit of 255.
+_JUNCTION_TAG = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT
 # What programs leave among a user's files, besides the names that start with a dot.
 _CLUTTER = re.compile(
     r"""
@@ -34,8 +35,10 @@ _CLUTTER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-# The folders of an absolute path, from its first to its last slash. Between quotes they may hold spaces.
+# How an absolute path starts: a drive, a network share or a slash.
 _ROOT = r"(?:[A-Za-z]:[/\\]|\\\\|/)"
+# The folders of an absolute path in a message, from its first to its last slash. After a quote they may hold spaces;
+# otherwise the path must follow white space, "(" or "=", or start the message.
 _FOLDERS = re.compile(rf"""(?<=['"]){_ROOT}[^'"\n]+[/\\]|(?<![^\s(=]){_ROOT}[^\s'"]+[/\\]""")
 
 
@@ -51,7 +54,7 @@ def _on_disk(path: str) -> str:
 
 
 def composed(name: str) -> str:
-    """`é` as the one character that people type. macOS stores it as `e` and an accent."""
+    """The name in Unicode's NFC form, where `é` is the one character that people type. macOS stores two."""
     return unicodedata.normalize("NFC", name)
 
 
@@ -70,25 +73,30 @@ def _as_folder(root: Folder | Path) -> Folder:
     return root if isinstance(root, Folder) else Folder(root)
 
 
-def _the_folder(folder: Folder) -> str:
+def _describe_folder(folder: Folder) -> str:
     return f"the {'exports' if folder.prefix else 'source'} folder, '{printable(folder.shown())}'"
 
 
 def _leaves_folder(path: str) -> bool:
+    """Whether a path is absolute, or has `..` or a NUL. Backslashes count as separators on every system."""
     windows = PureWindowsPath(path)
     return bool("\0" in path or windows.root or ".." in windows.parts or Path(path).drive)
 
 
-def _steps(folder: Folder, path: str) -> tuple[str, ...]:
-    """The names that lead from `folder` to `path`, which may be relative or absolute."""
+def _path_parts(folder: Folder, path: str) -> tuple[str, ...]:
+    """The names that lead from `folder` to `path`, which may be relative or absolute.
+
+    Raises `path_not_allowed` if the text of the path leads outside. Links are checked later, by `_follow`.
+    """
     require_short(path)
     rest = folder.within(path)
+    # `~/x` means the home folder, unless `folder` really has an entry named `~`.
     is_elsewhere_at_home = rest is None and path.startswith(("~/", "~\\")) and not os.path.lexists(folder / "~")
     rest = path.removeprefix(folder.prefix) if rest is None else rest
     if is_elsewhere_at_home or _leaves_folder(rest):
         raise TabuliteError(
             "path_not_allowed",
-            f"'{path}' is not inside {_the_folder(folder)}. Give a path in that folder, without '..', or ask the "
+            f"'{path}' is not inside {_describe_folder(folder)}. Give a path in that folder, without '..', or ask the "
             "user to put the file there.",
         )
     return Path(rest).parts
@@ -96,7 +104,7 @@ def _steps(folder: Folder, path: str) -> tuple[str, ...]:
 
 def unreadable_folder(folder: Folder, path: str, error: OSError) -> TabuliteError:
     """`path` is relative to `folder`, and empty for the folder itself."""
-    place = f"the folder '{path.rstrip('/')}' in {_the_folder(folder)}" if path else _the_folder(folder)
+    place = f"the folder '{path.rstrip('/')}' in {_describe_folder(folder)}" if path else _describe_folder(folder)
     reason = "permission is lacking" if isinstance(error, PermissionError) else error.strerror
     return TabuliteError(
         "source_unreadable",
@@ -110,7 +118,7 @@ class Skipped:
     """The folders that a walk could not enter, by their relative paths."""
 
     unreadable: dict[str, OSError] = field(default_factory=dict)
-    links: list[str] = field(default_factory=list)  # A link may lead outside, or in a circle.
+    links: list[str] = field(default_factory=list)  # Not followed: one may lead outside, or in a circle.
 
 
 def walk_sources(
@@ -122,22 +130,24 @@ def walk_sources(
     """
     pending, skipped = [("", str(root))], skipped or Skipped()
     while pending:
-        above, folder = pending.pop()
+        prefix, folder = pending.pop()
         try:
             with os.scandir(folder) as found:
                 entries = sorted((entry for entry in found if not is_clutter(entry.name)), key=attrgetter("name"))
         except OSError as error:
             if not isinstance(error, FileNotFoundError | NotADirectoryError):
-                skipped.unreadable[above] = error
+                skipped.unreadable[prefix] = error
             continue
         subfolders = []
         for entry in entries:
-            path = above + printable(entry.name)
+            path = prefix + printable(entry.name)
             with suppress(OSError, RuntimeError):  # A loop of links.
                 if entry.is_dir(follow_symlinks=False) and not _is_junction(entry):
                     if enters(path):
                         subfolders.append((f"{path}/", entry.path))
-                elif (not entry.is_symlink() or _is_visible(root, Path(entry).resolve())) and _may_be_file(entry):
+                elif (
+                    not entry.is_symlink() or _is_inside_and_not_hidden(root, Path(entry).resolve())
+                ) and _may_be_file(entry):
                     yield path, entry.path
                 elif entry.is_dir() and enters(path):
                     skipped.links.append(path)
@@ -156,7 +166,7 @@ def _is_junction(entry: os.DirEntry[str]) -> bool:
     return sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION_TAG
 
 
-def _is_visible(root: Path, resolved: Path) -> bool:
+def _is_inside_and_not_hidden(root: Path, resolved: Path) -> bool:
     return resolved.is_relative_to(root) and not any(part.startswith(".") for part in resolved.relative_to(root).parts)
 
 
@@ -168,6 +178,7 @@ def _stored_name(folder: Path, typed: str) -> str:
     name = typed if os.path.lexists(folder / typed) else _on_disk(typed)
     other_case = name.swapcase()
     ignores_case = other_case != name and all(os.path.lexists(folder / each) for each in (name, other_case))
+    # A name without accents has only one Unicode form, so there is no need to list the folder.
     if not ignores_case and composed(name) == unicodedata.normalize("NFD", name):
         return name
 
@@ -182,17 +193,21 @@ def _stored_name(folder: Path, typed: str) -> str:
 
 
 def _follow(folder: Folder, steps: Sequence[str], path: str) -> tuple[list[str], Path] | None:
-    """The steps as the disk spells them, and where they lead, if that exists. `path` is for messages."""
+    """Walk `steps` from `folder`, resolving links and refusing any step that is hidden or leads outside.
+
+    Returns the steps as the disk spells them and the place they lead to, or None if nothing is there. `path` is for
+    messages.
+    """
     names: list[str] = []
     place = folder.path
     try:
         for step in steps:
             name = _stored_name(place, step)
             place = (place / name).resolve()
-            if not _is_visible(folder.path, place):
+            if not _is_inside_and_not_hidden(folder.path, place):
                 raise TabuliteError(
                     "path_not_allowed",
-                    f"'{path}' is hidden or leads outside {_the_folder(folder)}. Copy the file into that folder "
+                    f"'{path}' is hidden or leads outside {_describe_folder(folder)}. Copy the file into that folder "
                     "under a name that does not start with a dot.",
                 )
             place.stat()
@@ -205,21 +220,26 @@ def _follow(folder: Folder, steps: Sequence[str], path: str) -> tuple[list[str],
 
 
 def locate_source(root: Folder | Path, path: str) -> tuple[str, Path] | None:
-    """The regular file that `path` names, if there is one, after the one path that all its spellings share."""
+    """The canonical name and the real path of the regular file that `path` names, or None if there is none.
+
+    Every spelling of a path (absolute or relative, in either Unicode form) gives the same canonical name.
+    """
     folder = _as_folder(root)
-    found = _follow(folder, _steps(folder, path), path)
+    found = _follow(folder, _path_parts(folder, path), path)
     return (folder.prefix + "/".join(found[0]), found[1]) if found and found[1].is_file() else None
 
 
 def resolve_source(root: Folder | Path, path: str) -> tuple[str, Path]:
-    """The same, or an error that suggests another file."""
+    """As `locate_source`, but a missing file raises `source_not_found` and suggests a similar name."""
     folder = _as_folder(root)
     if found := locate_source(folder, path):
         return found
     names = (name for name, _ in walk_sources(folder.path))
-    hint = did_you_mean("/".join(_steps(folder, path)), names, "Put it there, or call list_sources to see the files.")
+    hint = did_you_mean(
+        "/".join(_path_parts(folder, path)), names, "Put it there, or call list_sources to see the files."
+    )
     raise TabuliteError(
-        "source_not_found", f"No file '{path}' in {_the_folder(folder)}. {hint} An export is 'exports/NAME'."
+        "source_not_found", f"No file '{path}' in {_describe_folder(folder)}. {hint} An export is 'exports/NAME'."
     )
 
 
@@ -228,7 +248,7 @@ def is_glob(path: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _compiled(glob: str) -> tuple[list[str], list[re.Pattern[str] | None]]:
+def _compile_glob(glob: str) -> tuple[list[str], list[re.Pattern[str] | None]]:
     """The folders before the first wildcard, and a pattern for each later step. `**` has None."""
     steps = glob.split("/")
     fixed = list(takewhile(lambda step: not is_glob(step), steps))
@@ -239,8 +259,12 @@ def _compiled(glob: str) -> tuple[list[str], list[re.Pattern[str] | None]]:
 
 
 def _steps_left(path: str, glob: str) -> set[int]:
-    """How many of the glob's steps may remain after `path`. It is empty if the path strays from the glob."""
-    fixed, patterns = _compiled(glob)
+    """Match `path` against the start of `glob`, and return how many of the glob's steps may remain.
+
+    `**` allows several answers. 0 means a full match, a larger number that something under `path` may match, and an
+    empty set that nothing can.
+    """
+    fixed, patterns = _compile_glob(glob)
     parts = path.split("/")
     if parts[: len(fixed)] != fixed[: len(parts)]:
         return set()
@@ -248,11 +272,13 @@ def _steps_left(path: str, glob: str) -> set[int]:
         return {len(fixed) - len(parts) + len(patterns)}
 
     def skipping_stars(places: set[int]) -> set[int]:
+        """Add the position after each `**` that is reached, since it may match no folder at all."""
         for at, pattern in enumerate(patterns):
             if pattern is None and at in places:
                 places.add(at + 1)
         return places
 
+    # The positions in `patterns` that the parts so far can lead to. A `**` consumes a part and stays in place.
     places = skipping_stars({0})
     for part in map(composed, parts[len(fixed) :]):
         waiting = [(at, patterns[at]) for at in places if at < len(patterns)]
@@ -268,9 +294,9 @@ def fits(path: str, glob: str) -> bool:
     return 0 in _steps_left(path, glob)
 
 
-def _matching(folder: Folder, path: str, skipped: Skipped) -> tuple[str, list[tuple[str, Path]]]:
-    """A glob in the one spelling that a table remembers, and the user's files that match it, sorted."""
-    steps = _steps(folder, path)
+def _expand_glob(folder: Folder, path: str, skipped: Skipped) -> tuple[str, list[tuple[str, Path]]]:
+    """The glob's canonical spelling, which a table remembers, and the user's files that match it, sorted."""
+    steps = _path_parts(folder, path)
     fixed = list(takewhile(lambda step: not is_glob(step), steps))
     if start := _follow(folder, fixed, path):
         glob = "/".join([*start[0], *map(composed, steps[len(fixed) :])])
@@ -282,7 +308,7 @@ def _matching(folder: Folder, path: str, skipped: Skipped) -> tuple[str, list[tu
             return folder.prefix + glob, [(name, Path(file)) for name, file in found]
     raise TabuliteError(
         "source_not_found",
-        f"No file matches '{path}' in {_the_folder(folder)}. '*' stays within one folder, and '**/' goes into "
+        f"No file matches '{path}' in {_describe_folder(folder)}. '*' stays within one folder, and '**/' goes into "
         "subfolders. Call list_sources to see the files.",
     )
 
@@ -319,11 +345,11 @@ def source_stamp(source: Source) -> str:
 def find_source(root: Folder | Path, path: str) -> Source:
     """The file that `path` names or, if there is none, the files that match it as a glob."""
     folder = _as_folder(root)
-    if not any(map(is_glob, _steps(folder, path))) or locate_source(folder, path):
+    if not any(map(is_glob, _path_parts(folder, path))) or locate_source(folder, path):
         name, file = resolve_source(folder, path)
         return Source(name, [(name, file)])
     skipped = Skipped()
-    glob, files = _matching(folder, path, skipped)
+    glob, files = _expand_glob(folder, path, skipped)
     readable = [(name, file) for name, file in files if formats.of_file(name)]
     ignored = [name for name, _ in files if not formats.of_file(name)]
     return Source(glob, readable or files, True, ignored, skipped.links)
@@ -341,12 +367,16 @@ def split_member(root: Folder | Path, path: str, sheet: str | None) -> tuple[str
 
 
 def safe_export_name(name: str, exports: Folder | None = None) -> tuple[str, str]:
-    """The stem and extension of `name`, reduced to what any file system and shell take as they are."""
+    """The stem and extension of `name`, reduced to what any file system and shell take as they are.
+
+    `Q1 sales.csv.gz` gives `Q1_sales` and `csv.gz`.
+    """
     require_short(name)
     name = (exports and exports.within(name)) or name
     if _leaves_folder(name):
-        place = _the_folder(exports) if exports else "the exports folder"
+        place = _describe_folder(exports) if exports else "the exports folder"
         raise TabuliteError("path_not_allowed", f"'{name}' is not inside {place}. Give a relative name, without '..'.")
+    # L, M and N are the Unicode categories of letters, accents and digits.
     kept = (char if char in ".-" or unicodedata.category(char)[0] in "LMN" else "_" for char in composed(name.strip()))
     stem, dot, extension = "".join(kept).rpartition(".")
     if not dot:
@@ -370,9 +400,9 @@ def without_absolute_paths(error: TabuliteError, config: Config) -> TabuliteErro
         if name := PureWindowsPath(folder).name:
             message = f"…/{name}".join(re.split(rf"(?<![\w…]){re.escape(folder)}(?!\w)", message))
 
-    def cut(match: re.Match[str]) -> str:
+    def hide_folders(match: re.Match[str]) -> str:
         # A value such as '/api/v1/orders' only looks like one of this machine's paths.
         is_path = not match[0].startswith("/") or os.path.lexists("/" + match[0].split("/")[1])
         return "…/" if is_path else match[0]
 
-    return TabuliteError(error.code, _FOLDERS.sub(cut, message))
+    return TabuliteError(error.code, _FOLDERS.sub(hide_folders, message))

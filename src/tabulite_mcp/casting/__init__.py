@@ -34,10 +34,11 @@ class Cast:
 
     @property
     def decimal_mark(self) -> str:
-        """Of a cast to a number."""
+        """`.` or `,`. Only for casts to a number."""
         return numbers.marks(self.format)[1] if self.format else "."
 
     def read(self, text: str) -> Value:
+        """The value of `text`, or None if this cast does not accept it."""
         return grammar(self.type, self.format).read(text)
 
     def duckdb(self, operand: str) -> str:
@@ -54,7 +55,7 @@ FORMATTED_REALS = [Cast("REAL", form) for form in numbers.FORMATS]
 
 @lru_cache(maxsize=512)
 def grammar(logical_type: str, format: str | None) -> Grammar:
-    """Raises `unknown_format` for a format that names nothing."""
+    """The grammar of a type in a format. Raises `unknown_format` if the format is not valid."""
     if logical_type == "BOOLEAN":
         return booleans.plain() if format is None else booleans.formatted(format)
     if logical_type in ("DATE", "DATETIME"):

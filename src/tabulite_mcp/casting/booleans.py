@@ -27,6 +27,7 @@ def plain() -> Grammar:
 
 
 def formatted(pair: str) -> Grammar:
+    """The grammar for a true word and a false one, given as `ja/nein`."""
     match = re.fullmatch(r"(\w{1,20})/(\w{1,20})", pair)
     if not match or match[1].lower() == match[2].lower():
         raise TabuliteError(

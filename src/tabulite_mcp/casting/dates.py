@@ -1,6 +1,7 @@
 """The grammars of TRY_DATE and TRY_DATETIME.
 
-A format compiles to a pattern whose groups are the parts of a moment; each engine assembles the parts.
+A format compiles to a regular expression with named groups (year, month, hour …). `_moment` builds the value from
+those groups in Python, and `_duckdb_moment` does the same in SQL.
 """
 
 import re
@@ -12,11 +13,13 @@ from tabulite_mcp.common.sqltext import literal
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+# "jan feb mar …". A name's position in it, divided by 4, gives the month in Python and in SQL alike.
 _MONTH_KEYS = "".join(month[:3] + " " for month in _MONTHS.split())
-_CENTURY_PIVOT = 69
+_CENTURY_PIVOT = 69  # As in POSIX, 69 is 1969 and 68 is 2068.
 
 
 def _names(words: str, *others: str) -> str:
+    """A pattern for each of `words`, whole or cut to three letters, and for the `others`, all in any case."""
     forms = [f"{any_case(word[:3])}(?:{any_case(word[3:])})?" for word in words.split()]
     return "|".join([*forms, *map(any_case, others)])
 
@@ -25,9 +28,10 @@ MONTH_NAME = _names(_MONTHS, "sept")
 WEEKDAY_NAME = _names(_WEEKDAYS, "tues", "thur", "thurs")
 ZONE = "(?:Z|UTC|GMT|(?:UTC|GMT)?[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
 
-_YEAR = "[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9]"
-_FRACTION = "(?P<fraction>[0-9]{1,6})[0-9]{0,3}"
-# In these, `~` stands after a leading zero that may be left out.
+_YEAR = "[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9]"  # 0001 to 9999.
+_FRACTION = "(?P<fraction>[0-9]{1,6})[0-9]{0,3}"  # Digits beyond microseconds are accepted and dropped.
+# The pattern for each strftime code. `~` follows a leading zero: `formatted` replaces it with `?` where the zero is
+# optional, and otherwise removes it.
 _DIRECTIVES = {
     "Y": f"(?P<year>{_YEAR})",
     "y": "(?P<short_year>[0-9]{2})",
@@ -56,8 +60,9 @@ _NATIVE_DATETIME = rf"{_ISO_DATE}(?:[T ]{_ISO_HOUR}:[0-5][0-9](?:\.[0-9]{{1,6}})
 
 
 def plain(with_time: bool) -> Grammar:
+    """The grammar without a format: ISO 8601."""
     pattern = f"{PLAIN_PAD}{_ISO_DATETIME if with_time else _ISO_DATE}{PLAIN_PAD}"
-    general = _assembled(pattern, with_time)
+    general = _grammar_from_pattern(pattern, with_time)
 
     def duckdb(operand: str) -> str:
         if not with_time:
@@ -71,9 +76,12 @@ def plain(with_time: bool) -> Grammar:
 
 
 def formatted(codes: str, with_time: bool) -> Grammar:
+    """The grammar for a strftime format such as `%d/%m/%Y`."""
+    # Replace synonyms, and drop the flag of `%-d`.
     spelled = re.sub("%-?(.)", lambda match: _SYNONYMS.get(match[1], f"%{match[1]}"), codes.strip())
     pieces = re.findall(r"%.?| +|[^% ]", spelled, re.DOTALL)
     used = [piece[1:] for piece in pieces if piece[0] == "%" and piece != "%%"]
+    # No code twice, exactly one year and one month, and either %H or %I with %p if there is an hour.
     complete = (
         len(set(used)) == len(used)
         and ("Y" in used) != ("y" in used)
@@ -97,10 +105,10 @@ def formatted(codes: str, with_time: bool) -> Grammar:
                 pattern += f"(?:[.,]{_FRACTION})?"
         else:
             pattern += f"{SPACE}+" if piece[0] == " " else escaped(piece)
-    return _assembled(f"{SPACE}*{pattern}{SPACE}*", with_time)
+    return _grammar_from_pattern(f"{SPACE}*{pattern}{SPACE}*", with_time)
 
 
-def _assembled(pattern: str, with_time: bool) -> Grammar:
+def _grammar_from_pattern(pattern: str, with_time: bool) -> Grammar:
     compiled = re.compile(pattern)
     parts = list(compiled.groupindex)
 
@@ -113,6 +121,7 @@ def _assembled(pattern: str, with_time: bool) -> Grammar:
 
     def duckdb(operand: str) -> str:
         found = f"regexp_extract({operand}, {literal(f'^(?:{pattern})$')}, {parts})"
+        # A lambda over a list of one gives the match a name, so that the pattern runs once and not for each part.
         value = f"list_transform([{found}], lambda _parts: {_duckdb_moment(parts)})[1]"
         if "zone" in parts:  # An offset may carry a moment out of the years 1 to 9999.
             value = f"list_filter([{value}], lambda _moment: year(_moment) BETWEEN 1 AND 9999)[1]"
@@ -122,6 +131,8 @@ def _assembled(pattern: str, with_time: bool) -> Grammar:
 
 
 def _moment(parts: dict[str, str]) -> datetime | None:
+    """The datetime that a match's groups spell, moved to UTC if it has a zone. None for one such as 31 February."""
+
     def number(name: str, default: int = 0) -> int:
         return int(parts.get(name) or default)
 
@@ -145,7 +156,7 @@ def _moment(parts: dict[str, str]) -> datetime | None:
 
 
 def _duckdb_moment(parts: list[str]) -> str:
-    """`_moment` in SQL. Text that did not match has empty parts, which no cast reads."""
+    """`_moment` in SQL. Text that did not match has empty groups, so its year is 'x' and TRY_CAST gives NULL."""
 
     def part(name: str, default: str) -> str:
         return f"coalesce(nullif(_parts['{name}'], ''), '{default}')" if name in parts else f"'{default}'"

@@ -12,11 +12,13 @@ from tabulite_mcp.common.sqltext import literal
 Value = int | float | str | None
 
 PLAIN_PAD = "[ \t]*"
-SPACE = "[ \t\u00a0\u2009\u202f]"
+SPACE = "[ \t\u00a0\u2009\u202f]"  # Also the no-break and thin spaces that group digits.
 
 
 @dataclass(frozen=True)
 class Grammar:
+    """One cast, implemented twice. Both must give the same value, or None and NULL, for any text."""
+
     read: Callable[[str], Value]
     duckdb: Callable[[str], str]  # From a VARCHAR expression to the expression of its value.
 
@@ -26,6 +28,7 @@ def when_matches(operand: str, pattern: str, value: str) -> str:
 
 
 def escaped(text: str) -> str:
+    """As `re.escape`, but only for the characters that are special in both engines."""
     return "".join(f"\\{char}" if char in r"\.^$*+?()[]{}|" else char for char in text)
 
 

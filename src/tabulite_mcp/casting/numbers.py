@@ -22,12 +22,14 @@ CURRENCY = (
     "|ZAR|AED|SAR|ILS|THB|IDR|MYR|TRY|PHP|TWD|VND|NGN|ARS|CLP|COP)"
 )
 _EXPONENT = "[eE][+-]?[0-9]{1,4}"
+# An opening parenthesis, or a minus that is not an exponent's.
 _NEGATIVE = r"\(|(?:^|[^eE])[-−–]"
-# How a spreadsheet's accounting format writes zero.
+# `$ -` or `- €`, which is how a spreadsheet's accounting format writes zero.
 _DASH_ZERO = f"{SPACE}*(?:{CURRENCY}{SPACE}*-|-{SPACE}*{CURRENCY}){SPACE}*"
 
 
 def _integer(digits: str) -> int | None:
+    """The value of digits that matched a grammar, or None if it does not fit in 64 bits."""
     whole = digits.partition(".")[0].strip()
     significant = whole.lstrip("+-").lstrip("0") or "0"
     if len(significant) > 19:
@@ -48,6 +50,7 @@ def _duckdb_number(digits: str, whole: bool) -> str:
 
 
 def plain(whole: bool) -> Grammar:
+    """The grammar without a format, for values like `-12.5` or `1e3`. If `whole`, for integers, including `12.0`."""
     body = r"[0-9]+(?:\.0*)?" if whole else rf"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:{_EXPONENT})?"
     pattern = f"{PLAIN_PAD}[+-]?{body}{PLAIN_PAD}"
     matches, convert = re.compile(pattern).fullmatch, _integer if whole else _real
@@ -58,6 +61,7 @@ def plain(whole: bool) -> Grammar:
 
 
 def _amount(group: str, decimal: str, whole: bool) -> str:
+    """A pattern for an unsigned number with these marks. If `whole`, only zeros may follow the decimal mark."""
     grouped = f"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+"
     if group == ",":  # Lakhs and crores: 12,34,567.
         grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
@@ -65,17 +69,17 @@ def _amount(group: str, decimal: str, whole: bool) -> str:
     return f"{digits}(?:{mark}0*)?" if whole else f"(?:{digits}(?:{mark}[0-9]*)?|{mark}[0-9]+)"
 
 
-def _dressed(amount: str, whole: bool) -> str:
+def _with_sign_and_unit(amount: str, whole: bool) -> str:
     """An amount with at most one sign and one unit, in the places where people put them."""
     gap, sign = f"{SPACE}*", "[-+−–]"
     after = f"(?:{gap}{CURRENCY})?" if whole else f"(?:{gap}(?:{CURRENCY}|%))?"
     unsigned = f"(?:{CURRENCY}{gap}{amount}|{amount}{after})"
     forms = [
-        f"(?:{sign}{SPACE}?)?{unsigned}",
-        f"{unsigned}[-−]",
-        rf"\({gap}{unsigned}{gap}\)",
-        rf"{CURRENCY}{gap}(?:{sign}{amount}|\({amount}\))",
-        rf"\({amount}\){after}",
+        f"(?:{sign}{SPACE}?)?{unsigned}",  # -$5, 5 €, 5%
+        f"{unsigned}[-−]",  # 5-
+        rf"\({gap}{unsigned}{gap}\)",  # ($5)
+        rf"{CURRENCY}{gap}(?:{sign}{amount}|\({amount}\))",  # $-5, $(5)
+        rf"\({amount}\){after}",  # (5) €
     ]
     if not whole:
         forms.append(f"{sign}?{amount}{_EXPONENT}")
@@ -83,10 +87,11 @@ def _dressed(amount: str, whole: bool) -> str:
 
 
 def formatted(example: str, whole: bool) -> Grammar:
+    """The grammar for numbers written like `example`, with an optional currency or percent sign."""
     group, decimal = marks(example)
-    pattern = _dressed(_amount(group, decimal, whole), whole)
+    pattern = _with_sign_and_unit(_amount(group, decimal, whole), whole)
     mark = escaped(decimal)
-    core = f"{mark}?[0-9](?:{group}?[0-9]|{mark})*(?:{_EXPONENT})?"
+    core = f"{mark}?[0-9](?:{group}?[0-9]|{mark})*(?:{_EXPONENT})?"  # The digits, without sign or unit.
     matches, is_zero = re.compile(pattern).fullmatch, re.compile(_DASH_ZERO).fullmatch
     find_core, ungroup, negative = re.compile(core).findall, re.compile(group).sub, re.compile(_NEGATIVE).search
     convert = _integer if whole else _real
@@ -113,13 +118,16 @@ def formatted(example: str, whole: bool) -> Grammar:
 
 
 def marks(example: str) -> tuple[str, str]:
-    """The marks of the format that `example` is written in. `1,234` is an example of two, so of none."""
+    """The grouping pattern and decimal mark of the format that `example` is written in.
+
+    An example such as `1,234` is refused, since its comma could be either.
+    """
     if example in FORMATS:  # This spares compiling every format's pattern.
         return FORMATS[example]
     fitting = [
         pair
         for pair in FORMATS.values()
-        if len(example) < 40 and re.fullmatch(_dressed(_amount(*pair, whole=False), whole=False), example)
+        if len(example) < 40 and re.fullmatch(_with_sign_and_unit(_amount(*pair, whole=False), whole=False), example)
     ]
     if not fitting or (re.search("[.,]", example) and len({decimal for _, decimal in fitting}) > 1):
         raise TabuliteError(

@@ -1,4 +1,7 @@
-"""The manifest in main.sqlite. It changes in one transaction with the tables, so it is the truth."""
+"""The manifest: a table in main.sqlite that lists the imported tables.
+
+It changes in the same transaction as they do, so it is always right, and the catalog is only a cache of it.
+"""
 
 import sqlite3
 from dataclasses import astuple, dataclass, field, fields
@@ -41,6 +44,7 @@ class Listing:
 
 
 def read(db: sqlite3.Connection) -> Listing:
+    """List the database's tables, and find out which imported ones another program has changed."""
     objects = db.execute("SELECT type, name, tbl_name, sql FROM sqlite_master").fetchall()
     definitions = {name: sql for kind, name, _, sql in objects if kind in ("table", "view")}
     triggers = {name: table for kind, name, table, _ in objects if kind == "trigger"}
@@ -64,6 +68,7 @@ def read(db: sqlite3.Connection) -> Listing:
         raise sqlite3.DatabaseError(f"its manifest is malformed ({error})") from None
     for edited, definition, *values in rows:
         entry = Entry(*values)
+        # `publish` gave the table three triggers. They go when it is dropped, and follow it when it is renamed.
         watched = [triggers.get(_trigger(entry.id, edit)) == entry.name for edit in _EDITS]
         if not any(watched):  # Dropped or renamed. Whatever has the name now is the user's own.
             continue
@@ -118,13 +123,14 @@ def drop(db: sqlite3.Connection, entry: Entry) -> None:
 
 
 def drop_staging_tables(db: sqlite3.Connection) -> None:
-    """Only for the holder of the write lock, to whom every staging table is a dead process's."""
+    """Drop what interrupted imports left. The caller must hold the write lock, so that none of them is in use."""
     for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
         if name.startswith(STAGING_PREFIX):
             db.execute(f"DROP TABLE {identifier(name)}")
 
 
 def _forget(db: sqlite3.Connection, table_id: str) -> None:
+    """Remove a table's manifest row and triggers, but not the table."""
     for edit in _EDITS:
         db.execute(f"DROP TRIGGER IF EXISTS {_trigger(table_id, edit)}")
     db.execute(f"DELETE FROM {_MANIFEST} WHERE id = ?", [table_id])

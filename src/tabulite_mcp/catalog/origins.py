@@ -1,4 +1,4 @@
-"""How a table stands to the file that it was imported from."""
+"""Whether the file that a table was imported from has changed since."""
 
 from collections.abc import Callable
 from typing import Literal

@@ -33,8 +33,8 @@ CREATE TABLE IF NOT EXISTS exports (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-# Failures that say nothing against the file itself.
-_PASSING = ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "NOMEM", "PERM", "READONLY", "TOOBIG")
+# SQLite errors that do not mean the file is damaged, so it is not replaced.
+_TRANSIENT_ERRORS = ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "NOMEM", "PERM", "READONLY", "TOOBIG")
 _log = logging.getLogger(__name__)
 
 
@@ -61,15 +61,19 @@ def _seal(*values: object) -> int:
 
 
 class Catalog:
+    """A cache on disk. If it cannot be used, reads find nothing and writes are dropped."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
         self._hashes: dict[tuple[str, str], str] = {}  # By path and stamp, in case the file cannot be written.
 
     def check_format(self) -> None:
+        """Raise `workspace_too_new` if a newer Tabulite wrote the catalog."""
         if self._file.exists():
             self._run("SELECT 1")
 
     def record(self, table_id: str, from_manifest: Callable[[], Record]) -> Record:
+        """A table's import record, from the catalog or else from `from_manifest`."""
         if known := self._recall("SELECT record, seal FROM imports WHERE id = ?", table_id):
             return Record.from_json(known)
         record = from_manifest()
@@ -80,6 +84,9 @@ class Catalog:
         self._remember("imports", table_id, record.to_json())
 
     def fact(self, table_id: str, question: str, compute: Callable[[], Any]) -> Any:
+        """The cached result of `compute`, which must be JSON. `question` is its key within the table, such as its
+        SQL.
+        """
         answer = self._recall("SELECT answer, seal FROM facts WHERE id = ? AND question = ?", table_id, question)
         if answer is None:
             answer = json.dumps(compute())
@@ -90,10 +97,12 @@ class Catalog:
         """Forget all that is known of other tables."""
         for (table_id,) in self._run("SELECT id FROM imports UNION SELECT id FROM facts"):
             if table_id not in table_ids:
+                # A fact about several tables is stored under one of them, and has the others' ids in its question.
                 self._run("DELETE FROM facts WHERE id = ? OR instr(question, ?)", [table_id, table_id])
                 self._run("DELETE FROM imports WHERE id = ?", [table_id])
 
     def save_hash(self, path: str, seen: str, sha256: str) -> None:
+        """Remember a source's hash. `seen` is its `source_stamp` at the time of hashing."""
         self._remember("sources", path, seen, sha256)
 
     def source_hash(self, source: Source, tick: Callable[[], None] = lambda: None) -> str:
@@ -119,9 +128,11 @@ class Catalog:
         self._run(f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)", [*row, _seal(*row)])
 
     def _recall(self, sql: str, *key: str) -> str | None:
+        """The value that `sql` selects along with its seal. None if there is no row, or it fails its checksum."""
         return next((value for value, seal in self._run(sql, key) if seal == _seal(*key, value)), None)
 
     def _run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        """Run one statement and return its rows, or none if the catalog cannot be used. A damaged file is set aside."""
         for _ in range(2):  # The second time on a fresh file.
             try:
                 with closing(sqlite3.connect(self._file, isolation_level=None)) as db:
@@ -132,7 +143,7 @@ class Catalog:
                     return db.execute(sql, values).fetchall()
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                 _log.warning("The catalog could not be used: %s", error)
-                if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_PASSING):
+                if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_TRANSIENT_ERRORS):
                     break
                 with suppress(OSError):
                     self._file.replace(self._file.with_suffix(".damaged"))

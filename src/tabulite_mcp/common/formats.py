@@ -6,6 +6,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Format:
+    """A kind of file that can be imported."""
+
     name: str
     extensions: tuple[str, ...]
     description: str
@@ -35,11 +37,14 @@ COMPRESSIONS: list[Format] = [
 ]
 READABLE: list[Format] = [*TABLES, ZIP, *COMPRESSIONS]
 BY_NAME = {entry.name: entry for entry in READABLE}
+# The endings of the log files beside a database. SQLite's include DuckDB's `.wal`, since a `.db` may be either.
 _LOGS = {"sqlite": ("-wal", "-journal", ".wal"), "duckdb": (".wal",)}
 
 
 @dataclass(frozen=True)
 class Writable:
+    """A kind of file that can be exported."""
+
     name: str
     extensions: tuple[str, ...]  # With the leading dot.
     description: str
@@ -92,6 +97,7 @@ def label(name: str) -> str | None:
 
 
 def describe(name: str) -> dict[str, str | None]:
+    """The `format` of a file, and its `compression` if it has one, as results show them."""
     outer = by_extension(name)
     return {"format": label(name)} | ({"compression": outer.name} if outer and outer in COMPRESSIONS else {})
 

@@ -1,14 +1,16 @@
-"""Markdown in which the user's text stays text."""
+"""Writing Markdown so that the user's text is shown as it is, and never taken for markup."""
 
 import re
 from collections.abc import Iterable
 
-# Inline markup, what starts a bare link or an emoji, and the white space that a table would swallow.
+# What must be escaped, in order: inline markup; an underscore that is not inside a word; the colon of a URL or an
+# :emoji:; the dot of "www."; line breaks and control characters; and white space at either end, which a table would
+# drop.
 _MARKUP = re.compile(
     r"[\\`*\[\]|~$<>&@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[a-z_+-][\w+-]*:)|(?<=[wW]{3})\."
     r"|\r\n|[\x00-\x1f\x7f-\x9f\u2028\u2029]|\A\s|\s\Z"
 )
-_SPELLED = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _UNSAFE_SPACE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s\Z")
 
 
@@ -19,7 +21,11 @@ def escape(text: str, line_break: str | None = None) -> str:
         found = match[0]
         if line_break and found[0] in "\r\n":
             return line_break
-        return _SPELLED.get(found) or (f"\\{found}" if "!" <= found <= "~" else "".join(f"&#{ord(c)};" for c in found))
+        if found in _ENTITIES:
+            return _ENTITIES[found]
+        if "!" <= found <= "~":  # Only ASCII punctuation can be escaped with a backslash.
+            return f"\\{found}"
+        return "".join(f"&#{ord(char)};" for char in found)
 
     return _MARKUP.sub(spell, text)
 

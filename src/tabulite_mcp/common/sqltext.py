@@ -8,6 +8,8 @@ from string import ascii_lowercase, ascii_uppercase
 
 from tabulite_mcp.common.errors import TabuliteError
 
+# One token of SQLite's SQL: white space or a comment (`skip`), a string, a quoted name, a word, or any other
+# character.
 _TOKEN = re.compile(
     r"""(?P<skip>\s+|--[^\n]*|/\*.*?(?:\*/|\Z))
       | '[^']*(?:''[^']*)*' | "[^"]*(?:""[^"]*)*" | `[^`]*(?:``[^`]*)*` | \[[^\]]*\]
@@ -89,7 +91,10 @@ def without_terminator(sql: str, dialect: str = "sqlite") -> str:
 
 
 def with_backticks(sql: str) -> str:
-    """The same statement with `"name"` spelled in backticks, which SQLite never takes for a string."""
+    """The same statement with `"name"` spelled in backticks.
+
+    SQLite reads a double-quoted name that matches no column as a string. In backticks it is an error.
+    """
 
     def respell(match: re.Match[str]) -> str:
         token = match[0]
@@ -123,16 +128,19 @@ def enclosed(expression: str) -> str:
     depths = list(accumulate((token == "(") - (token == ")") for token in tokens(expression, "duckdb")))
     if not depths or min(depths) < 0 or depths[-1]:
         raise TabuliteError("sql_error", f"This is not one SQL expression: {expression[:200]}. Check its parentheses.")
-    return f"({expression}\n)"
+    return f"({expression}\n)"  # The line break ends any `--` comment in the expression.
 
 
 def sqlite_uri(file: Path) -> str:
-    """SQLite takes no host in a URI, so the server of a Windows network share must be part of the path."""
+    """The file's URI for SQLite, which allows no host: a Windows share's server becomes part of the path."""
     return re.sub("^file://(?!/)", "file:////", file.as_uri())
 
 
 def duckdb_can_name(file: PurePath) -> bool:
-    """SQL cannot spell a path that is not UTF-8, and in a glob DuckDB takes any backslash for a separator."""
+    """Whether DuckDB can be given this path.
+
+    SQL cannot spell a path that is not UTF-8, and in a glob DuckDB takes any backslash for a separator.
+    """
     return not re.search(r"[\\\ud800-\udfff]", file.as_posix())
 
 

@@ -1,4 +1,4 @@
-"""The workspace's folders, its locks, and scratch space that outlives no process."""
+"""The workspace's folders and locks, and scratch folders that are cleaned up even after a kill."""
 
 import os
 import secrets
@@ -19,11 +19,13 @@ from tabulite_mcp.common.sqltext import numbered
 FORMAT_VERSION = 1
 _COLUMNAR_VERSION = 1  # Raise it when a cast or the layout changes: older copies are then rebuilt.
 _SCRATCH_PREFIX = ".tabulite-"
-_DISK_RESERVE = 256 << 20
+_DISK_RESERVE = 256 << 20  # Left free for the user; on a small disk, 5% of it instead.
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """Where each of the workspace's files is."""
+
     root: Path
 
     @property
@@ -64,7 +66,8 @@ class Workspace:
             for found in parent.glob(f"{_SCRATCH_PREFIX}*"):
                 folder, lock = found.with_suffix(""), found.with_suffix(".lock")
                 with suppress(OSError, Timeout):
-                    # A new lock without its folder may be one that its owner is about to take.
+                    # `scratch` creates the lock file just before it locks it, so leave a fresh one with no folder
+                    # alone. A live owner holds its lock, which makes ours time out.
                     if folder.exists() or time.time() - lock.stat().st_mtime > 5:
                         with FileLock(lock, timeout=0):
                             shutil.rmtree(folder, ignore_errors=True)
@@ -82,13 +85,18 @@ def scratch(parent: Path) -> Iterator[Path]:
             folder.mkdir()
             yield folder
     finally:
-        with suppress(OSError):  # First: after a kill, a lone folder is swept at once, but a lone lock is not.
+        # The lock goes first. If we are killed in between, `sweep` removes a lone folder at once, but would wait five
+        # seconds for a lone lock.
+        with suppress(OSError):
             lock.unlink()
         shutil.rmtree(folder, ignore_errors=True)
 
 
 def publish(staged: Path, exports: Folder, stem: str, extension: str) -> dict[str, Any]:
-    """Give the finished file the first name that is free, atomically. Returns what a result says of it."""
+    """Move a finished export into place, atomically, under the first free name: `a.csv`, then `a_2.csv` …
+
+    Returns the fields that describe the file in a tool's result.
+    """
     with staged.open("rb+") as stream:
         os.fsync(stream.fileno())
     size = staged.stat().st_size

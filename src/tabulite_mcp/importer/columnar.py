@@ -3,8 +3,8 @@
 Its columns are `c0`, `c1` … for the text and `t0`, `t1` … for the values of the recommended casts. The
 text is first loaded and cleaned in an uncompressed draft, so that it is compressed only once.
 
-DuckDB needs tens of milliseconds for the smallest table, and a glob may have thousands. So a builder can be told
-to hold small tables in a list, which DuckDB gets only if it is asked something.
+DuckDB needs tens of milliseconds to load the smallest table, and a glob may have thousands of files. So a builder
+can "hold" a small table as a Python list, and load it into DuckDB only if some SQL needs it.
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -24,11 +24,12 @@ from tabulite_mcp.common.sqltext import duckdb_path, literal
 from tabulite_mcp.importer.rewriting import NULL_CELL, Row, rewrite
 from tabulite_mcp.reading.text.plain import MAX_PLAIN_LINE
 
-TABLE = "draft.data"
-COPY = "built.data"
+TABLE = "draft.data"  # The draft.
+COPY = "built.data"  # The finished copy.
 _NEW_TABLE = f"CREATE OR REPLACE TABLE {TABLE} AS"
 _VECTOR_ROWS = 2048  # DuckDB holds so many rows at once, however long they are.
-# How DuckDB fails on many long rows together. Only `rewrite` measures those, so that memory can be allowed for them.
+# How DuckDB fails on many long rows together. The import then falls back on `rewrite`, which measures the rows so
+# that enough memory can be allowed.
 _OUT_OF_ROOM = (duckdb.OutOfMemoryException, duckdb.TransactionException)
 
 
@@ -38,22 +39,24 @@ class Builder:
     def __init__(self, duck: duckdb.DuckDBPyConnection, folder: Path, width: int) -> None:
         self._duck = duck
         self.width = width
-        self.holds_chars = 0  # A table of fewer characters is held.
-        self.held: list[Row] | None = None
-        self.may_have_nul = True
+        self.hold_below_chars = 0  # A table of fewer characters stays in `held`. By default none does.
+        self.held: list[Row] | None = None  # The rows, while they are not in DuckDB.
+        self.may_have_nul = True  # Whether a cell may contain the character NUL.
         self.draft_file = folder / "draft.duckdb"
         self._folder, self._copy = folder, folder / "copy.duckdb"
-        self._megabytes = 0
+        self._megabytes = 0  # DuckDB's memory limit. 0 until the draft is attached.
         duck.execute("SET force_compression = 'uncompressed'")
 
     @property
     def duck(self) -> duckdb.DuckDBPyConnection:
+        """The connection. Asking for it loads any held rows into the draft."""
         if self.held is not None:
             rows, self.held = self.held, None
             self._load_rewritten(rows, exact=True)
         return self._duck
 
     def one(self, sql: str) -> Any:
+        """The first row of a query's result."""
         return self.duck.execute(sql).fetchall()[0]
 
     @property
@@ -88,17 +91,18 @@ class Builder:
 
     def _has_blank_row(self) -> bool:
         whole = rf"regexp_full_match(concat({', '.join(self.fields)}), '[\pZ\pC]*')"
+        # A blank row cannot start with a visible ASCII character. That cheap test spares most rows the pattern.
         quick = "(c0 IS NULL OR c0 < '!' OR c0 > '~')"
         return bool(self.one(f"SELECT count(*) FROM {TABLE} WHERE {quick} AND {whole}")[0])
 
     def load_rows(self, rows: Iterable[Row], exact: bool = False) -> None:
         """Load any rows, by way of a file in the one form that DuckDB is sure to read exactly.
 
-        An empty text becomes NULL, unless `exact`.
+        Rows that come to less than `hold_below_chars` are held instead. An empty text becomes NULL, unless `exact`.
         """
         first: list[Row] = []
         rest, size, self.held = iter(rows), 0, None
-        while size < self.holds_chars:
+        while size < self.hold_below_chars:
             if (row := next(rest, None)) is None:
                 self.width = max([self.width, *map(len, first)])
                 cells = first if exact else [[cell or None for cell in row] for row in first]
@@ -109,10 +113,10 @@ class Builder:
         self._load_rewritten(chain(first, rest), exact)
 
     def append_rows(self, table: str, rows: list[Row]) -> None:
-        """Add rows to another table of the draft. All have its width."""
-        own, self.width = self.width, len(rows[0])
+        """Add rows to another table in the draft's database. Each row must be as wide as that table."""
+        own_width, self.width = self.width, len(rows[0])
         self._load_rewritten(rows, exact=True, statement=f"INSERT INTO {table}")
-        self.width = own
+        self.width = own_width
 
     def _load_rewritten(self, rows: Iterable[Row], exact: bool, statement: str = _NEW_TABLE) -> None:
         rewritten, self.may_have_nul = self._folder / "rows.csv", True
@@ -122,20 +126,24 @@ class Builder:
         options = f"delim=',', header=false, new_line='\\n', null_padding={ragged}, parallel={not written.is_multiline}"
         options += f", nullstr='{NULL_CELL}', allow_quoted_nulls=false" if exact else ""
         vector_bytes = min(written.long_rows_chars, _VECTOR_ROWS * written.longest)
+        # `longest` is in characters, and UTF-8 takes up to four bytes for each.
         loaded = self._load(statement, rewritten, options, max(4 * written.longest + 16, MAX_PLAIN_LINE), vector_bytes)
         rewritten.unlink()
         if loaded != count:
             raise TabuliteError("internal_error", f"Read {count} rows but stored {loaded}. Nothing was imported.")
 
     def reserve(self, width: int, longest_line: int = MAX_PLAIN_LINE, vector_bytes: int = 0) -> None:
-        """Make the draft ready for such rows, and allow DuckDB the memory that they need."""
+        """Attach the draft if need be, and raise DuckDB's memory limit to suit rows of this size.
+
+        `vector_bytes` is the size of the `_VECTOR_ROWS` rows that DuckDB holds at once.
+        """
         if not self._megabytes:  # Only now is the width known.
             self._attach(self._duck, self.draft_file, "draft", width)
         self._megabytes = max(self._megabytes, 150 + 2 * width + 8 * (longest_line >> 20) + 4 * (vector_bytes >> 20))
         self._duck.execute(f"SET memory_limit = '{self._megabytes}MiB'")
 
     def _load(self, statement: str, file: Path, options: str, longest_line: int, vector_bytes: int) -> int:
-        """Returns the number of rows."""
+        """Run `statement`, a CREATE or INSERT, on the rows of a CSV file. Returns the number of rows."""
         self.reserve(self.width, longest_line, vector_bytes)
         columns = ", ".join(f"{name}: 'VARCHAR'" for name in self.fields)
         (count,) = self._duck.execute(
@@ -146,7 +154,7 @@ class Builder:
         ).fetchall()[0]
         return int(count)
 
-    def take(self, fields: list[str], table: str = TABLE) -> None:
+    def keep_columns(self, fields: list[str], table: str = TABLE) -> None:
         """Make these columns of `table` the whole draft."""
         chosen = ", ".join(f"{name} AS c{index}" for index, name in enumerate(fields))
         self.duck.execute(f"{_NEW_TABLE} SELECT {chosen} FROM {table}")
@@ -160,7 +168,7 @@ class Builder:
         self.duck.execute(f"ALTER TABLE {TABLE} DROP COLUMN c{self.width}")
 
     def settle(self) -> None:
-        """End the changes to the draft. Until they are on disk, they crowd the memory that its readers need."""
+        """Write the finished draft to disk. Until then its changes take up memory that queries on it need."""
         self.duck.execute("CHECKPOINT draft; RESET force_compression")
 
     def write_copy(self, duck: duckdb.DuckDBPyConnection, casts: dict[int, Cast], varied: Container[int] = ()) -> None:
@@ -179,13 +187,16 @@ class Builder:
         duck.execute(f"INSERT INTO {COPY} SELECT {', '.join(values)} FROM {TABLE}; CHECKPOINT built")
 
     def close_copy(self, signature: str) -> Path:
-        """Sign the copy with a view of that name. Returns its file, which from now on never changes."""
+        """Finish the copy and return its file, which from now on never changes.
+
+        An empty view named `signature` records which table the copy belongs to.
+        """
         self.duck.execute(f"CREATE VIEW built.{signature} AS SELECT 1; CHECKPOINT built; DETACH built")
         return self._copy
 
     @staticmethod
     def _attach(duck: duckdb.DuckDBPyConnection, file: Path, name: str, width: int) -> None:
-        # A group of rows is held in memory whole, so wide tables get shorter ones.
+        # A row group is held in memory whole, so wide tables get shorter ones. 60 vectors is DuckDB's default.
         group_rows = _VECTOR_ROWS * max(2, min(60, 1200 // width))
         # A half-built file is thrown away, so it needs no log.
         options = f"ROW_GROUP_SIZE {group_rows}, RECOVERY_MODE no_wal_writes"

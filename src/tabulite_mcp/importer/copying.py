@@ -1,4 +1,4 @@
-"""From the settled draft to the columnar copy and the profile, which share their work."""
+"""Writing the columnar copy and profiling the table. They go together, since the profile reads the copy's casts."""
 
 from itertools import islice
 
@@ -18,13 +18,15 @@ _MAX_PRECOMPUTED = 200  # Later columns are cast when queried.
 def copy_and_profile(
     builder: Builder, duck: DuckDBPyConnection, names: list[str], delimiter: str | None
 ) -> list[Column]:
+    """Write the copy with the casts that a sample suggests, then profile every row. Returns the columns' profiles."""
     profiler = Profiler(duck, TABLE, [(name, sql_name(name)) for name in names])
     guessed = dict(islice(profiler.guesses().items(), _MAX_PRECOMPUTED))
     builder.write_copy(duck, guessed, profiler.varied())
     columns = profiler.profile(COPY, guessed, delimiter, builder.may_have_nul)
     for column in islice((column for column in columns if column.recommended), _MAX_PRECOMPUTED):
         column.precomputed = True
-    if not (wanted := precomputed_casts(columns)).items() <= guessed.items():  # Rows outside the sample decided.
+    wanted = precomputed_casts(columns)
+    if not wanted.items() <= guessed.items():  # The sample missed a cast, so the copy is written again.
         builder.write_copy(duck, wanted, profiler.varied())
     return columns
 
@@ -36,8 +38,10 @@ def install_copy(builder: Builder, workspace: Workspace, table_id: str) -> None:
 
 
 def precomputed_casts(columns: list[Column]) -> dict[int, Cast]:
+    """The casts whose values the columnar copy stores, by column index."""
     return {column.index: column.recommended for column in columns if column.precomputed and column.recommended}
 
 
 def varied_columns(builder: Builder, columns: list[Column]) -> set[int]:
+    """The indexes of the columns that hardly repeat a value, and so are stored uncompressed."""
     return Profiler(builder.duck, TABLE, [(column.name, column.sql_name) for column in columns]).varied()

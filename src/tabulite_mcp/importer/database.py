@@ -22,8 +22,8 @@ def stage(workspace: Workspace, builder: Builder, names: list[str], text_bytes: 
         db.execute(f"CREATE TABLE {staging} ({', '.join(f'{identifier(name)} TEXT' for name in names)})")
     fields = ", ".join(f"c{index} AS {identifier(name)}" for index, name in enumerate(names))
     end = builder.one(f"SELECT coalesce(max(rowid) + 1, 0) FROM {TABLE}")[0]
-    # In parts, since DuckDB hands over a million rows at once however long they are. Nobody sees a staging
-    # table, so each part is committed, which keeps the log short too.
+    # Copy in parts of about `_PART_BYTES`, since DuckDB hands over a million rows at once however long they are.
+    # Callers cannot see a staging table, so each part is committed, which also keeps the WAL short.
     part_rows = max(_PART_BYTES // (text_bytes // max(end, 1) + 4 * len(names)), 1)
     with (
         adbc_driver_sqlite.dbapi.connect(str(workspace.database), autocommit=True) as adbc,

@@ -33,12 +33,18 @@ class Target:
     def reusable(
         self, listing: Listing, path: str, equal: list[Table], state_of: Callable[[Table], SourceState]
     ) -> tuple[Table, bool] | None:
-        """Which of the tables with `equal` content serves for `path`, and whether it takes that path as its own."""
+        """An existing table that makes this import needless, or None.
+
+        `equal` is the tables with the same content and read options. The flag that is returned with the table says
+        whether to record `path` as its source from now on.
+        """
         named = [table for table in equal if fold_name(table.name) == self.name]
         if self.replace and (self.is_explicit or self.name in listing.names):
             return (named[0], True) if named else None
+        # Prefer a table from this very path, then one with the wanted name.
         for table in sorted(equal, key=lambda table: (table.entry.path != path, table not in named)):
-            # A table whose own file has changed would answer for this one with a warning about the other.
+            # Do not reuse a table whose own file has changed: its queries would warn about a file that the caller
+            # never named.
             state = "same" if table.entry.path == path else state_of(table)
             if state in ("same", "gone"):
                 return table, state == "gone"

@@ -1,4 +1,4 @@
-"""Read options outlive their call: a table that is replaced from the same path is read as it was before."""
+"""Remembering read options: a table that is replaced from the same path is read as it was before."""
 
 from dataclasses import asdict
 from typing import Any
@@ -14,15 +14,18 @@ def given(options: ReadOptions) -> dict[str, Any]:
 
 
 def kept_from(table: Table, options: ReadOptions, config: Config) -> dict[str, Any]:
-    """The options given for `table` that a call with `options` leaves open. Another sheet starts afresh."""
+    """The options that `table` was imported with and that `options` do not set. None carry over to another sheet."""
     if options.sheet is not None and options.sheet.casefold() != (table.sheet or "").casefold():
         return {}
-    earlier = _deduced(table, config) if table.record.given is None else table.record.given
+    earlier = _probably_given(table, config) if table.record.given is None else table.record.given
     return {name: value for name, value in earlier.items() if getattr(options, name) is None}
 
 
-def _deduced(table: Table, config: Config) -> dict[str, Any]:
-    """An older record says how its file was read, but not what was given. These two hold for the next file too."""
+def _probably_given(table: Table, config: Config) -> dict[str, Any]:
+    """Work out the caller's options from an older record, which only says how the file was read in the end.
+
+    Only `header=false` and custom null markers are carried over, since those hold for the next file too.
+    """
     resolved = table.record.options
     deduced: dict[str, Any] = {"header": False} if resolved.get("header") is False else {}
     if set(resolved["null_markers"]) != set(config.null_markers) - {""}:

@@ -1,4 +1,4 @@
-"""From a file to a columnar text table, with a receipt for every record."""
+"""Loading a file into the builder's draft, and counting what became of each of its records."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -29,25 +29,31 @@ _REPORTED_ROWS = 50_000
 
 @dataclass
 class Loaded:
+    """What is known about a table once its rows are in the draft."""
+
     names: list[str]
-    options: dict[str, Any]
-    receipt: dict[str, Any]
-    warnings: list[Notice]
-    cautions: list[Notice]
+    options: dict[str, Any]  # The read options as they turned out, given or guessed.
+    receipt: dict[str, Any]  # How many records were read, and how many were data, header, blank or set aside.
+    warnings: list[Notice]  # Reported by the import.
+    cautions: list[Notice]  # Also repeated by every query on the table.
     delimiter: str | None  # The file's own, which tells the profiler what decimal mark to expect.
-    text_bytes: int | None = None  # Where the file's size does not tell.
+    text_bytes: int | None = None  # The size of all cells. None for a plain text file, whose own size will do.
 
 
 def load_text(
     builder: Builder, file: Path, layout: Layout, options: ReadOptions, markers: list[str], report: Report
 ) -> Loaded:
+    """Load a delimited file whose layout is known, and turn its null markers into NULL."""
     loaded = _load_delimited(builder, Text(file, layout), options.skip_footer, report)
     clear_markers(builder, loaded, markers, keep_codes=options.null_markers is None)
     return loaded
 
 
 def load_opened(builder: Builder, opened: Opened, skip_footer: int | None, keep_empty: bool, report: Report) -> Loaded:
-    """With `keep_empty`, a format that has NULL keeps the empty text apart from it."""
+    """Load a table of any format, leaving its null markers for `clear_markers`.
+
+    With `keep_empty`, empty text stays distinct from NULL in the formats that have both.
+    """
     if isinstance(opened.table, Text):
         loaded = _load_delimited(builder, opened.table, skip_footer, report)
     else:
@@ -58,6 +64,7 @@ def load_opened(builder: Builder, opened: Opened, skip_footer: int | None, keep_
 
 
 def clear_markers(builder: Builder, loaded: Loaded, markers: list[str], keep_codes: bool) -> None:
+    """Turn null markers into NULL, and record that in `loaded`. See `apply_markers` for `keep_codes`."""
     nulls = apply_markers(builder, markers, keep_codes)
     for index, count in nulls.kept.items():
         message = (
@@ -82,7 +89,7 @@ def _load_records(builder: Builder, records: Records, keep_empty: bool, report: 
     builder.load_rows(reported(), exact=keep_empty)
     kept = records.kept()
     if len(kept) < builder.width:
-        builder.take([f"c{index}" for index in kept])
+        builder.keep_columns([f"c{index}" for index in kept])
     names, renamed = column_names([records.names[index] for index in kept], len(kept))
     count = builder.row_count()
     receipt = {"records": count, "data": count, "header": 0, "blank": 0, "set_aside": 0}
@@ -104,14 +111,14 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
         warnings += kept_apostrophes(chain(account.header, maybe_escaped_cells(builder)))
 
     if skip_footer is None:
-        cautions += _settle_totals(builder, account, layout.dialect.delimiter)
+        cautions += _set_aside_totals(builder, account, layout.dialect.delimiter)
     if skip_footer != 0:
         cautions += subtotal_caution(builder, names, layout.dialect.delimiter)
     repeats = _drop_repeated_headers(builder, account.header)
     if repeats:
         message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
         warnings.append(Notice(code="title_rows", message=message))
-    of_footer, of_rows = remarks(account, names, announce_footer=skip_footer is None)
+    footer_warnings, row_cautions = remarks(account, names, announce_footer=skip_footer is None)
 
     counts = {
         "data": builder.row_count(),
@@ -122,11 +129,16 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
     records = layout.titles + layout.blanks + layout.has_header + account.records
     resolved = text.options() | {"skip_footer": len(account.footer)}
     delimiter = None if text.is_sheet else layout.dialect.delimiter
-    return Loaded(names, resolved, {"records": records, **counts}, warnings + of_footer, cautions + of_rows, delimiter)
+    return Loaded(
+        names, resolved, {"records": records, **counts}, warnings + footer_warnings, cautions + row_cautions, delimiter
+    )
 
 
 def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None, report: Report) -> Account:
-    account = plain_account(file, layout, skip_footer, report) if file.stat().st_size >= builder.holds_chars else None
+    """Load the rows: directly with DuckDB if the file is plain, and otherwise with the general reader."""
+    account = (
+        plain_account(file, layout, skip_footer, report) if file.stat().st_size >= builder.hold_below_chars else None
+    )
     if account and builder.load_plain(file, layout.dialect.delimiter, layout.has_header, account.records):
         return account
     account = Account.start(layout)
@@ -134,7 +146,7 @@ def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None,
     return account
 
 
-def _settle_totals(builder: Builder, account: Account, delimiter: str) -> list[Notice]:
+def _set_aside_totals(builder: Builder, account: Account, delimiter: str) -> list[Notice]:
     """Set aside the rows that are certainly totals, and caution about kept rows that may not be data."""
     messages = []
     if first := leading_total(builder, delimiter):
@@ -157,7 +169,11 @@ def _settle_totals(builder: Builder, account: Account, delimiter: str) -> list[N
 
 
 def _drop_repeated_headers(builder: Builder, header: list[str]) -> int:
-    """Only where the header stands over numbers: among words, such a row may well be data."""
+    """Delete the rows that repeat the header, and return how many there were.
+
+    This is done only if some column has digits in every other row but none in its name. In a table of words alone,
+    such a row may well be data.
+    """
     if (
         builder.width < 2
         or len(header) < builder.width

@@ -15,12 +15,18 @@ _REGIONS = ("EMEA", "APAC", "LATAM")
 
 @dataclass
 class Nulls:
+    """How many cells became NULL for each marker. Empty cells are counted under the empty string."""
+
     by_marker: Counter[str] = field(default_factory=Counter)
     kept: dict[int, int] = field(default_factory=dict)  # By column, how many `NA` stayed text.
 
 
 def apply_markers(builder: Builder, markers: list[str], keep_codes: bool) -> Nulls:
-    """With `keep_codes`, `NA` stays text where it stands among codes like it."""
+    """Set the cells that equal a marker to NULL.
+
+    With `keep_codes`, `NA` stays text in a column of codes such as DE, FR or EMEA, where it means Namibia or North
+    America.
+    """
     nulls = Nulls()
     for index, (name, counts) in enumerate(zip(builder.fields, _count_markers(builder, markers), strict=True)):
         found = {marker: count for marker, count in zip(["", *markers], counts, strict=True) if count}
@@ -55,6 +61,7 @@ def _count_markers(builder: Builder, markers: list[str]) -> list[list[int]]:
 
 
 def _holds_codes(builder: Builder, name: str, markers: list[str]) -> bool:
+    """Whether a column is mostly two-letter codes or sales regions. A `YES` shows that `NO` is not Norway."""
     values, codes, answers = builder.one(
         f"SELECT count(*), count_if(regexp_full_match({name}, '[A-Z]{{2}}') OR {name} IN ({duckdb_list(_REGIONS)})), "
         f"count_if({name} = 'YES') FROM {TABLE} WHERE {name} NOT IN ({duckdb_list(markers)})"

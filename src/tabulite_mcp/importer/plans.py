@@ -25,6 +25,8 @@ from tabulite_mcp.specs.options import ReadOptions
 
 @dataclass(frozen=True)
 class Plan:
+    """A source's hash and options, which tell whether it is imported already, and a function to load it if not."""
+
     sha256: str
     request: dict[str, Any]  # The read options, as far as they are known before the rows are read.
     load: Callable[[Builder, Path, Report], Loaded]  # Takes a scratch folder.
@@ -40,7 +42,7 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
     exports = {name: export for name, each in source.files if (export := fingerprints.find(each))}
 
     if not source.is_glob and formats.by_extension(path) is formats.DELIMITED:
-        # One pass over the bytes gives both the hash and the layout.
+        # One pass over the bytes gives both the hash and the evidence of the encoding.
         require_fitting(options, formats.DELIMITED)
         require_text_table(path, file)
         seen, scanned = source_stamp(source), scan(file, report)
@@ -53,22 +55,23 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
             lambda builder, _, report: load_text(builder, file, layout, options, markers, report),
         )
 
+    keep_empty = not given  # With no null markers at all, empty text is not NULL either.
+
     def load(builder: Builder, folder: Path, report: Report) -> Loaded:
         if source.is_glob:
-            loaded = _load_glob(builder, source, exports, options, folder, not given, report)
+            loaded = _load_glob(builder, source, exports, options, folder, keep_empty, report)
         else:
             report(0, 1, "Reading the file")
             with open_table(path, file, options, folder, export=exports.get(path)) as opened:
-                loaded = load_opened(builder, opened, options.skip_footer, not given, report)
+                loaded = load_opened(builder, opened, options.skip_footer, keep_empty, report)
         clear_markers(builder, loaded, markers, keep_codes=options.null_markers is None)
         loaded.text_bytes = builder.text_bytes()
         return loaded
 
     report(0, 1, "Hashing the file")
     request = asdict(options) | asked | {"null_markers": bool(given), "format": formats.label(path)}
-    if escaped := [
-        number for number, (name, _) in enumerate(source.files) if name in exports and exports[name].is_escaped
-    ]:
+    escaped = [number for number, (name, _) in enumerate(source.files) if name in exports and exports[name].is_escaped]
+    if escaped:
         request["unescaped"] = escaped
     return Plan(catalog.source_hash(source), request, load)
 
@@ -82,6 +85,7 @@ def _load_glob(
     keep_empty: bool,
     report: Report,
 ) -> Loaded:
+    """Load each file of a glob in turn, and combine their rows, receipts and warnings."""
     union, gathering = Union(source), Gathering(builder)
     receipt: Counter[str] = Counter()
     warnings: list[tuple[str, Notice]] = []
@@ -98,6 +102,7 @@ def _load_glob(
             resolved.append(part.options)
     names = union.names()
     gathering.finish()
+    # The different sets of options that the files were read with. `shared` has None where they disagree.
     distinct = [dict(items) for items in dict.fromkeys(tuple(each.items()) for each in resolved)]
     shared = {
         key: value if all(each.get(key) == value for each in distinct) else None for key, value in distinct[0].items()

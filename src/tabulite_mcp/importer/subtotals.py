@@ -11,7 +11,7 @@ from tabulite_mcp.importer.totals import MENTIONS_TOTAL, SUBTOTAL, TOTAL_WORD, a
 from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.reading.text.cells import Rows, column, row_text, usual_kind
 
-_LABEL_COLUMNS = 3
+_LABEL_COLUMNS = 3  # A subtotal's label is looked for in the first few columns only.
 _JUDGED_ROWS = 4
 _SUMMED_COLUMNS = 4
 _FIRST_ROWS = 50
@@ -19,12 +19,13 @@ _ANY_TOTAL_WORD = re.compile(TOTAL_WORD, re.IGNORECASE)
 
 
 def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list[Notice]:
+    """A caution with a WHERE clause that leaves the subtotals out, or nothing if the table has none."""
     first = fetch(builder, 0, _FIRST_ROWS)
-    worded = [index for index in range(builder.width) if usual_kind(column(first, index)) != "number"]
-    if len(worded) == builder.width or not builder.may_have(lambda row: _may_be_suspect(row, worded)):
+    text_columns = [index for index in range(builder.width) if usual_kind(column(first, index)) != "number"]
+    if len(text_columns) == builder.width or not builder.may_have(lambda row: _may_be_suspect(row, text_columns)):
         return []
-    for index, suspect in _suspects(builder, first, worded):
-        if not (rows := _subtotals(builder, suspect, index, worded)):
+    for index, suspect in _suspects(builder, first, text_columns):
+        if not (rows := _subtotals(builder, suspect, index, text_columns)):
             continue
         name, mention = sql_name(names[index]), MENTIONS_TOTAL.search(rows[0][index])
         if mention:
@@ -42,32 +43,39 @@ def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list
     return []
 
 
-def _may_be_suspect(row: Row, worded: list[int]) -> bool:
-    """True of every row that `_suspects` marks."""
+def _may_be_suspect(row: Row, text_columns: list[int]) -> bool:
+    """A quick test in Python, for held rows. It is true of every row that a condition from `_suspects` selects."""
     is_labelled = any(_ANY_TOTAL_WORD.search(cell or "") for cell in row[:_LABEL_COLUMNS])
-    return is_labelled or {row[index] for index in worded[:_LABEL_COLUMNS]} == {None}
+    return is_labelled or {row[index] for index in text_columns[:_LABEL_COLUMNS]} == {None}
 
 
-def _suspects(builder: Builder, first: Rows, worded: list[int]) -> Iterator[tuple[int, str]]:
-    """Each column that may mark subtotals, with the SQL condition for the rows that it marks."""
+def _suspects(builder: Builder, first: Rows, text_columns: list[int]) -> Iterator[tuple[int, str]]:
+    """Pairs of a column and an SQL condition that selects possible subtotals.
+
+    Those rows either have a word such as "total" in that column, or are empty in the first text columns.
+    """
     label = literal(rf"(?i)(?:^|\PL)(?:{TOTAL_WORD})(?:$|\PL)")
     for index in range(min(builder.width, _LABEL_COLUMNS)):
-        # Values that begin with a digit are mostly numbers and dates, which a quicker test rules out.
+        # ':' sorts just after '9', so the cheap first test spares most numbers and dates the pattern.
         yield index, f"(c{index} >= ':' OR contains(c{index}, ' ')) AND regexp_matches(c{index}, {label})"
-    if filled := [index for index in worded if first and first[0][index]]:
-        yield filled[0], " AND ".join(f"c{other} IS NULL" for other in worded[:_LABEL_COLUMNS])
+    if filled := [index for index in text_columns if first and first[0][index]]:
+        yield filled[0], " AND ".join(f"c{other} IS NULL" for other in text_columns[:_LABEL_COLUMNS])
 
 
-def _subtotals(builder: Builder, suspect: str, label: int, worded: list[int]) -> Rows:
-    """The first suspect rows, if they show themselves to be subtotals. A table's first and last row are not judged."""
+def _subtotals(builder: Builder, suspect: str, label: int, text_columns: list[int]) -> Rows:
+    """The first rows that meet the condition `suspect`, if they prove to be subtotals; otherwise none.
+
+    `label` is the index of the column that names them. The table's first and last rows are left to `totals.py`.
+    """
     found = builder.duck.execute(f"SELECT rowid FROM {TABLE} WHERE {suspect} ORDER BY rowid LIMIT {_JUDGED_ROWS + 1}")
     places, end = [place for (place,) in found.fetchall()], builder.row_count()
-    shown, judged, weight = [], 0, 0
+    shown, judged, evidence = [], 0, 0
     for before, place, after in zip([-1, *places], places[:_JUDGED_ROWS], [*places[1:], end], strict=False):
         if place in (0, end - 1):
             continue
         above, row, below = fetch(builder, place - 1, place + 2)
         amounts = [index for index in amounts_in(row) if re.search("[1-9]", row[index])][-_SUMMED_COLUMNS:]
+        # A subtotal may sum the rows since the previous suspect, or those up to the next. It takes at least two.
         runs = [(low, high) for low, high in ((before, place), (place, after)) if high - low > 2]
         sums = [
             row[index]
@@ -75,10 +83,10 @@ def _subtotals(builder: Builder, suspect: str, label: int, worded: list[int]) ->
             if any(sums_up(builder, index, row[index], range(low + 1, high)) for low, high in runs)
         ]
         is_labelled = bool(SUBTOTAL.search(row[label]))
-        has_gaps = any(above[index] and below[index] and not row[index] for index in {0, *worded})
+        has_gaps = any(above[index] and below[index] and not row[index] for index in {0, *text_columns})
         judged += bool(runs)
         if sums or (amounts and is_labelled and (has_gaps or row[label].lower().startswith("sub"))):
             shown.append(row)
-            # Small numbers add up by chance. A plain label, many digits or many such rows do not.
-            weight += 3 * is_labelled + has_gaps + len(re.sub("[^0-9]", "", "".join(sums)))
-    return shown if weight >= 3 and 2 * len(shown) >= judged else []
+            # Small numbers add up by chance, so more is needed: a clear label, many digits, or many such rows.
+            evidence += 3 * is_labelled + has_gaps + len(re.sub("[^0-9]", "", "".join(sums)))
+    return shown if evidence >= 3 and 2 * len(shown) >= judged else []

@@ -17,22 +17,26 @@ TOTAL_WORD = (
     r"total(?:e|es|t)|totaux|(?:sub)?totaal|somme|suma|summa|soma|razem|celkem|toplam|yhteensä|i alt|итого|всего|"
     r"合計|総計|小計|合计|总计|小计|합계|소계"
 )
-_ONLY_TOTAL = re.compile(rf"\W*(?:{TOTAL_WORD})\W*", re.IGNORECASE)
-MENTIONS_TOTAL = re.compile(rf"\b(?:{TOTAL_WORD})\b", re.IGNORECASE)
+_ONLY_TOTAL = re.compile(rf"\W*(?:{TOTAL_WORD})\W*", re.IGNORECASE)  # The whole cell: "Total", "** Sum:".
+MENTIONS_TOTAL = re.compile(rf"\b(?:{TOTAL_WORD})\b", re.IGNORECASE)  # Anywhere, even in "Total Recall".
+# "North total" or "Total for North".
 SUBTOTAL = re.compile(rf"\b(?:{TOTAL_WORD})\W*$|^total (?:for|of) ", re.IGNORECASE)
 _MEANS_ALL = re.compile(r"\W*(?:all|overall|alle|combined)\b", re.IGNORECASE)
 _SUMMARY = re.compile(r"\W*(?:average|avg|mean|median|count|min|max|minimum|maximum|durchschnitt)\W*", re.IGNORECASE)
+# Labels of a last row that is not data, although it is no sum either.
 _CLOSING = re.compile(r"\W*(?:average|avg|mean|(?:closing|ending) balance|endsaldo)\W*", re.IGNORECASE)
 
 
 class _Verdict(IntEnum):
     DATA = 0
-    DOUBT = 1
-    TOTAL = 2
+    DOUBT = 1  # Kept, with a caution.
+    TOTAL = 2  # Set aside.
 
 
 @dataclass(frozen=True)
 class Footer:
+    """The last rows of a table, as messages show them, which are totals or (unless `is_certain`) may be."""
+
     rows: list[str]
     first_rowid: int
     is_certain: bool
@@ -47,8 +51,10 @@ def find_totals(builder: Builder, delimiter: str) -> Footer | None:
         start -= 1
     if start < 1:
         return None
-    start -= start > 1 and is_rule(tail[start - 1])
+    if start > 1 and is_rule(tail[start - 1]):  # A line drawn above the totals goes with them.
+        start -= 1
     first_rowid = count - len(tail) + start
+    # Compare with ordinary rows, and not with subtotals, unless there are no others.
     labelled = [row for row in tail[:start] if any(map(SUBTOTAL.search, row[:3]))]
     above = [row for row in tail[:start] if row not in labelled] or labelled
     verdict = max(_judge(builder, row, above, range(first_rowid)) for row in tail[start:])
@@ -69,6 +75,7 @@ def leading_total(builder: Builder, delimiter: str) -> str | None:
 
 
 def fetch(builder: Builder, start: int, stop: int) -> Rows:
+    """Rows `start` to `stop` of the draft, with NULL as empty text and long cells cut short."""
     return [[(cell or "")[:200] for cell in row] for row in builder.rows(start, stop)]
 
 
@@ -83,7 +90,10 @@ def amounts_in(row: list[str]) -> list[int]:
 
 
 def _judge(builder: Builder, row: list[str], above: Rows, others: range) -> _Verdict:
-    """Weighs a row's label, its gaps and its sums. `others` are the rows that it may total."""
+    """Whether `row` is a total, going by its label, its empty cells and whether its numbers are sums.
+
+    `above` is the few rows just above it, for comparison. `others` is the rowids of all the rows that it may total.
+    """
     texts = {index: cell for index, cell in enumerate(row) if kind(cell) not in ("missing", "number")}
     labels = [cell for index, cell in texts.items() if cell not in column(above, index)]
     is_named = any(map(_ONLY_TOTAL.fullmatch, labels))
@@ -96,6 +106,7 @@ def _judge(builder: Builder, row: list[str], above: Rows, others: range) -> _Ver
     def adds_up(index: int) -> bool:
         return (is_named or bool(re.search("[1-9]", row[index]))) and sums_up(builder, index, row[index], others)
 
+    # A sum formula that was never calculated. It proves little if the row above has formulas too.
     if any(cell.upper().startswith(("=SUM(", "=SUBTOTAL(")) for cell in row):
         if not any(cell.startswith("=") for cell in above[-1]):
             return _Verdict.TOTAL if is_named or has_gaps else _Verdict.DOUBT
@@ -103,12 +114,18 @@ def _judge(builder: Builder, row: list[str], above: Rows, others: range) -> _Ver
     if is_named:
         if any(map(adds_up, amounts)):
             return _Verdict.TOTAL
-        leads = _ONLY_TOTAL.fullmatch(next(cell for cell in row if cell.strip()))
-        return _Verdict.DOUBT if has_gaps or (leads and (gaps or re.search("[0-9]", "".join(row)))) else _Verdict.DATA
+        starts_with_total = _ONLY_TOTAL.fullmatch(next(cell for cell in row if cell.strip()))
+        return (
+            _Verdict.DOUBT
+            if has_gaps or (starts_with_total and (gaps or re.search("[0-9]", "".join(row))))
+            else _Verdict.DATA
+        )
 
     is_hinted = is_mentioned or any(map(_MEANS_ALL.match, labels))
-    # Summing a whole column is costly, so a row that looks ordinary must first outweigh the rows just above.
-    suspects = [index for index in amounts if is_hinted or has_gaps or _outweighs(row[index], column(above, index))]
+    # Summing a whole column is costly, so in a row that looks ordinary only large enough numbers are tried.
+    suspects = [
+        index for index in amounts if is_hinted or has_gaps or _is_big_enough_for_sum(row[index], column(above, index))
+    ]
     matching = [index for index in suspects if len(above) > 1 and adds_up(index)]
     if not matching:
         is_labelled = any(_CLOSING.fullmatch(label) or SUBTOTAL.search(label) for label in labels)
@@ -121,11 +138,15 @@ def _judge(builder: Builder, row: list[str], above: Rows, others: range) -> _Ver
         return _Verdict.TOTAL if is_sure else _Verdict.DOUBT
     if has_gaps and not texts and (matching == amounts or len(matching) > 1) and (len(above) > 2 or 0 in gaps):
         return _Verdict.TOTAL
-    is_telling = digits >= 4 or (len(above) > 2 and matching == amounts) or (0 in gaps and not texts)
-    return _Verdict.DOUBT if is_telling else _Verdict.DATA
+    is_suspicious = digits >= 4 or (len(above) > 2 and matching == amounts) or (0 in gaps and not texts)
+    return _Verdict.DOUBT if is_suspicious else _Verdict.DATA
 
 
-def _outweighs(cell: str, above: list[str]) -> bool:
+def _is_big_enough_for_sum(cell: str, above: list[str]) -> bool:
+    """Whether `cell` is at least about the sum of the cells just `above`, as a total of the column would be.
+
+    If those are only part of the table they must all be positive, or their sum says nothing about the whole.
+    """
     for cast in FORMATTED_REALS:
         if (value := cast.read(cell)) is not None:
             values = [float(other) for other in map(cast.read, above) if other]
@@ -136,7 +157,7 @@ def _outweighs(cell: str, above: list[str]) -> bool:
 
 
 def sums_up(builder: Builder, index: int, cell: str, others: range) -> bool:
-    """Whether `cell` is the sum of its column, to the precision that it is written in."""
+    """Whether `cell` is the sum of column `index` over the rowids `others`, to the precision that it is written in."""
     tried = set()
     for cast in FORMATTED_REALS:
         value, mark = cast.read(cell), cast.decimal_mark
@@ -145,7 +166,8 @@ def sums_up(builder: Builder, index: int, cell: str, others: range) -> bool:
         tried.add(mark)
         total, size, count = _sum(builder, index, cast, others)
         decimals = len(re.findall("[0-9]", cell.partition(mark)[2])) + 2 * ("%" in cell)
-        # Each row may have been rounded after the total was taken.
+        # Allow half a unit in the last place, and more for decimals, since each row may have been rounded after the
+        # total was taken. Below, that is capped at 0.5% of the total, plus the error of adding floats.
         slack = 10.0**-decimals * (0.5 + (count**0.5 / 2 if decimals else 0))
         if count and abs(total - float(value)) <= min(slack, abs(float(value)) * 0.005) + size * count * 1e-14:
             return True

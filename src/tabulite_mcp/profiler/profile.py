@@ -13,16 +13,22 @@ from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.profiler.candidates import candidates, number_shape
 from tabulite_mcp.specs.records import Column
 
-TYPED_PERCENT = 99
+TYPED_PERCENT = 99  # A column gets a cast's type if the cast reads this share of its values.
 _SAMPLE = 1000
-_POINT, _COMMA = "1,234.56", "1.234,56"
-_EITHER_MARK = "[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*"  # One and a bit, or over a thousand.
+_POINT, _COMMA = "1,234.56", "1.234,56"  # The formats with a decimal point and with a decimal comma.
+# Matches values like 1.234, which may mean 1.234 or 1234.
+_EITHER_MARK = "[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*"
+# Matches values like 1.5 or 1.2345, whose one mark can only be a decimal mark.
 _STRAY_MARK = "[^.,]*[.,](?:[0-9]{0,2}|[0-9]{4,})[^0-9.,]*"
-_STRAY_PERCENT = 3  # Of true decimals with three places, a tenth are written shorter.
+# Up to this share of such values may be typing errors. Real three-place decimals have more of them: a tenth end in a
+# zero, which is dropped.
+_STRAY_PERCENT = 3
 
 
 @dataclass(frozen=True)
 class _Reading:
+    """What a cast makes of a whole column: how many values it reads, and the least and the greatest."""
+
     cast: Cast
     count: int
     low: Any
@@ -46,6 +52,7 @@ class Profiler:
         ).fetchall()[0]
 
         def sample(columns: list[str], among: int, condition: str = "true") -> list[Any]:
+            # `candidates` ignores values of over 400 characters, so one more is enough to tell.
             items = ", ".join(f"left({field}, 401)" for field in columns)
             scattered = f"hash(rowid) % {max(among // _SAMPLE, 1)} = 0"
             return duck.execute(f"SELECT {items} FROM {table} WHERE {condition} AND {scattered}").fetchall()
@@ -69,46 +76,51 @@ class Profiler:
 
     def profile(self, table: str, stored: dict[int, Cast], delimiter: str | None, may_have_nul: bool) -> list[Column]:
         """`table` has the same text, and the values of the `stored` casts in its typed columns."""
-        # Known without a scan. They are asked for together, since any query's cost grows with its table's width.
+        # DuckDB keeps these statistics, so they need no scan. One query fetches all, since each query on a wide table
+        # is slow.
         items = ", ".join(f"stats(c{index})" for index in range(len(self._profilers)))
         kept = self._duck.execute(f"SELECT {items} FROM {table} LIMIT 1").fetchall()
         for index, profiler in enumerate(self._profilers):
             profiler.measure(table, stored.get(index), kept[0][index] if kept else {}, may_have_nul)
         marks = {profiler.decimal_mark() for profiler in self._profilers}
         for profiler in self._profilers:
-            profiler.settle_marks(delimiter, marks)
+            profiler.choose_decimal_mark(delimiter, marks)
         return [profiler.finish() for profiler in self._profilers]
 
 
 class _ColumnProfiler:
+    """Profiles one column. Call `measure`, then `choose_decimal_mark`, then `finish`."""
+
     def __init__(self, duck: DuckDBPyConnection, column: Column, sample: list[str]) -> None:
         self._duck, self._column, self._sample = duck, column, sample
         self._shapes = set(map(number_shape, sample))
         self.is_varied = len(set(sample)) > 0.9 * len(sample)
         self._candidates = candidates(column.name, sample)
-        self._values = ""
+        self._values_sql = ""  # A subquery with the non-null text as `v`, and any stored cast's value as `stored`.
         self._stored: Cast | None = None
-        self._readings: list[_Reading] = []
+        self._readings: list[_Reading] = []  # The best first. Several mean that the column is ambiguous.
 
     def guess(self) -> Cast | None:
+        """The best candidate, if it fails on at most five of about a hundred sampled values."""
         texts = self._sample[:: len(self._sample) // 100 + 1]
         reads_most = self._candidates and sum(self._candidates[0].read(text) is None for text in texts) <= 5
         return self._candidates[0] if reads_most else None
 
-    def measure(self, table: str, stored: Cast | None, kept: dict[str, Any], may_have_nul: bool) -> None:
+    def measure(self, table: str, stored: Cast | None, stats: dict[str, Any], may_have_nul: bool) -> None:
+        """Try the candidates on every row. `stats` is DuckDB's statistics of the text column."""
         column, self._stored = self._column, stored
         typed = f", {column.typed_field} AS stored" if stored else ""
-        self._values = f"(SELECT {column.text_field} AS v{typed} FROM {table} WHERE v IS NOT NULL)"
+        self._values_sql = f"(SELECT {column.text_field} AS v{typed} FROM {table} WHERE v IS NOT NULL)"
         if column.values:
-            column.ascii = kept.get("has_unicode") is False
-            if kept.get("min_string_length") == kept.get("max_string_length"):
-                column.width = kept.get("max_string_length")
+            column.ascii = stats.get("has_unicode") is False
+            if stats.get("min_string_length") == stats.get("max_string_length"):
+                column.width = stats.get("max_string_length")
             column.has_nul = may_have_nul and self._first("contains(v, chr(0))") is not None
         self._readings = self._best_readings(self._candidates)
         if len(self._readings) == 1 and self._readings[0].cast.is_number:
-            self._readings += self._but_for_strays(self._readings[0])
+            self._readings += self._rival_despite_strays(self._readings[0])
 
-    def _read(self, cast: Cast) -> str:
+    def _value_sql(self, cast: Cast) -> str:
         return "stored" if cast == self._stored else cast.duckdb("v")
 
     def _one(self, sql: str) -> Any:
@@ -118,20 +130,24 @@ class _ColumnProfiler:
         return [text for (text,) in self._duck.execute(sql).fetchall()]
 
     def _first(self, condition: str) -> str | None:
-        return next(iter(self._texts(f"SELECT v FROM {self._values} WHERE {condition} LIMIT 1")), None)
+        """The first value that meets an SQL condition, if any does."""
+        return next(iter(self._texts(f"SELECT v FROM {self._values_sql} WHERE {condition} LIMIT 1")), None)
 
     def _reading(self, cast: Cast) -> _Reading:
-        typed = f"(SELECT {self._read(cast)} AS x FROM {self._values})"
+        typed = f"(SELECT {self._value_sql(cast)} AS x FROM {self._values_sql})"
         return _Reading(cast, *self._one(f"SELECT count(x), min(x), max(x) FROM {typed}"))
 
     def _best_readings(self, casts: list[Cast]) -> list[_Reading]:
-        """The reading that takes most values; several if they take as many, and read some differently."""
+        """The reading that takes the most values, or none if that is not over half of them.
+
+        Several are returned if they tie but disagree on some value, as day-first and month-first dates do.
+        """
         if not casts:
             return []
         leader = self._reading(casts[0])
         rivals = [cast for cast in casts[1:] if self._may_rival(leader.cast, cast)]
         if leader.count < self._column.values and len(casts) > 1:
-            rivals += self._reading_the_rest(leader.cast, [cast for cast in casts[1:] if cast not in rivals])
+            rivals += self._casts_reading_more(leader.cast, [cast for cast in casts[1:] if cast not in rivals])
         readings = [leader, *map(self._reading, sorted(rivals, key=casts.index))]
         most = max(reading.count for reading in readings)
         if most * 2 <= self._column.values:
@@ -149,32 +165,38 @@ class _ColumnProfiler:
         texts = set(self._sample) if leader.is_date else self._shapes
         if any(other.read(text) is None and leader.read(text) is not None for text in texts):
             return False
-        # Day-first and month-first may part only on rows outside the sample.
+        # Day-first and month-first may disagree only on rows outside the sample, so dates always stay rivals.
         return leader.is_date or any(leader.read(text) not in (None, other.read(text)) for text in texts)
 
-    def _reading_the_rest(self, leader: Cast, others: list[Cast]) -> list[Cast]:
+    def _casts_reading_more(self, leader: Cast, others: list[Cast]) -> list[Cast]:
         """Those of `others` that read some value that `leader` does not."""
         if not others:
             return []
-        rest = f"(SELECT DISTINCT v FROM {self._values} WHERE {self._read(leader)} IS NULL)"
+        rest = f"(SELECT DISTINCT v FROM {self._values_sql} WHERE {self._value_sql(leader)} IS NULL)"
         counts = ", ".join(f"count({cast.duckdb('v')})" for cast in others)
         found = self._one(f"SELECT {counts} FROM {rest}")
         return [cast for cast, count in zip(others, found, strict=True) if count]
 
     def _is_alternative(self, first: _Reading, second: _Reading) -> bool:
+        """Whether `second` is a plausible reading that disagrees with `first`. Records such a value as the example."""
         if first.cast.is_date != second.cast.is_date:
             return False
         if (second.cast.format or "").startswith("%y"):
-            # Any dd/mm/yy is also some yy/mm/dd. That reading counts when it is the one with fewer years.
+            # Any dd/mm/yy can also be read as yy/mm/dd. Believe the latter only if it spans fewer years, or as many
+            # and is written with dashes.
             years = [reading.high.year - reading.low.year for reading in (first, second)]
             if years[1] > years[0] or (years[1] == years[0] and "%y-" not in str(second.cast.format)):
                 return False
-        differing = self._first(f"{self._read(first.cast)} <> {self._read(second.cast)}")
+        differing = self._first(f"{self._value_sql(first.cast)} <> {self._value_sql(second.cast)}")
         self._column.example = differing or self._column.example
         return differing is not None
 
-    def _but_for_strays(self, best: _Reading) -> list[_Reading]:
-        """The reading by the other decimal mark, if all that rules it out is the odd `1,5` among many `1,234`."""
+    def _rival_despite_strays(self, best: _Reading) -> list[_Reading]:
+        """The reading with the other decimal mark, if only a few stray values rule it out; otherwise none.
+
+        One `1,5` among many values like `1,234` may be a typing error, and does not prove that the comma is a decimal
+        mark.
+        """
         either = list(filter(re.compile(_EITHER_MARK).fullmatch, self._sample))
         if len(either) < 5 or sum("." in text or "," in text for text in self._sample) > 1.2 * len(either):
             return []
@@ -183,8 +205,8 @@ class _ColumnProfiler:
         rival = next((cast for cast in rivals if cast.is_number), None)
         marked, open_to_both, strays = self._one(
             f"SELECT count(*), count_if(regexp_full_match(v, '{_EITHER_MARK}')), "
-            f"count_if(regexp_full_match(v, '{_STRAY_MARK}')) FROM {self._values} "
-            f"WHERE (contains(v, '.') OR contains(v, ',')) AND {self._read(best.cast)} IS NOT NULL"
+            f"count_if(regexp_full_match(v, '{_STRAY_MARK}')) FROM {self._values_sql} "
+            f"WHERE (contains(v, '.') OR contains(v, ',')) AND {self._value_sql(best.cast)} IS NOT NULL"
         )
         if not (rival and strays) or marked > open_to_both + strays or strays > max(1, marked * _STRAY_PERCENT / 100):
             return []
@@ -198,14 +220,18 @@ class _ColumnProfiler:
             return mark if any(mark in text for text in self._sample) else None
         return None
 
-    def settle_marks(self, delimiter: str | None, marks: set[str | None]) -> None:
-        """Choose between the two readings of `12.345` or `12,345`, unless the file gives cause for doubt."""
+    def choose_decimal_mark(self, delimiter: str | None, marks: set[str | None]) -> None:
+        """Choose between the two readings of `12.345` or `12,345`, or keep both if the file gives cause for doubt.
+
+        `marks` is the decimal marks that the file's unambiguous columns use. A decimal point is the default.
+        """
         if len(self._readings) < 2 or not self._readings[0].cast.is_number:
             return
         best, by_mark = self._readings[0], {reading.mark: reading for reading in reversed(self._readings)}
         leads = best.count > self._readings[1].count
         if "." in (self._column.example or ""):
-            # 1.800 beside 536: decimals would be written 1.8 and 536, or 1.800 and 536.000.
+            # 1.800 beside 536 suggests that the point groups thousands. Decimals would be written 1.8 and 536, or
+            # 1.800 and 536.000.
             endings = Counter("whole" if "." not in text else text.strip()[-1] for text in self._sample)
             doubt = bool(endings["whole"] and endings["0"])
         else:
@@ -223,6 +249,7 @@ class _ColumnProfiler:
             self._readings = sorted(both, key=lambda reading: -reading.count)
 
     def finish(self) -> Column:
+        """Fill in the column's profile from the readings that are left, and return it."""
         column = self._column
         if not self._readings:
             return column
@@ -234,10 +261,10 @@ class _ColumnProfiler:
             return column
         column.casts = [reading.cast for reading in self._readings]
         if not column.is_ambiguous:
-            telling = sorted(self._sample, key=lambda text: -len(text.strip("0123456789")))
-            column.example = next((text for text in telling if cast.read(text) is not None), None)
+            most_formatted = sorted(self._sample, key=lambda text: -len(text.strip("0123456789")))
+            column.example = next((text for text in most_formatted if cast.read(text) is not None), None)
         if column.unread:
-            unread = f"SELECT v FROM {self._values} WHERE {self._read(cast)} IS NULL"
+            unread = f"SELECT v FROM {self._values_sql} WHERE {self._value_sql(cast)} IS NULL"
             found = self._texts(f"{unread} GROUP BY v ORDER BY count(*) DESC, v LIMIT 5")
             column.unread_examples = [shorten(text) for text in found]
         if cast.is_number:
@@ -250,23 +277,30 @@ class _ColumnProfiler:
         return column
 
     def _holds_codes(self, reading: _Reading) -> bool:
-        """Whether the digits name things: leading zeros, a phone's plus, or more than 64 bits."""
+        """Whether the values are identifiers and not amounts: leading zeros, a phone number's plus, or over 64 bits."""
         code = literal(r"[ \t]*(?:0[0-9][0-9 .,]*|\+[0-9][0-9 ]{7,})[ \t]*")
-        start = "(v >= '0' AND v < '1' OR v < '-')"  # Spares most values the pattern.
-        count = self._one(f"SELECT count(*) FROM {self._values} WHERE {start} AND regexp_full_match(v, {code})")[0]
+        # A cheap test that spares most values the pattern: they must start with 0, or sort before '-' as '+' and
+        # spaces do.
+        start = "(v >= '0' AND v < '1' OR v < '-')"
+        count = self._one(f"SELECT count(*) FROM {self._values_sql} WHERE {start} AND regexp_full_match(v, {code})")[0]
         if count and (reading.cast.type == "INTEGER" or count * 100 >= reading.count):
             return True
         if reading.cast.type == "INTEGER":
-            too_long = f"regexp_full_match(v, ' *[+-]?[0-9]{{19,}} *') AND {self._read(reading.cast)} IS NULL"
+            too_long = f"regexp_full_match(v, ' *[+-]?[0-9]{{19,}} *') AND {self._value_sql(reading.cast)} IS NULL"
             return reading.count < self._column.values and self._first(too_long) is not None
         is_huge = max(abs(reading.low), abs(reading.high)) >= 2.0**63
-        return is_huge and self._first(f"regexp_matches(v, '[.eE]') AND {self._read(reading.cast)} IS NOT NULL") is None
+        return (
+            is_huge
+            and self._first(f"regexp_matches(v, '[.eE]') AND {self._value_sql(reading.cast)} IS NOT NULL") is None
+        )
 
     def _units(self, cast: Cast) -> list[str]:
         """The currencies of a column that has several. Percentages among bare numbers count as well."""
         if cast.format is None:
             return []
         unit = f"trim(regexp_extract(v, {literal(numbers.CURRENCY + '|%')}))"
-        found = self._texts(f"SELECT DISTINCT {unit} FROM {self._values} WHERE {self._read(cast)} <> 0 ORDER BY 1")
+        found = self._texts(
+            f"SELECT DISTINCT {unit} FROM {self._values_sql} WHERE {self._value_sql(cast)} <> 0 ORDER BY 1"
+        )
         units = [unit or "none" for unit in found if unit or "%" in found]
         return units if len(units) > 1 else []

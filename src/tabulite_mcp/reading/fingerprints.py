@@ -1,8 +1,8 @@
 """Recognising our own CSV and TSV exports, wherever they have been copied.
 
 The text of a file cannot tell whether `'+47` is an escaped `+47` or the value itself. So the exporter leaves a
-fingerprint, `fingerprints/SIZE/SHA256.TIME` in the workspace, which says how the file was written. They are kept
-apart from the catalog, since no answer may depend on that.
+fingerprint, `fingerprints/SIZE/SHA256.TIME` in the workspace, which says how the file was written. Fingerprints are
+not kept in the catalog: they change how a file is read, and losing the catalog must never change an answer.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ class Fingerprints:
         (folder / f"{_sha256(file)}.{file.stat().st_mtime_ns}").write_text(json.dumps(asdict(export)), encoding="utf-8")
 
     def find(self, file: Path) -> Export | None:
-        """None for a file that is not ours, has been edited, or could be either of two different exports."""
+        """How we wrote `file`. None if it is not ours, has been edited, or could be either of two different exports."""
         folder = self._folder(file)
         if not folder.is_dir():  # So only a file with the size of an export is hashed.
             return None

@@ -18,6 +18,7 @@ _NUMBER_CASTS = [Cast("REAL"), *FORMATTED_REALS]
 
 
 def needs_escape(text: str) -> bool:
+    """Whether the text, after any apostrophes, starts like a formula. A negative number or a lone `-` does not."""
     bare = text.lstrip("'")
     if not MAY_NEED_ESCAPE.match(bare) or bare == "-":
         return False

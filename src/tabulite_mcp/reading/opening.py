@@ -17,16 +17,17 @@ from tabulite_mcp.reading.text.scan import scan
 from tabulite_mcp.specs.options import ReadOptions
 
 _PREVIEWED_BYTES = 64 << 20
-_LAYOUT = ("header", "skip_rows", "skip_footer")
+_LAYOUT_OPTIONS = ("header", "skip_rows", "skip_footer")
 # The read options that each format takes, besides `null_markers` and `sheet`.
 _OPTIONS = {
-    "csv": ("encoding", "delimiter", "quote", "escape", *_LAYOUT),
+    "csv": ("encoding", "delimiter", "quote", "escape", *_LAYOUT_OPTIONS),
     "json": ("encoding",),
     "jsonl": ("encoding",),
-    "excel": _LAYOUT,
-    "ods": _LAYOUT,
+    "excel": _LAYOUT_OPTIONS,
+    "ods": _LAYOUT_OPTIONS,
 }
-_TRUE_OF_ALL = {"header": True, "skip_rows": 0, "skip_footer": 0}
+# Values that only state what is true of JSON, Parquet and databases anyway, so they are not refused there.
+_ALWAYS_ACCEPTED = {"header": True, "skip_rows": 0, "skip_footer": 0}
 
 
 def require_readable(path: str) -> formats.Format:
@@ -38,9 +39,10 @@ def require_readable(path: str) -> formats.Format:
 
 
 def require_fitting(options: ReadOptions, kind: formats.Format) -> None:
+    """Refuse read options that do not apply to this format, such as `delimiter` for Parquet."""
     allowed = ("null_markers", *(["sheet"] if kind.sheet else []), *_OPTIONS.get(kind.name, ()))
     for name, value in asdict(options).items():
-        if value is not None and name not in allowed and value != _TRUE_OF_ALL.get(name):
+        if value is not None and name not in allowed and value != _ALWAYS_ACCEPTED.get(name):
             message = f"The option {name} does not apply to {kind.name} files. Leave it out."
             raise TabuliteError("invalid_argument", message)
 
@@ -54,9 +56,10 @@ def open_table(
     limit: int | None = None,
     export: Export | None = None,
 ) -> Iterator[Opened]:
-    """With a `limit`, text is scanned only about that far, and only the start of a file of lines is unpacked.
+    """Open the table in `file`, unpacking it into `scratch` if need be. `path` is its name, which tells the format.
 
-    `export` says how we wrote the file, if it is known as our own.
+    A `limit` is for previews: text is scanned only about that many bytes far, and only the start of a compressed CSV
+    or JSON Lines file is unpacked. `export` says how we wrote the file, if it is known as our own.
     """
     with (
         ExitStack() as cleanup,
@@ -66,6 +69,11 @@ def open_table(
 
 
 class _Opener:
+    """Unwraps a file layer by layer (compression, zip archive, workbook) until it reaches a table.
+
+    `stored_size` is the size of the user's file, against which every layer's expansion is limited.
+    """
+
     def __init__(
         self, scratch: Path | None, cleanup: ExitStack, stored_size: int, limit: int | None, export: Export | None
     ) -> None:
@@ -74,7 +82,7 @@ class _Opener:
 
     @cached_property
     def _folder(self) -> Path:
-        """Made on first use. For a small text file it would cost more than the reading."""
+        """A temporary folder, made on first use: making one costs more than reading a small text file."""
         return Path(self._cleanup.enter_context(TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)))
 
     @contextmanager
@@ -87,20 +95,21 @@ class _Opener:
             packed, file = file, self._target("expanded", name)
             decompress(packed, method.name, file, self._stored_size, self._limit_for(kind))
             if not formats.by_extension(name):
-                name += ".jsonl" if _start(file).lstrip().startswith((b"{", b"[")) else ".csv"
+                name += ".jsonl" if _first_bytes(file).lstrip().startswith((b"{", b"[")) else ".csv"
                 kind = require_readable(name)
-        with (self._member if kind is formats.ZIP else self._table)(name, file, options) as opened:
+        with (self._open_member if kind is formats.ZIP else self._open_unpacked)(name, file, options) as opened:
             yield opened
 
     def _target(self, stem: str, name: str) -> Path:
-        """Only a known extension of `name` is used, so that no archive chooses where we write."""
+        """Where to unpack `name`. Only a known extension of it is used, so that no archive chooses where we write."""
         return self._folder / (stem + (PurePosixPath(name).suffix if formats.by_extension(name) else ""))
 
     def _limit_for(self, kind: formats.Format | None) -> int | None:
+        """How many bytes to unpack, or None for all. Only formats made of lines can be previewed from their start."""
         return _PREVIEWED_BYTES if self._limit and kind and kind.name in ("csv", "jsonl") else None
 
     @contextmanager
-    def _member(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
+    def _open_member(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
         from tabulite_mcp.reading.readers import archives
 
         with archives.open_zip(file) as archive:
@@ -115,8 +124,8 @@ class _Opener:
             raise ChoiceNeeded(needed.noun, choices) from None
 
     @contextmanager
-    def _table(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
-        kind, start = require_readable(name), _start(file)
+    def _open_unpacked(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
+        kind, start = require_readable(name), _first_bytes(file)
         label = formats.label(name) or kind.name
         require_fitting(options, kind)
         if kind is formats.DELIMITED:
@@ -133,10 +142,10 @@ class _Opener:
             written = replace(options, encoding="utf-8", delimiter=",", quote='"', escape="")
             yield Opened(label, Text(text, detect_layout(text, b"", written), is_sheet=True), sheet)
         else:
-            with self._records(kind, file, start, options) as opened:
+            with self._open_records(kind, file, start, options) as opened:
                 yield opened
 
-    def _records(
+    def _open_records(
         self, kind: formats.Format, file: Path, start: bytes, options: ReadOptions
     ) -> AbstractContextManager[Opened]:
         if kind.name in ("json", "jsonl"):
@@ -152,6 +161,6 @@ class _Opener:
         return (duckdb_rows.open_duckdb if is_duckdb else sqlite_rows.open_sqlite)(file, self._folder, options.sheet)
 
 
-def _start(file: Path) -> bytes:
+def _first_bytes(file: Path) -> bytes:
     with file.open("rb") as stream:
         return stream.read(64)

@@ -16,9 +16,11 @@ _NAMED_CHOICES = 40
 
 @dataclass
 class Text:
+    """A delimited text file, and how to read it."""
+
     file: Path
     layout: Layout
-    is_sheet: bool = False  # Whether we wrote the text, so that its encoding and dialect say nothing.
+    is_sheet: bool = False  # Whether we wrote it from a sheet, so that its encoding and dialect are not the user's.
 
     @property
     def may_be_escaped(self) -> bool:
@@ -32,27 +34,35 @@ class Text:
 
 @dataclass
 class Records:
-    """`names` and `hollow` are complete when the rows run out. Earlier rows may be shorter than later ones."""
+    """Rows from a format that names its own columns: JSON, Parquet or a database.
+
+    JSON reveals its columns as it is read. So `names` and `parent_only` are complete only when the rows run out, and
+    earlier rows may be shorter than later ones.
+    """
 
     names: list[str]
     rows: Iterator[Sequence[str | None]]
     encoding: str | None = None
-    hollow: set[int] = field(default_factory=set)  # Columns that turned out to be only the parents of others.
+    # Columns to drop: `a`, if it is null in some JSON objects and the parent of `a.b` in all the others.
+    parent_only: set[int] = field(default_factory=set)
     warnings: list[Notice] = field(default_factory=list)
     declared_types: list[str] = field(default_factory=list)
-    keys: dict[str, Any] = field(default_factory=dict)
+    keys: dict[str, Any] = field(default_factory=dict)  # A database table's primary and foreign keys.
 
     def options(self) -> dict[str, Any]:
         return {"encoding": self.encoding, "delimiter": None}
 
     def kept(self) -> list[int]:
+        """The indexes of the columns to import. Call it after reading the rows."""
         if not self.names:
             raise no_rows()
-        return [index for index in range(len(self.names)) if index not in self.hollow]
+        return [index for index in range(len(self.names)) if index not in self.parent_only]
 
 
 @dataclass
 class Opened:
+    """An opened source: its format's label, its table, and which sheet, member or table of the file that is."""
+
     format: str
     table: Text | Records
     sheet: str | None = None
@@ -76,7 +86,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def choose(noun: str, names: Sequence[str], wanted: str) -> str:
-    """The one of `names` that is `wanted`, exactly or else but for case, Unicode form and outer spaces."""
+    """The one of `names` that is `wanted`. Without an exact match, ignore case, Unicode form and outer spaces."""
     exact = [name for name in names if name == wanted]
     found = exact or [
         name for name in names if composed(name.strip().casefold()) == composed(wanted.strip().casefold())

@@ -10,10 +10,12 @@ from tabulite_mcp.reading.tables import require_width
 from tabulite_mcp.security import Source
 
 FILE_COLUMN = "source_file"
-_TOLD_FILES = 3
+_FILES_NAMED_IN_WARNING = 3
 
 
 class Union:
+    """The columns of all the files of a glob, in the order in which they first appear."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._names: list[str] = []
@@ -23,7 +25,7 @@ class Union:
 
     @contextmanager
     def reading(self, path: str) -> Iterator[None]:
-        """An error names its file, and an empty file is passed over."""
+        """Wraps the reading of one file: adds its path to any error, and skips the file if it is empty."""
         try:
             yield
         except TabuliteError as error:
@@ -32,7 +34,7 @@ class Union:
             self._empty.append(path)
 
     def add(self, path: str, names: list[str]) -> list[int]:
-        """Where each of a file's columns stands in the whole. Names match in any case."""
+        """Add a file's columns, and return the position of each in the combined table. Names match in any case."""
         for name in names:
             if self._positions.setdefault(name.casefold(), len(self._names)) == len(self._names):
                 self._names.append(name)
@@ -42,30 +44,32 @@ class Union:
         return positions
 
     def names(self) -> list[str]:
-        """Those of every file, then that of the column for the file."""
+        """The combined table's column names, ending with `source_file`."""
         if not self._names:
             message = f"No file that matches '{self._source.path}' has any rows. Export them again."
             raise TabuliteError("empty_source", message)
         return column_names([*self._names, FILE_COLUMN], len(self._names) + 1)[0]
 
     def warnings(self) -> list[Notice]:
-        told = []
+        sentences = []
         short = {path: own for path, own in self._columns_of.items() if len(own) < len(self._names)}
         if short:
             lacks = "; ".join(
                 f"'{path}' lacks {examples(name for at, name in enumerate(self._names) if at not in own)}"
-                for path, own in list(short.items())[:_TOLD_FILES]
+                for path, own in list(short.items())[:_FILES_NAMED_IN_WARNING]
             )
-            told.append(
+            sentences.append(
                 f"The columns differ in {counted(len(short), 'file')}, whose rows hold NULL in the rest: {lacks}. "
                 "If a column was only renamed, read both with COALESCE."
             )
         for paths, reason in ((self._empty, "with no rows"), (self._source.ignored, "in no readable format")):
             if paths:
-                told.append(f"Left out {counted(len(paths), 'file')} {reason}: {examples(paths)}.")
+                sentences.append(f"Left out {counted(len(paths), 'file')} {reason}: {examples(paths)}.")
         if links := self._source.links:
-            told.append(f"Did not follow the links to folders {examples(links)}. Copy their files in if they belong.")
-        return [Notice(code="uneven_files", message=" ".join(told))] if told else []
+            sentences.append(
+                f"Did not follow the links to folders {examples(links)}. Copy their files in if they belong."
+            )
+        return [Notice(code="uneven_files", message=" ".join(sentences))] if sentences else []
 
 
 def by_file(found: Iterable[tuple[str, Notice]]) -> list[Notice]:
@@ -73,10 +77,10 @@ def by_file(found: Iterable[tuple[str, Notice]]) -> list[Notice]:
     by_code: dict[str, list[tuple[str, Notice]]] = {}
     for path, notice in found:
         by_code.setdefault(notice["code"], []).append((path, notice))
-    told = []
+    notices = []
     for same in by_code.values():
-        for path, notice in same[:_TOLD_FILES]:
-            told.append(Notice(code=notice["code"], message=f"In '{path}': {notice['message']}"))
-        if rest := dict.fromkeys(path for path, _ in same[_TOLD_FILES:]):
-            told[-1]["message"] += f" Likewise in {counted(len(rest), 'more file')}, such as {examples(rest)}."
-    return told
+        for path, notice in same[:_FILES_NAMED_IN_WARNING]:
+            notices.append(Notice(code=notice["code"], message=f"In '{path}': {notice['message']}"))
+        if rest := dict.fromkeys(path for path, _ in same[_FILES_NAMED_IN_WARNING:]):
+            notices[-1]["message"] += f" Likewise in {counted(len(rest), 'more file')}, such as {examples(rest)}."
+    return notices

@@ -35,7 +35,8 @@ _DECODERS: dict[str, Callable[[], Any]] = {
 _FAULTS = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, UnicodeError)
 
 
-def require_modest(packed: int, unpacked: int, most: int = MAX_EXPANDED_BYTES) -> None:
+def require_safe_expansion(packed: int, unpacked: int, most: int = MAX_EXPANDED_BYTES) -> None:
+    """Refuse a decompression bomb: `packed` bytes that expand too many times over, or to more than `most`."""
     if unpacked > min(max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed), most):
         raise TabuliteError(
             "limit_exceeded",
@@ -47,18 +48,22 @@ def require_modest(packed: int, unpacked: int, most: int = MAX_EXPANDED_BYTES) -
 
 @contextmanager
 def _unpacking(what: str) -> Iterator[None]:
+    """Report a decoder's errors as a damaged file. Errors of the system, such as a full disk, pass through."""
     try:
         yield
     except _FAULTS as error:
         raise damaged(what, error) from None
     except OSError as error:
-        if error.errno not in (None, errno.EINVAL):  # Decoders give no number, and a bad offset gives this one.
+        if error.errno not in (None, errno.EINVAL):  # Decoders set no errno, and a bad offset in a zip gives EINVAL.
             raise
         raise damaged(what, error) from None
 
 
 def _copy(blocks: Iterator[bytes], target: Path, limit: int | None, check: Callable[[int], None]) -> None:
-    """With a `limit`, only about that many bytes are copied, up to the end of a line."""
+    """Write `blocks` to `target`, calling `check` with the size that each will bring it to.
+
+    With a `limit`, only about that many bytes are copied, up to the end of a line.
+    """
     with target.open("wb") as out:
         for block in blocks:
             check(out.tell() + len(block))
@@ -74,7 +79,10 @@ def _blocks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
 
 
 def _decoded(packed: IO[bytes], method: str) -> Iterator[bytes]:
-    """Every stream in the file. `bz2.open` and `lzma.open` would take a damaged later one for the file's end."""
+    """The decompressed blocks of a file, which may hold several streams end to end.
+
+    `bz2.open` and `lzma.open` are not used, since they take a damaged later stream for the end of the file.
+    """
     if method == "gzip":
         with gzip.open(packed) as stream:
             yield from _blocks(stream)
@@ -93,10 +101,13 @@ def _decoded(packed: IO[bytes], method: str) -> Iterator[bytes]:
 
 
 def decompress(file: Path, method: str, target: Path, stored_size: int, limit: int | None) -> None:
-    """`stored_size` is that of the user's file, which may be an archive around this one."""
+    """Decompress `file` into `target`. `stored_size` is the size of the user's file, which may be a zip around it."""
     with file.open("rb") as packed, _unpacking(f"compressed with {method}"):
         _copy(
-            _decoded(packed, method), target, limit, lambda size: require_modest(min(packed.tell(), stored_size), size)
+            _decoded(packed, method),
+            target,
+            limit,
+            lambda size: require_safe_expansion(min(packed.tell(), stored_size), size),
         )
 
 
@@ -126,9 +137,11 @@ def choose_member(archive: zipfile.ZipFile, sheet: str | None) -> tuple[zipfile.
     for info, name in zip(members, names, strict=True):
         if sheet.startswith(name + "/"):
             return info, sheet[len(name) + 1 :]
+    # `sales.csv` may stand for `2025/sales.csv`, if only one folder has it.
     in_folders = [name for name in names if name.endswith("/" + sheet)]
     if len(in_folders) == 1 and sheet not in names:
         sheet = in_folders[0]
+    # If the only member has sheets of its own, `sheet` may name one of those directly.
     only = formats.of_file(names[0]) if len(members) == 1 else None
     if only and only.sheet and sheet.casefold() != names[0].casefold():
         return members[0], sheet
@@ -145,6 +158,6 @@ def extract(archive: zipfile.ZipFile, info: zipfile.ZipInfo, target: Path, store
         message = f"'{info.filename}' is protected by a password. Unpack it, and import that file."
         raise TabuliteError("source_unreadable", message)
     # `zipfile` stops at the declared size, so a member cannot give more than is checked here.
-    require_modest(min(info.compress_size, stored_size), info.file_size)
+    require_safe_expansion(min(info.compress_size, stored_size), info.file_size)
     with archive.open(info) as stream:
         _copy(_blocks(stream), target, limit, lambda size: None)

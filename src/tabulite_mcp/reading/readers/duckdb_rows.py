@@ -32,6 +32,7 @@ def _connected(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
 
 @contextmanager
 def _blaming_the_file(what: str) -> Iterator[None]:
+    """Report DuckDB's errors as a damaged file, except for a lack of memory or disk, or a locked database."""
     try:
         yield
     except duckdb.OutOfMemoryException:
@@ -42,16 +43,19 @@ def _blaming_the_file(what: str) -> Iterator[None]:
         if re.search("set lock|used by another process", str(error)):
             message = "Another program has the database open for writing. Close it, or import a copy."
             raise TabuliteError("source_unreadable", message) from None
-        raise damaged(what, re.sub(r"""["'](?:/|\w:\\)[^"']*["']""", "this", str(error).partition("\n")[0])) from None
+        first_line = str(error).partition("\n")[0]
+        without_paths = re.sub(r"""["'](?:/|\w:\\)[^"']*["']""", "this", first_line)
+        raise damaged(what, without_paths) from None
 
 
-def _nameable(file: Path, folder: Path) -> str:
+def _path_for_duckdb(file: Path, folder: Path) -> str:
+    """The file's path, or that of a copy in `folder` if DuckDB cannot spell the original's."""
     return str(file if duckdb_can_name(file) else shutil.copyfile(file, folder / "named"))
 
 
 @contextmanager
 def open_parquet(file: Path, folder: Path) -> Iterator[Opened]:
-    path = duckdb_path(_nameable(file, folder))
+    path = duckdb_path(_path_for_duckdb(file, folder))
     with _connected(folder) as duck:
         with _blaming_the_file(_PARQUET):
             too_long = f"SELECT name FROM parquet_schema({path}) WHERE precision > {_MAX_DECIMAL_DIGITS}"
@@ -69,7 +73,7 @@ def open_parquet(file: Path, folder: Path) -> Iterator[Opened]:
 def open_duckdb(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]:
     with _connected(folder) as duck:
         with _blaming_the_file(_DATABASE):
-            duck.execute(f"ATTACH {literal(_nameable(file, folder))} AS source (READ_ONLY, TYPE duckdb)")
+            duck.execute(f"ATTACH {literal(_path_for_duckdb(file, folder))} AS source (READ_ONLY, TYPE duckdb)")
             duck.execute("SET enable_external_access = false")
             schemas, relations = _schemas(duck)
             schema = choose_table(schemas, sheet)
@@ -79,6 +83,8 @@ def open_duckdb(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]
 
 
 def _schemas(duck: duckdb.DuckDBPyConnection) -> tuple[list[Schema], dict[str, str]]:
+    """The attached database's tables, and by each one's name the SQL that refers to it."""
+
     def listed(fields: str, function: str, order: str) -> list[Any]:
         sql = f"SELECT table_oid, {fields} FROM {function}() WHERE database_name = 'source' ORDER BY {order}"
         return duck.execute(sql).fetchall()
@@ -115,6 +121,7 @@ def _records(duck: duckdb.DuckDBPyConnection, relation: str, what: str) -> Recor
             size = 1
             while batch := duck.fetchmany(size):
                 yield from batch
+                # Batches double in size, but stay small while rows are long.
                 last = sum(map(len, filter(None, batch[-1])))
                 size = max(1, min(2 * size, _BATCH_ROWS, _BATCH_CHARS // (last + 1)))
 

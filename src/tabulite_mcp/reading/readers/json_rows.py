@@ -22,7 +22,7 @@ _MAX_NOTED_KEYS = 1000
 def open_json(file: Path, label: str, encoding: str | None, sheet: str | None) -> Iterator[Opened]:
     with file.open("rb") as start:
         encoding = choose_encoding(b"", encoding or json.detect_encoding(start.read(4)))
-    arrays, others = _survey(file, encoding) if label == "json" else ([], [])
+    arrays, others = _classify_keys(file, encoding) if label == "json" else ([], [])
     if sheet is not None:
         sheet = choose("array", arrays, sheet)
     elif len(arrays) > 1:
@@ -32,7 +32,7 @@ def open_json(file: Path, label: str, encoding: str | None, sheet: str | None) -
     with open_text(file, encoding) as text:
         stream, columns = JsonStream(text), _Columns()
         values = _top_values(stream) if sheet is None else _wrapped_values(stream, sheet)
-        records = Records(columns.names, columns.rows(stream, values), encoding, columns.hollow)
+        records = Records(columns.names, columns.rows(stream, values), encoding, columns.parent_only)
         if sheet is not None and others:
             message = (
                 f"The rows are the objects under '{shorten(sheet)}'. Set aside the keys beside it: "
@@ -42,7 +42,7 @@ def open_json(file: Path, label: str, encoding: str | None, sheet: str | None) -
         yield Opened(label, records, sheet)
 
 
-def _survey(file: Path, encoding: str) -> tuple[list[str], list[str]]:
+def _classify_keys(file: Path, encoding: str) -> tuple[list[str], list[str]]:
     """In a file that is one object: the keys that hold arrays of objects, and the keys that hold anything else."""
     arrays: list[str] = []
     others: list[str] = []
@@ -57,7 +57,10 @@ def _survey(file: Path, encoding: str) -> tuple[list[str], list[str]]:
 
 
 def _leaves(stream: JsonStream, prefix: str = "", depth: int = 0) -> Iterator[str]:
-    """Stops at each value within an object that is no object itself. The caller must then read it."""
+    """Walk nested objects, yielding the dotted name of each value that is not an object.
+
+    The stream then stands at that value, which the caller must read before asking for the next name.
+    """
     if depth >= MAX_JSON_DEPTH:
         raise too_deep()
     for _ in stream.items("}"):
@@ -77,6 +80,7 @@ def _skip(stream: JsonStream) -> bool:
 
 
 def _wrapped_values(stream: JsonStream, wanted: str) -> Iterator[Any]:
+    """The items of the array under the dotted key `wanted`, as in `{"data": {"rows": [...]}}`."""
     stream.peek()
     for name in _leaves(stream):
         if name == wanted and stream.peek() == "[":
@@ -86,6 +90,7 @@ def _wrapped_values(stream: JsonStream, wanted: str) -> Iterator[Any]:
 
 
 def _top_values(stream: JsonStream) -> Iterator[Any]:
+    """Each top-level value of the file, with arrays replaced by their items."""
     while char := stream.peek():
         if char == "[":
             yield from (stream.value() for _ in stream.items("]"))
@@ -94,26 +99,31 @@ def _top_values(stream: JsonStream) -> Iterator[Any]:
 
 
 def _storable(key: str) -> str:
-    """JSON can spell half a surrogate pair, which UTF-8 cannot hold. It stays an escape."""
+    """The key with any lone surrogate written as an escape. JSON allows those, but UTF-8 cannot hold them."""
     return key.encode(errors="backslashreplace").decode()
 
 
 @dataclass(slots=True)
 class _Key:
-    """A key at one place in the objects. Two that spell the same dotted name still get a column each."""
+    """A node in the tree of keys seen so far.
+
+    `{"a.b": 1}` and `{"a": {"b": 2}}` have the same dotted name, but are different nodes and get a column each.
+    """
 
     name: str
     column: int | None = None
     has_value: bool = False
-    last_row: int = -1
+    last_row: int = -1  # The last row that had this key, which reveals a repeat within one object.
     children: "dict[str, _Key]" = field(default_factory=dict)
     repeat: "_Key | None" = None  # The same key, for when one object has it again.
 
 
 class _Columns:
+    """Flattens objects into rows, adding a column whenever a new key appears."""
+
     def __init__(self) -> None:
         self.names: list[str] = []
-        self.hollow: set[int] = set()
+        self.parent_only: set[int] = set()
         self._keys: list[_Key] = []
         self._root = _Key("")
 
@@ -128,9 +138,10 @@ class _Columns:
             row: list[str | None] = [None] * len(self.names)
             self._spread(value, self._root, row, number, 1)
             yield row or [None]
-        self.hollow.update(index for index, key in enumerate(self._keys) if key.children and not key.has_value)
+        self.parent_only.update(index for index, key in enumerate(self._keys) if key.children and not key.has_value)
 
     def _spread(self, pairs: Any, parent: _Key, row: list[str | None], number: int, depth: int) -> None:
+        """Put an object's values into `row`, which is row `number`. `pairs` is the object, as (key, value) tuples."""
         if depth > MAX_JSON_DEPTH:
             raise too_deep()
         known = parent.children

@@ -15,10 +15,12 @@ from tabulite_mcp.reading.tables import damaged
 
 _BLOCK_CHARS = 1 << 18
 _NEAR_END = 32  # A token that ends or fails this near the end of a block may go on in the next.
-_CONTENT = re.compile(r"[^ \t\r\n\ufeff\x1e]")
+_CONTENT = re.compile(r"[^ \t\r\n\ufeff\x1e]")  # Skips white space, byte-order marks and record separators.
 
 
 class Number(str):
+    """A JSON number, kept as the text that it was written in."""
+
     __slots__ = ()
 
 
@@ -48,6 +50,8 @@ def json_text(value: Any, depth: int) -> str:
 
 
 class JsonStream:
+    """A cursor over JSON text, which is read from the file a block at a time."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._text, self._at = "", 0
@@ -63,6 +67,11 @@ class JsonStream:
         return found[0]
 
     def value(self) -> Any:
+        """Decode the next value and move past it.
+
+        If it may run past the text read so far, read more and decode again. A long value is only skimmed until its
+        end is found, and then decoded once.
+        """
         self.peek()
         decoder = _DECODER
         while True:
@@ -115,6 +124,7 @@ class JsonStream:
         return char
 
     def _read_more(self) -> bool:
+        """Drop the text already consumed and read more. False at the end of the file."""
         held = len(self._text) - self._at
         if held > MAX_ROW_BYTES:
             raise TabuliteError(
@@ -122,6 +132,7 @@ class JsonStream:
                 f"The JSON value at line {self.line()} is longer than the limit of {MAX_ROW_BYTES >> 20} MB for "
                 "a row. Export the records as an array of objects, or as JSON Lines.",
             )
+        # Doubling what is held keeps the retries of a long value few.
         block = self._stream.read(max(_BLOCK_CHARS, min(held, MAX_ROW_BYTES + 1 - held)))
         if block:
             self._lines_before = self.line() - 1

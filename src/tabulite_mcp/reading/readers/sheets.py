@@ -17,34 +17,38 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_WORKBOOK_BYTES
 from tabulite_mcp.common.workspace import require_space
-from tabulite_mcp.reading.readers import looks
-from tabulite_mcp.reading.readers.archives import open_zip, require_modest
+from tabulite_mcp.reading.readers import sheet_survey
+from tabulite_mcp.reading.readers.archives import open_zip, require_safe_expansion
 from tabulite_mcp.reading.tables import ChoiceNeeded, choose, damaged, no_rows
 
 _WHAT = "a workbook"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_PLAIN_DIGITS = 1e21
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_PLAIN_DIGITS = 1e21  # Whole numbers below this are written in full, without an exponent.
 
 
 def write_sheet(file: Path, sheet: str | None, target: Path, stored_size: int, skip_rows: int) -> str:
-    """Returns the sheet's name. Each of the first `skip_rows` rows is written as one line."""
+    """Write a sheet to `target` as CSV, and return the sheet's name.
+
+    Line breaks in the first `skip_rows` rows become spaces, so that skipping that many lines skips those rows.
+    """
     with ExitStack() as stack:
         stack.enter_context(_blaming_the_file())
-        look_at = _surveyor(file, stored_size, stack)
-        with file.open("rb") as stream:  # By its content: many an `.xls` is really an `.xlsx`.
+        survey_of = _surveyor(file, stored_size, stack)
+        # Given a stream, calamine goes by the content and not the extension. Many an `.xls` is really an `.xlsx`.
+        with file.open("rb") as stream:
             book = stack.enter_context(CalamineWorkbook.from_filelike(stream))
         names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-        name, look = _choose_sheet(names if sheet is None else [choose("sheet", names, sheet)], look_at)
-        look.require_modest()
-        require_modest(stored_size, look.repeated_chars, MAX_WORKBOOK_BYTES)
+        name, survey = _choose_sheet(names if sheet is None else [choose("sheet", names, sheet)], survey_of)
+        survey.require_within_cell_limit()
+        require_safe_expansion(stored_size, survey.repeated_chars, MAX_WORKBOOK_BYTES)
         cells = book.get_sheet_by_name(name)
         with target.open("w", encoding="utf-8", newline="") as out:
             writer = csv.writer(out)
             rows = cells.iter_rows() if cells.start else iter(())
             left = cells.start[1] if cells.start else 0
-            for number in range(look.rows):
+            for number in range(survey.rows):
                 row = [""] * left + [cell if type(cell) is str else _text(cell) for cell in next(rows, ())]
-                shown = look.restore(number, row)
+                shown = survey.restore(number, row)
                 writer.writerow([" ".join(cell.split()) for cell in shown] if number < skip_rows else shown)
                 if not number % 1024:
                     require_space(target.parent)
@@ -55,6 +59,7 @@ def write_sheet(file: Path, sheet: str | None, target: Path, stored_size: int, s
 
 @contextmanager
 def _blaming_the_file() -> Iterator[None]:
+    """Report the parsers' errors as a damaged or password-protected workbook."""
     try:
         yield
     except PasswordError:
@@ -71,26 +76,26 @@ def _protected() -> TabuliteError:
     return TabuliteError("source_unreadable", "The workbook is protected by a password. Save a copy without one.")
 
 
-def _surveyor(file: Path, stored_size: int, stack: ExitStack) -> Callable[[str], looks.Look]:
-    """Checks the workbook's size before anything loads it whole."""
+def _surveyor(file: Path, stored_size: int, stack: ExitStack) -> Callable[[str], sheet_survey.Survey]:
+    """A function that surveys a sheet by name. The workbook's size is checked first, before anything loads it."""
     with file.open("rb") as stream:
         start = stream.read(1 << 16)
-    if start.startswith(_OLD_EXCEL):
+    if start.startswith(_XLS_SIGNATURE):
         if "EncryptedPackage".encode("utf-16-le") in start:
             raise _protected()
-        return partial(looks.of_xls, file)
+        return partial(sheet_survey.of_xls, file)
     archive: zipfile.ZipFile = stack.enter_context(open_zip(file, _WHAT))
-    require_modest(stored_size, sum(info.file_size for info in archive.infolist()), MAX_WORKBOOK_BYTES)
+    require_safe_expansion(stored_size, sum(info.file_size for info in archive.infolist()), MAX_WORKBOOK_BYTES)
     if "content.xml" not in archive.namelist():
-        return partial(looks.of_xlsx, archive, looks.shared_lengths(archive))
-    found = looks.of_ods(archive)
-    require_modest(stored_size, sum(look.repeated_chars for look in found.values()), MAX_WORKBOOK_BYTES)
+        return partial(sheet_survey.of_xlsx, archive, sheet_survey.shared_lengths(archive))
+    found = sheet_survey.of_ods(archive)
+    require_safe_expansion(stored_size, sum(survey.repeated_chars for survey in found.values()), MAX_WORKBOOK_BYTES)
     return found.__getitem__
 
 
-def _choose_sheet(names: list[str], look_at: Callable[[str], looks.Look]) -> tuple[str, looks.Look]:
+def _choose_sheet(names: list[str], survey_of: Callable[[str], sheet_survey.Survey]) -> tuple[str, sheet_survey.Survey]:
     """The only one of `names` that is not empty."""
-    filled = ((name, look) for name in names if (look := look_at(name)).rows)
+    filled = ((name, survey) for name in names if (survey := survey_of(name)).rows)
     first = next(filled, None)
     if first is None:
         raise no_rows()
@@ -100,6 +105,7 @@ def _choose_sheet(names: list[str], look_at: Callable[[str], looks.Look]) -> tup
 
 
 def _text(value: Any) -> str:
+    """A cell as text: 3.0 gives `3`, and a duration of a day and a half gives `36:00:00`."""
     if isinstance(value, float):
         is_whole = value.is_integer() and abs(value) < _PLAIN_DIGITS
         return str(int(Decimal(repr(value)))) if is_whole else repr(value)

@@ -19,7 +19,7 @@ from tabulite_mcp.reading.tables import Opened, Records, damaged, oversized_row
 @contextmanager
 def open_sqlite(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]:
     try:
-        with closing(sqlite3.connect(_address(file, folder), uri=True)) as db:
+        with closing(sqlite3.connect(_uri_to_read(file, folder), uri=True)) as db:
             db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_ROW_BYTES)  # A longer value is not even read.
             db.text_factory = lambda raw: raw.decode("utf-8", "backslashreplace")
             db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
@@ -41,8 +41,8 @@ def open_sqlite(file: Path, folder: Path, sheet: str | None) -> Iterator[Opened]
         raise damaged("a SQLite database", error) from None
 
 
-def _address(file: Path, folder: Path) -> str:
-    """Reading a log makes SQLite write files beside it, so a database that has one is read from a copy."""
+def _uri_to_read(file: Path, folder: Path) -> str:
+    """The URI to open. A database with a WAL or journal is copied first, or SQLite would write files beside it."""
     files = with_logs(file)
     if len(files) == 1:
         return f"{sqlite_uri(file)}?mode=ro&immutable=1"
@@ -65,6 +65,7 @@ def _schema(db: sqlite3.Connection, table: str) -> Schema:
         links = db.execute('SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id, seq', [table])
         for (_, target), group in groupby(links.fetchall(), itemgetter(0, 1)):
             _, _, own, theirs = map(list, zip(*group, strict=True))
+            # A foreign key that names no columns refers to the other table's primary key.
             schema.add_foreign_key(own, target, theirs if all(theirs) else _primary_key(db, target))
     return schema
 

@@ -1,4 +1,4 @@
-"""Refusing an oversized record before `csv` has built it. That module limits a cell, but not how many there are."""
+"""Refusing an oversized record before `csv` builds it. `csv` limits the size of a cell, but not of a record."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,33 +10,40 @@ from tabulite_mcp.reading.text.layout import MOST_CELLS, too_many_columns
 from tabulite_mcp.reading.text.lines import line_blocks, row_too_long
 from tabulite_mcp.reading.text.marks import Dialect
 
-_CHECKED_CHARS = 1 << 20
+_CHARS_BETWEEN_CHECKS = 1 << 20
 
 
 def bounded_lines(stream: TextIO, dialect: Dialect, record_start: Callable[[], int]) -> Iterator[str]:
-    """`record_start` gives the line at which the reader's unfinished or next record starts."""
+    """The lines of `stream`. Raises `limit_exceeded` for a record that is too long or has too many cells.
+
+    `record_start` gives the line at which the reader's unfinished or next record starts.
+    """
 
     def blocks() -> Iterator[list[str]]:
-        count = unchecked = unfinished = start = 0
+        lines_read = unchecked_chars = record_chars = start = 0
         for block in filter(None, line_blocks(stream)):
-            count += len(block)
+            lines_read += len(block)
             yield block[:-1]
-            if len(last := block[-1]) > MOST_CELLS and record_start() == count and _too_many(dialect).match(last):
-                raise too_many_columns(last.count(dialect.delimiter) + 1, count)
+            # A line longer than a block always ends its block, so only the last line needs the test.
+            last = block[-1]
+            if len(last) > MOST_CELLS and record_start() == lines_read and _too_many_cells_pattern(dialect).match(last):
+                raise too_many_columns(last.count(dialect.delimiter) + 1, lines_read)
             yield [last]
-            unchecked += sum(map(len, block))
-            if unchecked > _CHECKED_CHARS:
+            unchecked_chars += sum(map(len, block))
+            if unchecked_chars > _CHARS_BETWEEN_CHECKS:
+                # A record that was already open at the previous check has grown by all that was read since.
                 before, start = start, record_start()
-                is_same_record = before == start and start <= count
-                unfinished = unfinished + unchecked if is_same_record else 0
-                unchecked = 0
-                if unfinished > MAX_ROW_BYTES:
+                is_same_record = before == start and start <= lines_read
+                record_chars = record_chars + unchecked_chars if is_same_record else 0
+                unchecked_chars = 0
+                if record_chars > MAX_ROW_BYTES:
                     raise row_too_long(start)
 
     return chain.from_iterable(blocks())
 
 
-def _too_many(dialect: Dialect) -> re.Pattern[str]:
+def _too_many_cells_pattern(dialect: Dialect) -> re.Pattern[str]:
+    """Matches a line that starts with `MOST_CELLS` cells. Quoted and escaped delimiters do not end a cell."""
     mark, quote, escape = map(re.escape, (dialect.delimiter, dialect.quote, dialect.escape))
     escaped = f"|{escape}." if escape else ""
     quoted = f"(?: *{quote}(?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+)?+" if quote else ""

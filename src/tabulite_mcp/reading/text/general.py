@@ -16,13 +16,15 @@ from tabulite_mcp.reading.text.layout import Layout, too_many_columns
 from tabulite_mcp.reading.text.lines import is_blank, open_text, quoting_error, records
 from tabulite_mcp.reading.text.notes import Row, Table, is_heading, may_be_note, split_notes
 
-_TAIL_ROWS = 24
-_NOTE_ROWS = 200
-_JUDGED_GAPS = 1000
+_TAIL_ROWS = 24  # The last rows that are held back, in case they are notes.
+_NOTE_ROWS = 200  # Held back instead while the latest row looks like a note.
+_JUDGED_GAPS = 1000  # After this many gaps, stop looking for the header of another table.
 _BATCH_ROWS = 200
 _BATCH_BYTES = 1 << 20
 
-_Record = tuple[int, list[str], bool]  # The line where it starts, its cells, and whether it follows a gap.
+# The line where a record starts, its cells, and whether it follows a gap: more blank lines than the file usually has
+# between rows.
+_Record = tuple[int, list[str], bool]
 
 
 @dataclass
@@ -44,20 +46,23 @@ class Tally:
 
 @dataclass
 class Account:
-    """What a reader met from the table's first row on."""
+    """What a reader found in the table: its size, the rows that it set aside, and the rows with faults.
+
+    The import's receipt and warnings are made from this.
+    """
 
     header: list[str]  # Empty when the file has none.
     width: int  # Of the header, or of the first row.
-    widest: int
+    widest: int  # The most cells in any row.
     records: int = 0  # Below the header, counted as they are parsed.
     blank: int = 0
     footer: list[str] = field(default_factory=list)  # The rows set aside below the table.
     doubtful_notes: list[str] = field(default_factory=list)  # Last rows that were kept, but may be notes.
     last_short: list[int | None] = field(default_factory=list)  # For each of the last rows, its line if it is short.
-    short: Tally = field(default_factory=Tally)
-    long: Tally = field(default_factory=Tally)
-    merged: Tally = field(default_factory=Tally)
-    headings: Tally = field(default_factory=Tally)
+    short: Tally = field(default_factory=Tally)  # Rows with too few cells.
+    long: Tally = field(default_factory=Tally)  # Rows with extra cells.
+    merged: Tally = field(default_factory=Tally)  # Rows that may be several, joined by stray quotes.
+    headings: Tally = field(default_factory=Tally)  # Rows that may be the header of another table.
 
     @classmethod
     def start(cls, layout: Layout) -> "Account":
@@ -65,7 +70,7 @@ class Account:
         return cls(layout.first_row if layout.has_header else [], width, width)
 
     def set_aside(self, last_rows: list[str]) -> None:
-        """Move the last rows that were read to the footer, where it is no fault to be short."""
+        """Move the last rows that were read to the footer, and stop counting any of them as short rows."""
         self.footer[:0] = last_rows
         self.doubtful_notes.clear()
         for line in filter(None, self.last_short[-len(last_rows) :]):
@@ -82,7 +87,8 @@ def read_rows(
     table = Table(max(extent(layout.first_row), 1), layout.kinds)
     gaps = 0
 
-    def admit(line: int, cells: list[str], after_gap: bool) -> list[str]:
+    def fit_to_width(line: int, cells: list[str], after_gap: bool) -> list[str]:
+        """Pad a short row, trim empty extra cells, and count the row's faults in `account`."""
         nonlocal gaps
         gaps += after_gap
         if after_gap and gaps <= _JUDGED_GAPS and cells != account.header and is_heading(cells, table):
@@ -108,19 +114,20 @@ def read_rows(
         hold = hold if skip_footer is None else skip_footer
         ready = max(len(held) - hold, 0)
         yield from [
-            cells if len(cells) == width and not after_gap else admit(line, cells, after_gap)
+            cells if len(cells) == width and not after_gap else fit_to_width(line, cells, after_gap)
             for line, cells, after_gap in held[:ready]
         ]
         del held[:ready]
 
     tail = [Row(*row) for row in held]
+    # With `skip_footer`, exactly that many rows were held, and all of them are the footer.
     notes, doubtful = split_notes(tail, table) if skip_footer is None else (len(tail), 0)
     kept = tail[: len(tail) - notes]
     account.footer = [row_text(row.cells, delimiter) for row in tail[len(kept) :]]
     account.doubtful_notes = [row_text(row.cells, delimiter) for row in kept[len(kept) - doubtful :]]
     account.last_short = [row.line if len(row.cells) < table.width else None for row in kept]
     for row in kept:
-        yield admit(*row)
+        yield fit_to_width(*row)
 
 
 def _record_batches(file: Path, layout: Layout, account: Account, report: Report) -> Iterator[list[_Record]]:
@@ -138,7 +145,9 @@ def _record_batches(file: Path, layout: Layout, account: Account, report: Report
                 account.blank += 1
                 blanks += 1
                 continue
-            if following > line + 1 and _swallowed_rows(cells, following - line, width, layout.dialect.delimiter):
+            if following > line + 1 and _looks_like_merged_rows(
+                cells, following - line, width, layout.dialect.delimiter
+            ):
                 account.merged.add(line)
             batch.append((line, cells, blanks > layout.spacing))
             blanks = 0
@@ -151,7 +160,7 @@ def _parse(file: Path, layout: Layout, report: Report) -> Iterator[tuple[Sequenc
     with open_text(file, layout.encoding) as stream:
         line, position, batch_rows = skipped + 1, 0, 1
         rows: Rows = []
-        source = bounded_lines(stream, layout.dialect, lambda: _starts(line, rows)[-1])
+        source = bounded_lines(stream, layout.dialect, lambda: _start_lines(line, rows)[-1])
         reader = records(islice(source, skipped, None), layout.dialect)
         try:
             for _ in islice(reader, layout.has_header + layout.is_ruled):
@@ -162,23 +171,25 @@ def _parse(file: Path, layout: Layout, report: Report) -> Iterator[tuple[Sequenc
                 if not rows:
                     return
                 end = skipped + reader.line_num + 1
-                yield range(line, end + 1) if end - line == len(rows) else _starts(line, rows), rows
+                yield range(line, end + 1) if end - line == len(rows) else _start_lines(line, rows), rows
                 line, before, position = end, position, stream.buffer.tell()
+                # Batches grow while rows are small, and go back to one row when they are large, to bound memory.
                 batch_rows = min(2 * batch_rows, _BATCH_ROWS) if position - before < _BATCH_BYTES else 1
                 if position > before:
                     report(position, size, "Reading rows")
         except csv.Error as error:
-            raise quoting_error(error, _starts(line, rows)[-1]) from None
+            raise quoting_error(error, _start_lines(line, rows)[-1]) from None
 
 
-def _starts(line: int, rows: Rows) -> list[int]:
+def _start_lines(line: int, rows: Rows) -> list[int]:
+    """The line where each of `rows` starts, then the line after the last. The first starts at `line`."""
     texts = (",".join(cells) for cells in rows)
     return list(
         accumulate((1 + text.count("\n") + text.count("\r") - text.count("\r\n") for text in texts), initial=line)
     )
 
 
-def _swallowed_rows(cells: list[str], spanned: int, width: int, delimiter: str) -> bool:
+def _looks_like_merged_rows(cells: list[str], spanned: int, width: int, delimiter: str) -> bool:
     """Whether each line of a record has a whole row's delimiters, as when two stray quotes pair up."""
     if width < 2:
         return False

@@ -28,19 +28,21 @@ _HEAD_LINES = 400
 _HEAD_CHARS = 1 << 20
 # How files that are no text at all begin, whatever they are called.
 _BINARY_STARTS = (
-    b"PK\x03\x04",
-    b"\xd0\xcf\x11\xe0",
-    b"\x1f\x8b",
-    b"\x28\xb5\x2f\xfd",
-    b"\xfd7zXZ\0",
+    b"PK\x03\x04",  # zip, xlsx, ods
+    b"\xd0\xcf\x11\xe0",  # xls
+    b"\x1f\x8b",  # gzip
+    b"\x28\xb5\x2f\xfd",  # Zstandard
+    b"\xfd7zXZ\0",  # xz
     b"%PDF-",
-    b"PAR1\x15",
+    b"PAR1\x15",  # Parquet
     b"SQLite format 3\0",
 )
 
 
 @dataclass(frozen=True)
 class Layout:
+    """How to read a text file: its encoding and dialect, and where its table starts."""
+
     encoding: str
     dialect: Dialect
     skipped_lines: int  # Lines above the table.
@@ -51,8 +53,8 @@ class Layout:
     first_row: list[str]
     spacing: int  # Blank records between any two rows; 1 in a double-spaced file.
     kinds: dict[int, str]  # Of the columns that hold numbers, dates and the like.
-    warnings: list[Notice]
-    cautions: list[Notice]
+    warnings: list[Notice]  # Reported by the import.
+    cautions: list[Notice]  # Also repeated by every query on the table.
     export: Export | None = None  # How we wrote the file, if it is known as our own.
 
     @property
@@ -90,6 +92,7 @@ def too_many_columns(count: int, line: int) -> TabuliteError:
 
 
 def detect_layout(file: Path, evidence: bytes, options: ReadOptions, export: Export | None = None) -> Layout:
+    """Guess whatever `options` leave open. `evidence` is the sample of bytes from `scan` that shows the encoding."""
     if export:
         options = _as_exported(options, export)
     encoding = choose_encoding(evidence, options.encoding)
@@ -160,7 +163,7 @@ def detect_layout(file: Path, evidence: bytes, options: ReadOptions, export: Exp
 
 
 def _as_exported(options: ReadOptions, export: Export) -> ReadOptions:
-    """What the caller leaves open need not be guessed for a file that we wrote."""
+    """Fill in the options that the caller left open with those that we wrote the file with."""
     known: dict[str, Any] = {
         "encoding": "utf-8",
         "delimiter": export.delimiter,
@@ -173,7 +176,7 @@ def _as_exported(options: ReadOptions, export: Export) -> ReadOptions:
 
 
 def _has_row_names(names: list[str], body: Rows, lines: list[str], dialect: Dialect) -> bool:
-    """R's write.table starts each row with a quoted name, for which the header has no cell."""
+    """Whether R's `write.table` wrote this: each row starts with a quoted name, for which the header has no cell."""
     return (
         bool(body and dialect.quote)
         and all(len(row) == len(names) + 1 and row[-1] for row in body)
@@ -184,7 +187,10 @@ def _has_row_names(names: list[str], body: Rows, lines: list[str], dialect: Dial
 
 
 def _read_head(file: Path, encoding: str, skip_rows: int | None) -> tuple[int, int, str | None, list[str]]:
-    """The lines skipped, the blank ones among them, a declared delimiter, and the lines that follow."""
+    """Read the lines from which the layout is guessed.
+
+    Returns how many lines were skipped, how many of those were blank, the delimiter of a `sep=` line, and the lines.
+    """
     skipped = blanks = size = content = 0
     declared, head = None, []
     with open_text(file, encoding) as stream:
@@ -196,12 +202,14 @@ def _read_head(file: Path, encoding: str, skip_rows: int | None) -> tuple[int, i
                 continue
             head.append(line)
             size += len(line)
+            # Lines of nothing but delimiters, and comments at the top, do not count towards the lines that we need.
             content += bool(line.strip(" \t\r\n,;|")) and not (content == 0 and COMMENT.match(line))
             if content >= _HEAD_LINES or (size > _HEAD_CHARS and content > 2) or size > 8 * _HEAD_CHARS:
                 break
     # Refused before parsing, which would hold millions of cells for each delimiter tried.
-    if (marks := min(max(line.count(mark) for mark in ",;\t|") for line in head or [""])) > MOST_CELLS:
-        raise too_many_columns(marks + 1, skipped + 1)
+    fewest_delimiters = min(max(line.count(mark) for mark in ",;\t|") for line in head or [""])
+    if fewest_delimiters > MOST_CELLS:
+        raise too_many_columns(fewest_delimiters + 1, skipped + 1)
     return skipped, blanks, declared, head
 
 
@@ -237,7 +245,7 @@ def _head_records(head: list[str], dialect: Dialect) -> Iterator[tuple[list[str]
 
 
 def _guessed_encoding(evidence: bytes, encoding: str) -> Notice:
-    # Each value is shown from just before its first doubtful character.
+    # Show each value from up to 20 characters before its first non-ASCII one.
     values = re.findall(r"[^\n|]{0,20}[^\0-\x7f][^\n|]*", evidence.decode(encoding, "ignore"))
     shown = examples(dict.fromkeys(value.strip(" ") for value in values), most=4, length=40)
     return Notice(

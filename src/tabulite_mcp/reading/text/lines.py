@@ -18,8 +18,9 @@ from tabulite_mcp.reading.text.marks import Dialect
 if TYPE_CHECKING:
     from _csv import Reader
 
-JUDGED_ROWS = 300
+JUDGED_ROWS = 300  # How many rows a guess at the dialect looks at.
 _BLOCK_CHARS = 1 << 16
+# Stands in for bytes that do not decode, so that their line can be found. Valid text has no lone surrogate.
 _UNDECODABLE = "\udfff"
 codecs.register_error("tabulite_mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
 csv.field_size_limit(MAX_ROW_BYTES)
@@ -48,11 +49,12 @@ def _undecodable_line(file: Path, encoding: str) -> int:
 
 
 def lines(stream: TextIO) -> Iterator[str]:
-    """The lines of `stream` without a byte-order mark. One past the size limit is never held whole."""
+    """The lines of `stream`, without a byte-order mark. A line over the size limit is refused before it is all read."""
     return chain.from_iterable(line_blocks(stream))
 
 
 def line_blocks(stream: TextIO) -> Iterator[list[str]]:
+    """The same lines in lists of about 64 KB, which is faster than checking them one at a time."""
     count = 0
     while text := stream.read(_BLOCK_CHARS) + stream.readline(MAX_ROW_BYTES + 1):
         block = io.StringIO(text if count else text.removeprefix("\ufeff"), newline="").readlines()
@@ -91,7 +93,10 @@ def first_rows(head: list[str], dialect: Dialect) -> Rows:
 
 
 def _guard_literal_escapes(source: Iterable[str], dialect: Dialect) -> Iterator[str]:
-    """`csv` drops an escape before any character, which would turn C:\\temp into C:temp."""
+    """Double each escape character that escapes nothing.
+
+    `csv` drops an escape before any character, which would turn C:\\temp into C:temp.
+    """
     special = dialect.escape + dialect.quote + dialect.delimiter
     pair = re.compile(f"{re.escape(dialect.escape)}(.?)", re.DOTALL)
 

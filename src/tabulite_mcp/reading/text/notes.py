@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from tabulite_mcp.reading.text.cells import Rows, at, filled, is_prose, is_rule, kind
 
+# How notes begin: "Source:", "Generated on …", "© 2025", "End of report", a database shell's "(42 rows)", "Total
+# rows", a Markdown fence, or the Ctrl-Z that ends a DOS file.
 _NOTE_START = re.compile(
     r"(?:(?:data )?sources?|notes?|footnotes?|disclaimer|quelle|hinweis|stand|fuente|fonte|bron)\s*[0-9]?\s*:"
     r"|(?:foot)?notes$|(?:report )?(?:generated|exported|printed|downloaded|last updated)(?::| (?:on|at|by|from)\b)"
@@ -13,13 +15,14 @@ _NOTE_START = re.compile(
     r"|total(?: (?:rows|records)\b|:? +\W?[0-9])|(?:record|row) count\b|```|\x1a",
     re.IGNORECASE,
 )
-_FOOTNOTE = re.compile(r"[#*†]+ ?\w+ \w|[(\[]?[0-9][)\]] \w")  # Values begin like this too, so it counts for less.
+# "* Provisional figures" or "(1) Estimated". Data can begin like this too, so it is weaker evidence.
+_FOOTNOTE = re.compile(r"[#*†]+ ?\w+ \w|[(\[]?[0-9][)\]] \w")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
-    after_gap: bool
+    after_gap: bool  # Whether more blank lines are above it than the file usually has between rows.
 
 
 class Table(NamedTuple):
@@ -43,8 +46,8 @@ def split_notes(tail: list[Row], table: Table) -> tuple[int, int]:
 
 
 def may_be_note(cells: list[str], table: Table) -> bool:
-    """Whether a row lacks what the table's rows have."""
-    if _opening(cells) and (filled(cells) == 1 or is_prose(cells) or filled(cells) == 2 < table.width):
+    """Whether a row could be a note: it starts like one, or has only a little text and none of the table's values."""
+    if _note_prefix(cells) and (filled(cells) == 1 or is_prose(cells) or filled(cells) == 2 < table.width):
         return True
     if table.width == 1 or any(kind(at(cells, index)) == usual for index, usual in table.kinds.items()):
         return False
@@ -56,7 +59,7 @@ def _text(cells: list[str]) -> str:
     return ",".join(cell[:500] for cell in cells).strip(", \t")
 
 
-def _opening(cells: list[str]) -> str:
+def _note_prefix(cells: list[str]) -> str:
     """The words that mark the row as a note, such as `source:`, if it has any."""
     first = next((cell.strip() for cell in cells if cell.strip()), "")
     if is_rule(cells) and filled(cells) == 1:
@@ -66,23 +69,25 @@ def _opening(cells: list[str]) -> str:
 
 
 def _extra_words(cells: list[str], data: Rows) -> int:
-    """How many more words the row has than any value in the column where it starts."""
+    """How many more words the row has than the wordiest cell of the column where it starts."""
     index = next((index for index, cell in enumerate(cells) if cell.strip()), 0)
     return len(_text(cells).split()) - max(len(at(row, index)[:500].split()) for row in data)
 
 
 def _opens_notes(row: Row, data: Rows, table: Table) -> bool:
+    """Whether the notes certainly begin at this row. `data` is the rows above, which are known to be data."""
     cells = row.cells
-    if (opening := _opening(cells)) and opening not in map(_opening, data):
+    if (prefix := _note_prefix(cells)) and prefix not in map(_note_prefix, data):
         return table.width > 1 or row.after_gap or bool(table.kinds) or cells[0] in ("```", "\x1a")
     if table.width == 1 or not (filled(cells) == 1 or is_prose(cells)) or " " not in _text(cells):
         return False
     if is_prose(cells) and any(map(is_prose, data)):
         return False
     is_short = len(cells) < table.width and all(len(other) >= table.width for other in data)
-    is_under_values = 0 in table.kinds and bool(cells[0].strip())
+    is_under_values = 0 in table.kinds and bool(cells[0].strip())  # Text in a column of numbers or dates.
     if _FOOTNOTE.match(cells[0]) and not any(_FOOTNOTE.match(other[0]) for other in data):
         return row.after_gap or is_short or is_under_values or all(filled(other) > 1 for other in data)
+    # The weaker the other signs, the wordier the row must be.
     extra = _extra_words(cells, data)
     if row.after_gap:
         return is_under_values or extra >= 2 or (is_short and extra >= 1)
@@ -90,6 +95,9 @@ def _opens_notes(row: Row, data: Rows, table: Table) -> bool:
 
 
 def _is_out_of_place(row: Row, data: Rows, table: Table) -> bool:
+    """Whether a row that is not certainly a note deserves a warning: it is emptier than any data row, and is set
+    apart or wordy.
+    """
     if table.width == 1 or len(data) < 2 or any(filled(other) <= filled(row.cells) < table.width for other in data):
         return False
     return row.after_gap or (filled(row.cells) == 1 and _extra_words(row.cells, data) >= (1 if 0 in table.kinds else 3))

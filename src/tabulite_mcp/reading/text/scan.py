@@ -18,13 +18,13 @@ _COMMON_ENCODINGS = (
     "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 "
     "cp1256 cp1257 cp874 mac-roman cp932 euc_jis_2004 cp949 gb18030 big5hkscs"
 )
-# chardet scores by one language at a time, so a mix of Western names passes for Czech or Greek. Text in
-# another script scores next to nothing as Latin, so these weights cost it little.
+# chardet scores one language at a time, so it takes a mix of Western names for Czech or Greek. These factors favour
+# the Latin encodings. Text in another script scores almost zero in those, so it is still recognised.
 _WEIGHTS = {"cp1252": 8, "cp1250": 5, "cp1254": 5, "cp1257": 4, "mac-roman": 5}
 _CELL_ENDS = bytes.maketrans(b'\r\t,;"', b"\n" * 5)
-_TELLING_CELLS = 2000
-_TELLING_BLOCKS = 16
-_WIDE_START = 128
+_EVIDENCE_CELLS = 2000
+_EVIDENCE_BLOCKS = 16
+_WIDE_EVIDENCE_BYTES = 128  # For UTF-16 and UTF-32, the evidence is just the start of the file.
 
 
 @dataclass(frozen=True)
@@ -34,29 +34,36 @@ class Scan:
 
 
 def scan(file: Path, report: Report, limit: int | None = None) -> Scan:
-    """With a `limit`, only about that many bytes are looked at."""
+    """Hash the file and collect evidence of its encoding. With a `limit`, read only about that many bytes."""
     digest, size, total = hashlib.sha256(), 0, file.stat().st_size
     start, blocks = b"", 0
     cells: list[bytes] = []
     with file.open("rb") as stream:
         while (limit is None or size < limit) and (block := stream.read(BLOCK) + stream.readline(BLOCK)):
-            start = start or block[:_WIDE_START]
-            if blocks < _TELLING_BLOCKS and len(cells) < _TELLING_CELLS and not block.isascii():
+            start = start or block[:_WIDE_EVIDENCE_BYTES]
+            if blocks < _EVIDENCE_BLOCKS and len(cells) < _EVIDENCE_CELLS and not block.isascii():
                 blocks += 1
                 cells += filterfalse(bytes.isascii, block.translate(_CELL_ENDS).split(b"\n"))
             digest.update(block)
             size += len(block)
             report(size, total, "Hashing the file")
-    # UTF-16 and UTF-32 cannot be cut into cells before they are decoded, and show themselves at once.
+    # UTF-16 and UTF-32 cannot be cut into cells before decoding. A byte-order mark or zero bytes give them away.
     is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or start[:8].count(0) >= 3
-    return Scan(digest.hexdigest(), start if is_wide else _evidence(cells[:_TELLING_CELLS]))
+    return Scan(digest.hexdigest(), start if is_wide else _evidence(cells[:_EVIDENCE_CELLS]))
 
 
 def _evidence(cells: list[bytes]) -> bytes:
-    """A few damaged cells must not make a UTF-8 file pass for another encoding: they are errors, found later."""
-    sound = [cell for cell in cells if "\ufffd" not in cell.decode("utf-8", "replace") or "\ufffd".encode() in cell]
-    is_utf8 = 2 * len(sound) > len(cells) or b"".join(cells[:1]).startswith(codecs.BOM_UTF8)
-    kept = [cell.replace(b"\0", b"") for cell in sound] if is_utf8 else cells  # Nor a few NULs for UTF-16.
+    """Join the cells for chardet. If most are valid UTF-8, leave out the others.
+
+    A few damaged cells must not make a UTF-8 file pass for another encoding. They are reported when the rows are
+    read.
+    """
+    valid_utf8 = [
+        cell for cell in cells if "\ufffd" not in cell.decode("utf-8", "replace") or "\ufffd".encode() in cell
+    ]
+    is_utf8 = 2 * len(valid_utf8) > len(cells) or b"".join(cells[:1]).startswith(codecs.BOM_UTF8)
+    # Stray NULs are dropped too, or chardet would take the file for UTF-16.
+    kept = [cell.replace(b"\0", b"") for cell in valid_utf8] if is_utf8 else cells
     return b"".join(cell + b"\n" for cell in kept)[:BLOCK]
 
 

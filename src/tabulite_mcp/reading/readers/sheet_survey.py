@@ -1,6 +1,7 @@
-"""What a user sees in a sheet and calamine leaves out: zero padding, error values, formulas never worked out.
+"""A first pass over a sheet, for what a user sees in it but calamine, our workbook reader, leaves out.
 
-The same pass measures the sheet, since calamine holds its whole rectangle in memory, empty cells too.
+That is zero padding (`00123`), error values (`#DIV/0!`), and formulas that were never calculated. The same pass
+measures the sheet, since calamine holds its whole rectangle in memory, empty cells too.
 """
 
 import io
@@ -20,18 +21,22 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_SHEET_CELLS
 from tabulite_mcp.reading.tables import damaged
 
-_PADDING = re.compile(r"0[-0 ]*0")
+_PADDING = re.compile(r"0[-0 ]*0")  # A number format of zeros alone, such as 00000 or 000-00-0000.
 _Attributes = dict[str, str]
 
 
-class Look:
-    """A cell's mark is either a padding pattern such as `00000`, or the text that stands in for a missing value."""
+class Survey:
+    """A sheet's size, and a "mark" for each cell that calamine would not give as it is shown.
+
+    A mark is either a padding pattern such as `00000`, or the text to use if calamine gives none, such as `#N/A`.
+    """
 
     def __init__(self) -> None:
         self.rows = self.columns = 0
         self.left = MAX_SHEET_CELLS  # The first column in use.
-        self.repeated_chars = 0  # Of text that the file holds once for many cells.
-        self._codes: dict[str, int] = {"": 0}
+        self.repeated_chars = 0  # The size, once written out, of text that the file stores once for many cells.
+        # To save memory each mark is stored once, and each column is an array of indexes into `_marks`.
+        self._mark_numbers: dict[str, int] = {"": 0}
         self._marks = [""]
         self._by_column: defaultdict[int, array[int]] = defaultdict(lambda: array("I"))
 
@@ -44,14 +49,14 @@ class Look:
         if column < self.left:
             self.left = column
         if mark and self.rows * self.columns <= MAX_SHEET_CELLS:
-            if mark not in self._codes:
-                self._codes[mark] = len(self._marks)
+            if mark not in self._mark_numbers:
+                self._mark_numbers[mark] = len(self._marks)
                 self._marks.append(mark)
             codes = self._by_column[column]
-            codes.frombytes(bytes(codes.itemsize * max(row + 1 - len(codes), 0)))
-            codes[row] = self._codes[mark]
+            codes.frombytes(bytes(codes.itemsize * max(row + 1 - len(codes), 0)))  # Extend with zeros to this row.
+            codes[row] = self._mark_numbers[mark]
 
-    def require_modest(self) -> None:
+    def require_within_cell_limit(self) -> None:
         if self.rows * self.columns > MAX_SHEET_CELLS:
             raise TabuliteError(
                 "limit_exceeded",
@@ -60,6 +65,7 @@ class Look:
             )
 
     def restore(self, number: int, row: list[str]) -> list[str]:
+        """Row `number` as the user sees it: with its marks applied, and without the empty columns on the left."""
         row += [""] * (self.columns - len(row))
         for column, codes in self._by_column.items():
             if number < len(codes) and (mark := self._marks[codes[number]]):
@@ -68,6 +74,7 @@ class Look:
 
 
 def _padded(text: str, pattern: str) -> str:
+    """`1234` in the pattern `000-000` is `001-234`."""
     if not text.isdecimal():
         return text
     places = pattern.count("0")
@@ -84,6 +91,7 @@ def _padding(number_format: str) -> str:
 def _parse(
     stream: IO[bytes], start: Callable[[str, _Attributes], None] | None, end: Callable[[str], None], texts: list[str]
 ) -> None:
+    """Stream XML, calling `start` and `end` for each element and appending its text to `texts`."""
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, texts.append
@@ -92,11 +100,13 @@ def _parse(
 
 @cache
 def _local(tag: str) -> str:
+    """A tag without its namespace prefix."""
     return tag.rpartition(":")[2]
 
 
 @cache
 def _column_number(letters: str) -> int:
+    """0 for column A, 26 for AA."""
     return sum(26**place * (ord(letter) - 64) for place, letter in enumerate(reversed(letters.upper()))) - 1
 
 
@@ -135,9 +145,14 @@ def shared_lengths(archive: zipfile.ZipFile) -> "array[int]":
     return lengths
 
 
-def of_xlsx(archive: zipfile.ZipFile, lengths: "array[int]", sheet: str) -> Look:
+def of_xlsx(archive: zipfile.ZipFile, lengths: "array[int]", sheet: str) -> Survey:
+    """Survey one sheet. `lengths` comes from `shared_lengths`.
+
+    In the XML, `c` is a cell, `f` its formula, and `v` or `is` its value. A cell's attributes are `r` (its place,
+    such as B7), `s` (its style) and `t` (its type: `n` number, `e` error, `s` shared string).
+    """
     member, paddings = _xlsx_parts(archive, sheet)
-    look = Look()
+    survey = Survey()
     row = column = -1
     cell: _Attributes = {}
     texts: list[str] = []
@@ -166,31 +181,31 @@ def of_xlsx(archive: zipfile.ZipFile, lengths: "array[int]", sheet: str) -> Look
         elif tag == "c":
             kind = cell.get("t", "n")
             if formula is not None and (value is None or (not value and kind == "n")):
-                look.note(row, column, f"={formula}")
+                survey.note(row, column, f"={formula}")
             elif value is not None:
                 padding = paddings.get(cell.get("s", "0"), "") if kind == "n" else ""
-                look.note(row, column, value if kind == "e" else padding)
+                survey.note(row, column, value if kind == "e" else padding)
                 if kind == "s" and value:
-                    look.repeated_chars += lengths[int(value)]
+                    survey.repeated_chars += lengths[int(value)]
 
     with archive.open(member) as stream:
         _parse(stream, start, end, texts)
-    return look
+    return survey
 
 
-def of_ods(archive: zipfile.ZipFile) -> dict[str, Look]:
-    """Every sheet's, since calamine loads them all. A cell carries the text that it shows."""
-    found: dict[str, Look] = {}
-    look = Look()
+def of_ods(archive: zipfile.ZipFile) -> dict[str, Survey]:
+    """Survey every sheet, since calamine loads them all. In this format a cell holds the text that it shows."""
+    found: dict[str, Survey] = {}
+    survey = Survey()
     row = column = 0
     height, chars = 1, 0
     cell: _Attributes = {}
     texts: list[str] = []
 
     def start(tag: str, attributes: _Attributes) -> None:
-        nonlocal look, row, column, height, cell, chars
+        nonlocal survey, row, column, height, cell, chars
         if tag == "table:table":
-            look = found[attributes.get("table:name", "")] = Look()
+            survey = found[attributes.get("table:name", "")] = Survey()
             row = 0
         elif tag == "table:table-row":
             column, height = 0, int(attributes.get("table:number-rows-repeated", 1))
@@ -210,13 +225,13 @@ def of_ods(archive: zipfile.ZipFile) -> dict[str, Look]:
         elif tag in ("table:table-cell", "table:covered-table-cell"):
             width = int(cell.get("table:number-columns-repeated", 1))
             if "office:value-type" in cell or "office:value" in cell or "table:formula" in cell:
-                look.note(row, column)
-                look.repeated_chars += (chars + sum(map(len, texts))) * height * width
-                look.note(row + height - 1, column + width - 1)
-                look.require_modest()
+                survey.note(row, column)
+                survey.repeated_chars += (chars + sum(map(len, texts))) * height * width
+                survey.note(row + height - 1, column + width - 1)
+                survey.require_within_cell_limit()
                 if mark := _ods_mark(cell, "".join(texts).strip()):
                     for offset in range(height * width):
-                        look.note(row + offset // width, column + offset % width, mark)
+                        survey.note(row + offset // width, column + offset % width, mark)
             column += width
 
     with archive.open("content.xml") as stream:
@@ -225,6 +240,7 @@ def of_ods(archive: zipfile.ZipFile) -> dict[str, Look]:
 
 
 def _ods_mark(cell: _Attributes, shown: str) -> str:
+    """A cell's mark: its error, its uncalculated formula, or the padding that its shown text implies."""
     if cell.get("calcext:value-type") == "error":
         return shown
     if "office:value-type" not in cell:
@@ -233,10 +249,10 @@ def _ods_mark(cell: _Attributes, shown: str) -> str:
     return _padding(re.sub("[0-9]", "0", shown)) if cell["office:value-type"] == "float" and is_padded else ""
 
 
-def of_xls(file: Path, sheet: str) -> Look:
+def of_xls(file: Path, sheet: str) -> Survey:
     import xlrd
 
-    look = Look()
+    survey = Survey()
     try:
         book = xlrd.open_workbook(file, io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True)
         with book:
@@ -247,9 +263,9 @@ def of_xls(file: Path, sheet: str) -> Look:
     for row in range(cells.nrows):
         for column, cell in enumerate(cells.row(row)):
             if cell.ctype == xlrd.XL_CELL_NUMBER:
-                look.note(row, column, paddings.get(book.xf_list[cell.xf_index].format_key, ""))
+                survey.note(row, column, paddings.get(book.xf_list[cell.xf_index].format_key, ""))
             elif cell.ctype == xlrd.XL_CELL_ERROR:
-                look.note(row, column, xlrd.error_text_from_code.get(cell.value, "#ERROR"))
+                survey.note(row, column, xlrd.error_text_from_code.get(cell.value, "#ERROR"))
             elif cell.ctype not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
-                look.note(row, column)
-    return look
+                survey.note(row, column)
+    return survey
