@@ -20,13 +20,17 @@ TICK = 0.05  # How often a waiting caller looks up to see whether it should give
 
 class Worker:
     def __init__(self, role: str, config: Config) -> None:
-        command = [sys.executable, "-P", "-m", "tabulite_mcp.worker", role]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = self.start_process(role)
         self.is_ready = False
         self.idle_since = time.monotonic()
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
         self.send(config)
+
+    def start_process(self, role: str) -> subprocess.Popen[bytes]:
+        """The tests override this, to start workers faster or with smaller limits."""
+        command = [sys.executable, "-P", "-m", "tabulite_mcp.worker", role]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def _listen(self) -> None:
         assert self.process.stdout
