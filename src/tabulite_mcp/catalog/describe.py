@@ -1,4 +1,4 @@
-"""A profile in the words and fields that callers see."""
+"""Turning a table's profile into the fields and warnings of a tool's result."""
 
 import math
 import re

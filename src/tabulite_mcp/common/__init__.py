@@ -1,1 +1,1 @@
-"""What every floor uses: settings, errors, limits, results and the quoting of SQL."""
+"""What every other package uses: settings, errors, limits, results and the quoting of SQL."""

@@ -12,6 +12,7 @@ from typing import Any
 
 from tabulite_mcp.common.errors import TabuliteError
 
+# A home folder at the start of a path: /root, /home/ann, /Users/ann or C:\Users\ann.
 _USUAL_HOME = re.compile(r"^(/root|/home/[^/]+|([A-Za-z]:)?[/\\]Users[/\\][^/\\]+)(?=[/\\]|$)")
 _WORKSPACE_CONTENTS = {"databases", "catalog.sqlite", "exports", ".tmp"}
 
@@ -21,7 +22,7 @@ class Folder:
     """A folder whose files callers may name, by a relative or an absolute path."""
 
     path: Path
-    host_path: str | None = None  # Where its user finds it, if we run in a container.
+    host_path: str | None = None  # Its path on the host, if we run in a container.
     prefix: str = ""  # What its files' paths start with in results, such as `exports/`.
 
     def __truediv__(self, name: str) -> Path:
@@ -35,7 +36,11 @@ class Folder:
         return str(PureWindowsPath(folder, name)) if PureWindowsPath(folder).drive else f"{folder.rstrip('/')}/{name}"
 
     def within(self, path: str) -> str | None:
-        """What follows this folder in a path that starts with it, in the host's spelling or ours, or from `~`."""
+        """The part of `path` after this folder, or None if `path` does not start with it.
+
+        For the folder `/data`, `/data/a.csv` gives `a.csv`. The path may use the host's spelling of the folder, ours,
+        or `~`. This does not check `..` or links in the rest; `security.py` does.
+        """
         if self.host_path:
             for spelling in (self.host_path, _USUAL_HOME.sub("~", self.host_path)):
                 if (rest := _after(spelling, path)) is not None:
@@ -44,7 +49,8 @@ class Folder:
             typed = Path(path).expanduser() if Path(path).parts[:1] == ("~",) else Path(path)
             if (rest := _after(str(self.path), str(typed))) is not None:
                 return rest
-            # A link may lead here, as /tmp does to /private/tmp on macOS. Another drive may be a stranger's share.
+            # The path may reach this folder through a link, as /tmp leads to /private/tmp on macOS. Paths on other
+            # drives are not examined, since that could contact someone else's network share.
             if typed.anchor == self.path.anchor and ".." not in typed.parts:
                 for above in reversed(typed.parents):
                     if above.samefile(self.path):
@@ -91,24 +97,29 @@ class Config:
         return Folder((self.workspace_dir / "exports").resolve(), self.host_exports_dir, "exports/")
 
     def folder_of(self, path: str) -> Folder:
-        """The folder that a caller's path is in. An export can be read by either path that its result gave."""
+        """The folder that a caller's path is in: the exports folder or the source folder.
+
+        An export can be named by its `path` or by its `relative_path`.
+        """
         exports = self.exports
         name = exports.within(path)
         if self._is_export(path if name is None else exports.prefix + name):
             return exports
         if name is not None and self.source.within(path) is None:
-            # `exports/NAME` would be looked for in the source folder, so a table must remember the whole path.
+            # Here `exports/NAME` would be looked up in the source folder, so a table must remember the full path.
             return replace(exports, prefix=f"{exports.path.as_posix()}/")
         return self.source
 
     def _is_export(self, path: str) -> bool:
+        """Whether `path` is `exports/NAME` for an existing export, and the source folder has no such file."""
         if not re.fullmatch(r"exports/[^/\\]+", path) or os.path.lexists(self.source_dir / path):
             return False
         files = (self.workspace_dir / name for name in (path, unicodedata.normalize("NFC", path)))
         return any(os.path.isfile(file) and not file.is_symlink() for file in files)  # noqa: PTH113 (it never raises)
 
 
-def _amount(text: str, units: Mapping[str, int], least: float) -> float:
+def _parse_amount(text: str, units: Mapping[str, int], least: float) -> float:
+    """A number times its unit: `2m` gives 120 if `units` maps `m` to 60. Raises ValueError below `least`."""
     match = re.fullmatch(r"([0-9.]+) *([a-z]*)", text.strip().lower())
     if not match or match[2] not in units:
         raise ValueError(text)
@@ -118,50 +129,54 @@ def _amount(text: str, units: Mapping[str, int], least: float) -> float:
     return value
 
 
-def _whole(least: int) -> Callable[[str], int]:
-    return lambda text: int(_amount(str(int(text)), {"": 1}, least))
+def _whole_number_parser(least: int) -> Callable[[str], int]:
+    return lambda text: int(_parse_amount(str(int(text)), {"": 1}, least))
 
 
 def parse_seconds(text: str) -> float:
-    return _amount(text, {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}, 0.001)
+    return _parse_amount(text, {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}, 0.001)
 
 
-def _size(text: str) -> int:
+def _parse_size(text: str) -> int:
     units = {"": 1, "b": 1}
     for power, letter in enumerate("kmgt", start=1):
         units |= dict.fromkeys((letter, f"{letter}b", f"{letter}ib"), 1024**power)
-    return int(_amount(text, units, 64 << 20))
+    return int(_parse_amount(text, units, 64 << 20))
 
 
-def _items(text: str) -> tuple[str, ...]:
+def _parse_list(text: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in text.split(",") if item.strip())
 
 
-def _host_names(text: str) -> tuple[str, ...]:
-    names = _items(text.lower())
+def _parse_host_names(text: str) -> tuple[str, ...]:
+    names = _parse_list(text.lower())
     if not all(re.fullmatch(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]", name) for name in names):
         raise ValueError(text)
     return names
 
 
-def _acceleration(text: str) -> str:
+def _parse_acceleration(text: str) -> str:
     if (mode := text.strip().lower()) not in ("auto", "always", "off"):
         raise ValueError(text)
     return mode
 
 
-# Each field of Config but our own paths: how its variable is parsed, and what it should hold.
+# For each setting: the parser of its `TABULITE_*` variable, and what an error says that it should hold. The source,
+# workspace and queries paths are read in `load_config`.
 _SETTINGS: dict[str, tuple[Callable[[str], object], str]] = {
-    "max_rows": (_whole(1), "a whole number from 1 up"),
-    "max_result_chars": (_whole(500), "a whole number from 500 up"),
+    "max_rows": (_whole_number_parser(1), "a whole number from 1 up"),
+    "max_result_chars": (_whole_number_parser(500), "a whole number from 500 up"),
     "query_timeout": (parse_seconds, "a time such as 30, 30s or 2m"),
     "export_timeout": (parse_seconds, "a time such as 3600, 20m or 1h"),
-    "null_markers": (_items, "a comma-separated list"),
-    "memory_limit": (_size, "a size from 64MB up, such as 512MB or 2GB"),
-    "accelerate": (_acceleration, "auto, always or off"),
+    "null_markers": (_parse_list, "a comma-separated list"),
+    "memory_limit": (_parse_size, "a size from 64MB up, such as 512MB or 2GB"),
+    "accelerate": (_parse_acceleration, "auto, always or off"),
     "host_source_dir": (str.strip, "a path"),
     "host_exports_dir": (str.strip, "a path"),
-    "allowed_hosts": (_host_names, "comma-separated names such as host.docker.internal, with no scheme, port or *"),
+    "allowed_hosts": (
+        _parse_host_names,
+        "comma-separated names such as host.docker.internal, with no scheme, port or *",
+    ),
 }
 
 
@@ -176,7 +191,7 @@ def load_config(
     for name, (parse, expected) in _SETTINGS.items():
         variable = f"TABULITE_{name.upper()}"
         text = environ.get(variable)
-        # An empty variable is an unset one, except that an empty list of markers is a real choice.
+        # An empty variable counts as unset, except that an empty TABULITE_NULL_MARKERS means "no markers".
         if text is None or (not text.strip() and name != "null_markers"):
             continue
         try:
@@ -200,17 +215,20 @@ def load_config(
 
 
 def _default_folder(name: str, chosen_source: Path | None) -> Path:
-    """Clients start servers in arbitrary folders, such as a user's project, which we must not write to."""
+    """The default source or workspace folder: `./NAME` if the current folder is set up for us, else `~/Tabulite/NAME`.
+
+    Clients start servers in arbitrary folders, such as a user's project, which we must not write to.
+    """
     here = Path("source")
     is_ours = here.is_dir() and (chosen_source in (None, here.resolve()) or _is_workspace(Path("workspace")))
     folder = (Path.cwd() if is_ours else Path.home() / "Tabulite") / name
-    with suppress(OSError):  # So that a newcomer finds the folder that messages name.
+    with suppress(OSError):  # Create it now, since messages tell the user to put files there.
         folder.mkdir(parents=True, exist_ok=True)
     return folder.resolve()
 
 
 def _is_workspace(folder: Path) -> bool:
-    """Whether Tabulite has used this folder. One that it has only made is empty."""
+    """Whether the folder is a workspace: it holds some of our files, or is empty, as a new workspace is."""
     try:
         names = {entry.name for entry in folder.iterdir()}
     except OSError:

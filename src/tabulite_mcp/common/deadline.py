@@ -1,4 +1,4 @@
-"""The time that a piece of work may take, and how long work tells its caller where it is."""
+"""Time limits (`Deadline`) and progress reports (`Report`)."""
 
 import threading
 import time
@@ -49,9 +49,9 @@ Report = Callable[[float, float | None, str], None]
 
 
 def silent(done: float, total: float | None, message: str) -> None:
-    """The report of work that nobody watches."""
+    """A `Report` that discards the progress."""
 
 
 def stage_of(report: Report, start: float, end: float) -> Report:
-    """A report for the step that takes a job from `start` to `end` percent."""
+    """A `Report` for one step of a job, which maps the step's progress onto `start` to `end` percent of the job."""
     return lambda done, total, message: report(start + (end - start) * done / (total or done or 1), 100, message)

@@ -1,11 +1,14 @@
-"""The settings that all our DuckDB connections share. The readers of files need them as the engines do."""
+"""The settings that all our DuckDB connections share. They are here because file readers and engines both use them."""
 
 from pathlib import Path
 from typing import Any
 
 
 def duckdb_settings(spill: Path | None, threads: int, **others: Any) -> dict[str, Any]:
-    """Such a connection fetches and loads no extension, reads no stored secret, and sees no Python variable."""
+    """Settings under which DuckDB fetches and loads no extension, reads no stored secret, and sees no Python variable.
+
+    `spill` is the folder for data that does not fit in memory. With None, DuckDB writes no temporary files.
+    """
     return {
         "temp_directory": str(spill or ""),
         "threads": threads,

@@ -68,7 +68,7 @@ def did_you_mean(name: str, known: Iterable[str], otherwise: str = "") -> str:
     """A sentence naming the closest known names, or `otherwise` when none is close."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     wanted = name.casefold()[:200]
-    # difflib is slow, so of very many names it sees those that share most pairs of letters.
+    # difflib is slow, so give it only the names whose pairs of adjacent letters are most like those of `name`.
     pairs = set(pairwise(wanted))
     likely = heapq.nsmallest(_COMPARED_NAMES, by_folded, key=lambda folded: len(pairs ^ set(pairwise(folded))))
     close = difflib.get_close_matches(wanted, likely, n=3, cutoff=0.6)

@@ -1,4 +1,4 @@
-"""Warnings: the doubts that travel with a result, and helpers to word them."""
+"""The warnings that a result carries, and helpers to word them."""
 
 from collections.abc import Iterable
 from itertools import islice

@@ -1,4 +1,4 @@
-"""Result documents: one compact JSON text, kept within the size that clients pass on whole."""
+"""Building a tool's result: compact JSON, kept short enough that clients do not truncate it."""
 
 import datetime
 import json
@@ -16,10 +16,10 @@ Document = dict[str, Any]
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 SURROGATE = re.compile("[\ud800-\udfff]")
-_TERMINAL_CONTROL = re.compile("[\x7f-\x9f]")  # JSON itself escapes only the lower ones.
-_WARNING_SHARE = 0.45
-_NOTE_SHARE = 0.125
-_SHORT_NOTE = 250  # A note of this length is never cut.
+_TERMINAL_CONTROL = re.compile("[\x7f-\x9f]")  # Control characters that `json` leaves unescaped.
+_WARNING_SHARE = 0.45  # The share of a result's size that its warnings may take.
+_NOTE_SHARE = 0.125  # The share that each note may take.
+_SHORT_NOTE = 250  # A note up to this length is never cut.
 
 
 def dumps(value: object) -> str:
@@ -29,7 +29,7 @@ def dumps(value: object) -> str:
 
 
 def json_value(value: Any) -> Any:
-    """An engine's value as JSON holds it, without loss. What JSON has no number for becomes text."""
+    """Convert an engine's value for JSON, without loss. NaN and a decimal that no float matches become text."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
@@ -58,9 +58,11 @@ def noted(*notes: str | None) -> Document:
 class Listing:
     """A list in a result, of which as many items are shown as fit."""
 
-    items: Callable[[int], Iterable[Any]]  # Takes the list's room in characters. Items are read only as needed.
-    present: Callable[[list[Any], bool], Document]  # The fields for the items shown, and for whether any are not.
-    at_least: int = 0
+    # Given the characters available, yields the items. They are read only as needed.
+    items: Callable[[int], Iterable[Any]]
+    # Makes the result's fields from the items shown, and from whether any were left out.
+    present: Callable[[list[Any], bool], Document]
+    at_least: int = 0  # This many items are shown even if they do not fit.
     shown: list[Any] = field(default_factory=list)
     is_cut: bool = False
 
@@ -72,14 +74,15 @@ class Listing:
                 return
             self.shown.append(item)
 
-    def give_up(self, characters: int) -> None:
+    def shrink_by(self, characters: int) -> None:
+        """Drop items from the end until that many characters are saved."""
         while characters > 0 and len(self.shown) > self.at_least:
             characters -= _size(self.shown.pop())
             self.is_cut = True
 
 
 class Result:
-    """A tool's result, as fields that are always there and lists that may be cut. `fit` measures what it sends."""
+    """A tool's result in the making: fields that are always sent, and lists that `fit` may cut."""
 
     def __init__(self, fields: Document, warnings: Iterable[Notice] = ()) -> None:
         self.warnings = list(warnings)
@@ -87,12 +90,15 @@ class Result:
         self._parts: list[Document | Listing] = [fields]
 
     def add(self, part: Document | Listing) -> Self:
-        """Parts keep their order. Their notes are joined, and so are objects under one key."""
+        """Append fields or a list. If two parts have the same key, notes are joined and objects are merged."""
         self._parts.append(part)
         return self
 
     def add_list(self, items: Sequence[Any], field: Callable[[list[Any]], Document], flag_cut: bool = True) -> Self:
-        """A list that is simply cut short, which `truncated` tells. `field` puts the items shown under their key."""
+        """Append a list that may be cut short, in which case `flag_cut` adds `truncated: true`.
+
+        `field` makes the result's fields from the items shown, as in `lambda shown: {"rows": shown}`.
+        """
 
         def present(shown: list[Any], is_cut: bool) -> Document:
             return field(shown) | ({"truncated": True} if is_cut and flag_cut else {})
@@ -100,23 +106,26 @@ class Result:
         return self.add(Listing(lambda _: items, present) if items else field([]))
 
     def add_page(self, key: str, items: Iterable[Any], offset: int) -> Self:
-        """`items` start at `offset`. If some are left over, `next_offset` says where."""
+        """Append one page of a list. `items` start at `offset`; if some do not fit, `next_offset` points to them."""
         return self.add(page(lambda _: items, lambda shown: {key: shown}, offset))
 
     def fit(self, budget: int) -> Document:
-        """Each list in turn gets an equal share of the room that is left."""
+        """The finished document, with its lists cut to fit `budget` characters of JSON.
+
+        Each list in turn gets an equal share of the room that is left.
+        """
         warnings = _condensed(self.warnings, int(budget * _WARNING_SHARE))
         listings = [part for part in self._parts if isinstance(part, Listing)]
         for number, listing in enumerate(listings):
             listing.fill((budget - len(dumps(self._document(warnings, budget)))) // (len(listings) - number))
-        # Saying that a list was cut takes room too. The later lists give way first.
+        # Fields such as `truncated` take room too. Drop more items to make it, from the last list first.
         while (excess := len(dumps(document := self._document(warnings, budget))) - budget) > 0:
             spare = next((item for item in reversed(listings) if len(item.shown) > item.at_least), None)
             if spare is None:
                 if self.too_long:
                     raise self.too_long
                 break
-            spare.give_up(excess)
+            spare.shrink_by(excess)
         return document
 
     def _document(self, warnings: list[Notice], budget: int) -> Document:
@@ -133,7 +142,7 @@ class Result:
 
 
 def page(items: Callable[[int], Iterable[Any]], fields: Callable[[list[Any]], Document], offset: int) -> Listing:
-    """A listing that goes on at `next_offset`. It shows one item in any case, so that paging comes to an end."""
+    """A listing that adds `next_offset` when it is cut. It shows at least one item, so that paging always advances."""
 
     def present(shown: list[Any], is_cut: bool) -> Document:
         return fields(shown) | ({"next_offset": offset + len(shown)} if is_cut else {})
@@ -146,7 +155,10 @@ def _size(item: Any) -> int:
 
 
 def _condensed(warnings: list[Notice], room: int) -> list[Notice]:
-    """Each warning once. When they would crowd the answer out, those of one code are summed up."""
+    """The warnings without repeats.
+
+    If they need more than `room` characters, those of each code are merged into one.
+    """
     distinct = list({(item["code"], item["message"]): item for item in warnings}.values())
     if len(dumps(distinct)) <= room:
         return distinct
@@ -176,7 +188,7 @@ def take(items: Iterable[Any], room: int) -> list[Any]:
 
 
 def within(document: Document, budget: int) -> Document:
-    """The last resort for a document that is still too long: its longest texts are cut, and flagged."""
+    """The last resort for a document over `budget` characters: cut its longest texts, and set `truncated`."""
     length = budget
     fitted = document
     is_error = "error" in document
@@ -192,7 +204,7 @@ def within(document: Document, budget: int) -> Document:
 
 
 def _cut_error(document: Document, length: int) -> Document:
-    """A message ends in its remedy, so it loses its middle."""
+    """Shorten an error's message by cutting out the middle, since the end says what to do."""
     message = document["error"]["message"]
     if len(message) <= length:
         return document

@@ -47,7 +47,7 @@ def duckdb_list(texts: Iterable[str]) -> str:
 
 
 def fold_name(name: str) -> str:
-    """A name as both engines compare it: only ASCII letters have a case."""
+    """A name in the form in which both engines compare names: ASCII letters in lower case, all others unchanged."""
     return name.translate(_ASCII_LOWER)
 
 
@@ -57,7 +57,7 @@ def numbered(name: str) -> Iterator[str]:
 
 
 def token_matches(sql: str, dialect: str = "sqlite") -> list[re.Match[str]]:
-    """The tokens of SQL with their places, without white space and comments."""
+    """The tokens of SQL as regex matches, which give their positions. White space and comments are left out."""
     matches = _duckdb_matches(sql) if dialect == "duckdb" else _TOKEN.finditer(sql)
     return [match for match in matches if not match["skip"]]
 
@@ -106,7 +106,7 @@ def with_backticks(sql: str) -> str:
 
 
 def unquoted(token: str) -> str:
-    """The name that a token spells."""
+    """A name without its quotes: `"a b"` and `[a b]` both give `a b`."""
     if len(token) > 1 and token[0] in '"`[':
         return token[1:-1].replace(token[0] * 2, token[0]) if token[0] != "[" else token[1:-1]
     return token
@@ -124,7 +124,10 @@ def duckdb_datetime_text(operand: str) -> str:
 
 
 def enclosed(expression: str) -> str:
-    """A caller's DuckDB expression in parentheses, which it cannot close early."""
+    """Put a caller's DuckDB expression in parentheses.
+
+    One that would break out of them, like `1) OR (1`, is refused.
+    """
     depths = list(accumulate((token == "(") - (token == ")") for token in tokens(expression, "duckdb")))
     if not depths or min(depths) < 0 or depths[-1]:
         raise TabuliteError("sql_error", f"This is not one SQL expression: {expression[:200]}. Check its parentheses.")

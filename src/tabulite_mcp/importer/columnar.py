@@ -27,7 +27,7 @@ from tabulite_mcp.reading.text.plain import MAX_PLAIN_LINE
 TABLE = "draft.data"  # The draft.
 COPY = "built.data"  # The finished copy.
 _NEW_TABLE = f"CREATE OR REPLACE TABLE {TABLE} AS"
-_VECTOR_ROWS = 2048  # DuckDB holds so many rows at once, however long they are.
+_VECTOR_ROWS = 2048  # DuckDB holds this many rows at once, however long they are.
 # How DuckDB fails on many long rows together. The import then falls back on `rewrite`, which measures the rows so
 # that enough memory can be allowed.
 _OUT_OF_ROOM = (duckdb.OutOfMemoryException, duckdb.TransactionException)
@@ -86,7 +86,7 @@ class Builder:
         except (duckdb.InvalidInputException, UnicodeError, *_OUT_OF_ROOM):
             return False
         is_exact = self.row_count() == rows and not self._has_blank_row()
-        self.may_have_nul = not is_exact  # A file with one is not plain.
+        self.may_have_nul = not is_exact  # A plain file has no NUL.
         return is_exact
 
     def _has_blank_row(self) -> bool:

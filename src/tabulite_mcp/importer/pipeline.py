@@ -78,6 +78,8 @@ def _options_to_keep(config: Config, name: str, source: Source, asked: ReadOptio
 
 
 class _Import:
+    """One import: plan it, reuse an equal table if there is one, and otherwise load, profile and publish."""
+
     def __init__(self, config: Config, report: Report, source: Source, target: Target, options: ReadOptions) -> None:
         self._config, self._report, self._target, self._options = config, report, target, options
         self._workspace = Workspace(config.workspace_dir)
@@ -100,7 +102,8 @@ class _Import:
         if not any(other.sha256 == entry.sha256 for other in listing.entries.values()):
             self._target.free_name(listing, entry.request)  # Refuses a taken name before the long work.
         with scratch(self._workspace.temporary) as folder:
-            if self._options.sheet is None:  # One table may be a small part of its file.
+            # A chosen sheet may be a small part of its file, so the file's size says little.
+            if self._options.sheet is None:
                 require_space(folder, 3 * size)
             with columnar.building(folder) as builder:
                 loaded = plan.load(builder, folder, stage_of(self._report, 5, 45))
@@ -121,7 +124,11 @@ class _Import:
             )
 
     def _reuse(self, wanted: Entry) -> Table | None:
-        """Most often this only reads, so it neither waits for other imports nor needs a writable workspace."""
+        """An existing table with the same content and options, if the import can use it.
+
+        This usually only reads, so it neither waits for other imports nor needs a writable workspace. If the table's
+        path or options must be updated, it takes the write lock and looks again.
+        """
         with reading(self._workspace.database) as db:
             listing = manifest.read(db)
             same_file = (entry for entry in listing.entries.values() if entry.sha256 == wanted.sha256)
@@ -157,6 +164,7 @@ class _Import:
         return resolved | {"given": given(self._options)}
 
     def _store(self, builder: columnar.Builder, loaded: Loaded, entry: Entry) -> Table:
+        """Fill a staging table while another thread profiles, then publish it. The caller holds the write lock."""
         workspace, content_id = self._workspace, entry.id
         listing = writing.current_listing(workspace)
         entry = changed(entry, id=free_id(listing, self._target.free_name(listing, content_id), content_id))
@@ -167,8 +175,8 @@ class _Import:
             with builder.duck.cursor() as duck:
                 return copy_and_profile(builder, duck, loaded.names, loaded.delimiter)
 
-        with ThreadPoolExecutor(1) as beside:
-            profiling = beside.submit(profile)
+        with ThreadPoolExecutor(1) as background:
+            profiling = background.submit(profile)
             staging = database.stage(workspace, builder, loaded.names, size, stage_of(self._report, 50, 90))
             self._report(90, 100, "Writing the columnar copy")
             columns = profiling.result()

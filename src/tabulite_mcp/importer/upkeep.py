@@ -26,7 +26,8 @@ def delete_table(config: Config, report: Report, request: DeleteTable) -> Docume
     if confirm:
         with workspace.write_lock():
             report(50, 100, "Deleting the table")
-            if spare_bytes(workspace.root) < 0:  # Even a drop needs room, for its log.
+            # Dropping a table needs disk space for SQLite's log, so free some first.
+            if spare_bytes(workspace.root) < 0:
                 writing.discard_copy(workspace.columnar_file(entry.id))
             with writing.transaction(workspace) as db:
                 entry = _deletable(manifest.read(db), table)

@@ -1,4 +1,4 @@
-"""The warnings that follow from a reader's account."""
+"""Wording the warnings about a text file's rows, from the `Account` that its reader kept."""
 
 from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.reading.text.general import Account
