@@ -1,6 +1,7 @@
-"""Reading what callers write: a tool's arguments, and the steps and rules inside them.
+"""Validating what callers write: a tool's arguments, and the steps and rules inside them.
 
-Models and clients spell one value in several ways. A field's annotation decides which it takes: see `as_meant`.
+Models and clients send one value in several shapes, such as `["a"]`, `"a"` or the JSON text of a list. `normalize`
+converts each to the shape that the field's annotation declares, and pydantic then validates it.
 """
 
 import json
@@ -24,10 +25,10 @@ def _without_fence(sql: str) -> str:
 
 
 class _IsName:
-    """Marks the text of `Name`."""
+    """The marker by which `_alternatives` tells a `Name` from any other `str`."""
 
 
-Name = Annotated[str, _IsName]  # Text that is of no use when empty, so "" means that it was not given.
+Name = Annotated[str, _IsName]  # Text that cannot usefully be empty, so "" means "not given".
 Names = Annotated[list[Name], Field(min_length=1)]
 SqlText = Annotated[Name, AfterValidator(_without_fence)]  # It may come in a Markdown code fence.
 
@@ -59,24 +60,24 @@ _SPEC_MESSAGES = {
 }
 
 
-def as_meant(model: type[BaseModel], given: Mapping[str, Any], where: str) -> dict[str, Any]:
+def normalize(model: type[BaseModel], given: Mapping[str, Any], where: str) -> dict[str, Any]:
     """`given` in the shapes that `model` declares. Unknown keys are kept, for its validation to refuse.
 
     Null means "not given". So does "" in an optional field, unless that takes any text, as `quote` does.
     A list or an object may come as its JSON text, and one item may stand for a list.
     """
-    meant = dict(given)
+    normalized = dict(given)
     for key, field in model.model_fields.items():
-        kinds, value = _alternatives(field.rebuild_annotation()), meant.pop(key, None)
+        kinds, value = _alternatives(field.rebuild_annotation()), normalized.pop(key, None)
         is_empty = isinstance(value, str) and not value
-        if value is None or (is_empty and not field.is_required() and not any(map(_has_empty_text, kinds))):
+        if value is None or (is_empty and not field.is_required() and not any(map(_accepts_empty_text, kinds))):
             continue
         try:
-            meant[key] = _shaped(value, kinds)
+            normalized[key] = _reshape(value, kinds)
         except (ValueError, RecursionError) as error:
             message = f"{where}: '{key}' is not valid JSON: {error}. Send a list or an object, with double quotes."
             raise TabuliteError("invalid_argument", message) from None
-    return meant
+    return normalized
 
 
 def _alternatives(annotation: Any) -> list[Any]:
@@ -89,40 +90,45 @@ def _alternatives(annotation: Any) -> list[Any]:
     return [annotation]
 
 
-def _has_empty_text(kind: Any) -> bool:
-    """Whether "" is one of its values: it is any text, or a `Literal` that lists it."""
+def _accepts_empty_text(kind: Any) -> bool:
+    """Whether "" is a real value of this type: `str`, `Any`, or a `Literal` that lists it."""
     return kind in (str, Any) or "" in get_args(kind)
 
 
-def _shaped(value: Any, kinds: list[Any]) -> Any:
+def _reshape(value: Any, kinds: list[Any]) -> Any:
+    """Convert `value` to the list or object that one of `kinds` asks for. Other values pass unchanged."""
     by_origin = {get_origin(kind): kind for kind in kinds}
     if list not in by_origin:
-        return _decoded(value) if dict in by_origin and isinstance(value, str) else value
+        return _parse_json(value) if dict in by_origin and isinstance(value, str) else value
     (item,) = get_args(by_origin[list])
     if get_origin(item) is dict:  # Each object may be JSON text too, as when the option --steps is repeated.
-        parts = (_decoded(part) if isinstance(part, str) else part for part in _listed(value))
-        return [_decoded(one) if isinstance(one, str) else one for part in parts for one in _listed(part)]
+        parts = (_parse_json(part) if isinstance(part, str) else part for part in _as_list(value))
+        return [_parse_json(one) if isinstance(one, str) else one for part in parts for one in _as_list(part)]
     if isinstance(value, str):
         return _items_in(value, are_names=item == Name) if value else value
-    return _listed(value) if len(kinds) == 1 else value
+    return _as_list(value) if len(kinds) == 1 else value
 
 
-def _decoded(text: str) -> Any:
+def _parse_json(text: str) -> Any:
     value = json.loads(text)
     json.dumps(value, ensure_ascii=False).encode()  # Refuses an escape such as \ud800, which is no character.
     return value
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | Mapping) or not isinstance(value, Iterable) else list(value)
 
 
 def _items_in(text: str, are_names: bool) -> list[Any]:
-    """The items of a JSON list, or else the text as the only item. `[x]` and `[2024]` may be names of columns."""
+    """The items of `text` if it is a JSON list, or else `text` as the only item.
+
+    Where names are expected, `[x]` and `[2024]` are kept whole, since a column may be called that.
+    """
     try:
-        items = _decoded(text)
+        items = _parse_json(text)
     except (ValueError, RecursionError):
-        if _STARTS_AS_JSON.match(text) and not are_names:  # A wrong name is reported later. A wrong value is not.
+        # Broken JSON taken as a name fails later, as an unknown column. Taken as a value it would go unnoticed.
+        if _STARTS_AS_JSON.match(text) and not are_names:
             raise
         return [text]
     if not isinstance(items, list) or (are_names and len(items) < 2 and not _STARTS_AS_JSON.match(text)):
@@ -138,7 +144,7 @@ def read_spec(kind: type[S], given: Mapping[str, Any], where: str) -> S:
 def read_model(model: type[M], given: Mapping[str, Any], where: str) -> M:
     """Validate `given`, or raise `invalid_argument`. `where` names it in the message: "query_sql", "Rule 2"."""
     try:
-        return model.model_validate(as_meant(model, given, where))
+        return model.model_validate(normalize(model, given, where))
     except ValidationError as error:
         problems = error.errors()
     if issubclass(model, Spec):

@@ -1,4 +1,4 @@
-"""A named connection to data outside the workspace, as its owner declares it."""
+"""A named connection to data outside the workspace, as a saved-queries file declares it."""
 
 import os
 import re

@@ -1,11 +1,11 @@
-"""What a caller may say about a file."""
+"""The options that say how to read a file."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The caller's choices. None leaves a choice to us."""
+    """The caller's read options. None means that the value is detected, or takes its default."""
 
     encoding: str | None = None
     delimiter: str | None = None

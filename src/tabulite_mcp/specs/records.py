@@ -24,11 +24,11 @@ class Column:
     # The best way to read the text: one cast, or two when the values allow both. A TEXT column has
     # them too when it is mostly numbers or dates, or holds numeric codes.
     casts: list[Cast] = field(default_factory=list)
-    is_code: bool = False
-    unread: int = 0  # Values that the casts do not read.
+    is_code: bool = False  # Whether its numbers are identifiers, such as 00123, and not amounts.
+    unread: int = 0  # How many values the casts cannot read.
     unread_examples: list[str] = field(default_factory=list)
-    example: str | None = None  # One value; where there are two casts, one that they read differently.
-    low: float | None = None  # The range of a numeric reading.
+    example: str | None = None  # A sample value. With two casts, one that they read differently.
+    low: float | None = None  # The least and the greatest value, if the cast gives numbers.
     high: float | None = None
     units: list[str] = field(default_factory=list)  # Currencies, when there are several.
     precomputed: bool = False  # Whether the columnar copy holds the recommended cast's values.
@@ -43,11 +43,12 @@ class Column:
 
     @property
     def text_field(self) -> str:
-        """The name of the stored text in the columnar copy, where headers never become identifiers."""
+        """The column's name in the columnar copy, which uses `c0`, `c1` … and never the file's headers."""
         return f"c{self.index}"
 
     @property
     def typed_field(self) -> str:
+        """The name in the columnar copy of the recommended cast's values, if they are `precomputed`."""
         return f"t{self.index}"
 
     def columnar_value(self, cast: Cast, prefix: str = "") -> str:
@@ -61,15 +62,15 @@ class Column:
 class Record:
     """Everything learned while importing a source."""
 
-    options: dict[str, Any]  # The resolved read options; and under "given", those that the caller chose.
-    receipt: dict[str, Any]
+    options: dict[str, Any]  # The read options as they turned out. The key "given" holds the caller's own.
+    receipt: dict[str, Any]  # How many records were read, and what became of them.
     warnings: list[Notice]
     cautions: list[Notice]  # The warnings that every query on the table repeats.
     columns: list[Column]
 
     @property
     def given(self) -> dict[str, Any] | None:
-        """None in the records of older releases, which did not keep them."""
+        """The read options that the caller chose. None in records from older releases, which did not store them."""
         return self.options.get("given")
 
     @property
@@ -119,7 +120,7 @@ class Table:
 
     @property
     def sheet(self) -> str | None:
-        """Which of its file's several tables this is."""
+        """The sheet, zip member or database table that it was read from, if its file has such parts."""
         return self.record.options.get("sheet")
 
     @property
@@ -127,6 +128,6 @@ class Table:
         return "files" in self.record.options
 
     def is_read_like(self, other: "Table") -> bool:
-        """Whether both are the same sheet, if their files have any, read with the same options given."""
+        """Whether both tables come from the same sheet (or from none), and their callers gave the same options."""
         ours, theirs = ((table.record.given or {}) | {"sheet": table.sheet} for table in (self, other))
         return ours == theirs

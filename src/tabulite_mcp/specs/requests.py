@@ -132,7 +132,7 @@ class ChartQuery:
 @dataclass(frozen=True)
 class PaintChart:
     query: ChartQuery
-    chart: Document  # The reader's answer to that query.
+    chart: Document  # What the reader worker returned for `query`.
     save_as: tuple[str, str] | None  # A file name's stem and extension.
 
 
@@ -147,7 +147,7 @@ class ChartView:
 @dataclass(frozen=True)
 class NamedConnection:
     name: str
-    folder: Path  # That of the saved-queries file, where relative paths start.
+    folder: Path  # The folder of the saved-queries file, where relative paths start.
     declared: Document  # The fields of a `Connection`. Secrets are still `${env.NAME}` in it.
 
 
@@ -160,13 +160,13 @@ class SavedStatement:
 
 @dataclass(frozen=True)
 class FollowedSource:
-    """The table that a saved query's source was imported as. The query must find it still the same."""
+    """The table that a saved query's source was imported as. The worker checks that it has not been replaced since."""
 
     path: str
     table: str
     sha256: str
     row_count: int
-    first_column: str  # Other read options would change this, or the count.
+    first_column: str  # With `row_count`, this reveals a new import of the same file with other read options.
 
 
 @dataclass(frozen=True)
@@ -197,9 +197,9 @@ class DescribeConnection:
 
 @dataclass(frozen=True)
 class NameTables:
-    """The table that an import would make of each path, with or without a name given."""
+    """Asks for the name of the table that importing each source would make."""
 
-    sources: list[tuple[str, str | None]]
+    sources: list[tuple[str, str | None]]  # Each is a path, and the table name that was asked for, if any.
 
 
 # Changes to the workspace
@@ -211,7 +211,8 @@ class ImportSource:
     table: str | None
     replace: bool
     options: ReadOptions
-    # For a saved query, whose SQL is fixed: the table gets its usual name, and keeps no earlier read option.
+    # Set for a saved query, whose SQL names the table. The table must get exactly its usual name, and the read options
+    # of an earlier import are not carried over.
     as_declared: bool = False
 
 
@@ -255,16 +256,17 @@ Request = ReadRequest | WriteRequest | PaintRequest
 
 @dataclass(frozen=True)
 class Envelope:
-    """A request, with the terms on which it is sent."""
+    """What is sent to a worker: a request, and how to run it."""
 
     request: Request
-    warnings: list[Notice] = field(default_factory=list)  # From the work that led to it. They open its result.
+    # From earlier work for the same call. They come first among the result's warnings.
+    warnings: list[Notice] = field(default_factory=list)
     may_rebuild: bool = True  # Whether the worker may answer with `RebuildFirst`.
     seconds: float | None = None  # Its time limit.
 
 
 @dataclass(frozen=True)
 class RebuildFirst:
-    """A reader's answer when the columnar copies of these tables are missing or damaged."""
+    """A reader's reply when these tables' columnar copies are missing or damaged: rebuild them, then ask again."""
 
     tables: list[str]

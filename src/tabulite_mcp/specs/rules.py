@@ -14,7 +14,7 @@ from tabulite_mcp.specs.base import Name, Names, Spec, SqlText, read_spec
 
 _MAX_FILE_BYTES = 1 << 20
 _TYPE_WORDS = {"int": "integer", "number": "real", "float": "real", "bool": "boolean", "string": "text"}
-_ABOUT = {"name", "column", "severity", "type_format"}
+_NON_TEST_KEYS = {"name", "column", "severity", "type_format"}
 
 Lower = BeforeValidator(
     lambda value: _TYPE_WORDS.get(value.lower(), value.lower()) if isinstance(value, str) else value
@@ -43,7 +43,7 @@ class Rule(Spec):
 
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
-        tests = {key for key, value in self if value is not None and value is not False} - _ABOUT
+        tests = {key for key, value in self if value is not None and value is not False} - _NON_TEST_KEYS
         if self.condition and tests != {"condition"}:
             raise ValueError("a condition is a rule of its own")
         if not self.condition and not (self.column and tests - {"condition"}):
@@ -63,7 +63,7 @@ def load_rules(path: str, file: Path) -> list[dict[str, Any]]:
         if file.stat().st_size > _MAX_FILE_BYTES:
             raise ValueError("it is over 1 MB")
         text = file.read_text(encoding="utf-8-sig")
-        # By way of JSON, so that TOML's dates become text.
+        # TOML is converted to JSON first, so that its dates become text.
         content = json.loads(json.dumps(tomllib.loads(text), default=str) if path.lower().endswith(".toml") else text)
         rules = content.get("rules") if isinstance(content, dict) else content
         if not isinstance(rules, list) or not all(isinstance(rule, dict) for rule in rules):

@@ -1,4 +1,7 @@
-"""transform_table's steps. Each is one class, from which its validation, its SQL and its help follow."""
+"""transform_table's steps.
+
+Each is one class: its fields are the step's keys, `apply` makes its SQL, and its docstring is the help that users see.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -9,9 +9,9 @@ from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import duckdb_literal, enclosed, fold_name, tokens
 from tabulite_mcp.specs.base import Name, Names, SqlText
-from tabulite_mcp.specs.steps.frame import PLACE, Field, Frame, Step
+from tabulite_mcp.specs.steps.frame import ROW_ORDER, Field, Frame, Step
 
-_UNFIT = "'The value of fill does not fit the type of the computed column. Use coalesce() in an add step.'"
+_FILL_TYPE_ERROR = "'The value of fill does not fit the type of the computed column. Use coalesce() in an add step.'"
 
 
 class Add(Step):
@@ -24,8 +24,8 @@ class Add(Step):
         value, words = enclosed(self.expression), {fold_name(token) for token in tokens(self.expression, "duckdb")}
         if words & {"unnest", "unlist"} and not words & {"select", "from"}:
             raise TabuliteError("invalid_argument", "An expression gives one value a row. For more rows use explode.")
-        if "over" in words:  # A window with no order of its own takes the rows as they come.
-            frame = frame.keep(f"ORDER BY {PLACE}")
+        if "over" in words:  # A window function without ORDER BY sees rows as they arrive, so sort them first.
+            frame = frame.keep(f"ORDER BY {ROW_ORDER}")
         columns, existing = [(item, item.sql) for item in frame.fields], frame.find(self.column)
         position = frame.fields.index(existing) if existing else len(columns)
         columns[position : position + 1] = [
@@ -90,13 +90,15 @@ class Fill(Step):
         def filled(item: Field) -> str:
             if self.value is not None:
                 constant = duckdb_literal(self.value)
-                # A computed column keeps its type, to which DuckDB would round the value.
+                # A computed column keeps its type, so DuckDB would round 0.5 to fill an integer column. Fail instead.
                 if item.is_computed and Cast("REAL").read(self.value) is not None:
                     as_text = f"typeof({item.sql}) = 'VARCHAR'"
                     fits = f"{as_text} OR TRY_CAST(cast_to_type({constant}, {item.sql}) AS DOUBLE) = {constant}::DOUBLE"
-                    constant = f"CASE WHEN {fits} THEN cast_to_type({constant}, {item.sql}) ELSE error({_UNFIT}) END"
+                    constant = (
+                        f"CASE WHEN {fits} THEN cast_to_type({constant}, {item.sql}) ELSE error({_FILL_TYPE_ERROR}) END"
+                    )
                 return f"coalesce({item.sql}, {constant})"
-            order = f"ORDER BY {PLACE} {'DESC' * (self.method == 'backward')}"
+            order = f"ORDER BY {ROW_ORDER} {'DESC' * (self.method == 'backward')}"
             return f"last_value({item.sql} IGNORE NULLS) OVER ({order} ROWS UNBOUNDED PRECEDING)"
 
         return frame.rewrite({item: filled(item) for item in frame.named(self.columns)}, keeps_type=True)
@@ -109,5 +111,5 @@ class Enum(Step):
     start: Annotated[int, pydantic.Field(ge=-(2**60), le=2**60)] = 1
 
     def apply(self, frame: Frame) -> Frame:
-        number = f"row_number() OVER (ORDER BY {PLACE}) + {self.start - 1}"
+        number = f"row_number() OVER (ORDER BY {ROW_ORDER}) + {self.start - 1}"
         return frame.project([(Field(self.column), number), *((item, item.sql) for item in frame.fields)])

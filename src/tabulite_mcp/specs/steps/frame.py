@@ -1,4 +1,4 @@
-"""A table part-way through a transform: a chain of CTEs in DuckDB's dialect, one or two per step."""
+"""A table part-way through a transform. Each step adds CTEs to one query in DuckDB's dialect."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,12 +13,12 @@ from tabulite_mcp.common.sqltext import fold_name, identifier
 from tabulite_mcp.specs.base import Spec
 from tabulite_mcp.specs.records import Table
 
-# The column that carries the order of the rows. Headers are trimmed, so none can have this name.
-PLACE = '" place"'
+# A hidden column that holds the order of the rows. Its name starts with a space, which no header does.
+ROW_ORDER = '" place"'
 
 
-class World(Protocol):
-    """What steps need from outside."""
+class StepContext(Protocol):
+    """What steps need from the worker: a table by name, a query's first rows, and the workspace's masking key."""
 
     def table(self, name: str) -> Table: ...
     def rows(self, sql: str, most: int) -> list[Sequence[Any]]: ...
@@ -27,10 +27,12 @@ class World(Protocol):
 
 @dataclass(frozen=True)
 class Field:
-    name: str
-    casts: tuple[Cast, ...] = ()  # How its profile reads it, while it still holds the profiled text.
+    """A column of a frame."""
 
-    is_computed: bool = False  # Whether it has a type of its own, from an expression.
+    name: str
+    casts: tuple[Cast, ...] = ()  # The casts that its profile found. Empty once a step has computed it anew.
+
+    is_computed: bool = False  # Whether it comes from an `add` expression, and so may not be text.
 
     @property
     def sql(self) -> str:
@@ -44,20 +46,25 @@ class Field:
 
 @dataclass(frozen=True)
 class Frame:
-    world: World
-    chain: list[str] = field(default_factory=list)  # Shared by every frame of one transform.
+    """The rows after some step: the CTE `name`, with the columns `fields` and ROW_ORDER."""
+
+    context: StepContext
+    chain: list[str] = field(default_factory=list)  # The CTEs so far. All frames of one transform share this list.
     name: str = ""
     fields: tuple[Field, ...] = ()
 
     def open(self, table_name: str) -> "Frame":
-        table = self.world.table(table_name)
+        """A frame with the rows of an imported table, in their stored order."""
+        table = self.context.table(table_name)
         fields = [Field(column.name, () if column.is_code else tuple(column.casts)) for column in table.columns]
         return self.then(
-            f"SELECT *, row_number() OVER () AS {PLACE} FROM main.{identifier(table.name)}", fields, "NOT MATERIALIZED"
+            f"SELECT *, row_number() OVER () AS {ROW_ORDER} FROM main.{identifier(table.name)}",
+            fields,
+            "NOT MATERIALIZED",
         )
 
     def then(self, select: str, fields: Iterable[Field] | None = None, hint: str = "") -> "Frame":
-        """The frame that `select` gives: its fields, by default the same ones, and PLACE."""
+        """Add `select` as the next CTE. It must give ROW_ORDER and `fields`, which default to this frame's."""
         following = replace(
             self, name=f'" step {len(self.chain)}"', fields=self.fields if fields is None else tuple(fields)
         )
@@ -71,17 +78,20 @@ class Frame:
         self.chain.append(f"{following.name} AS {hint} ({select})")
         return following
 
-    def project(self, columns: list[tuple[Field, str]], rest: str = "", place: str = PLACE) -> "Frame":
+    def project(self, columns: list[tuple[Field, str]], rest: str = "", order: str = ROW_ORDER) -> "Frame":
+        """The next frame, with these columns and their SQL. `rest` follows the FROM, and `order` gives ROW_ORDER."""
         items = "".join(f"{sql} AS {item.sql}, " for item, sql in columns)
-        return self.then(f"SELECT {items}{place} AS {PLACE} FROM {self.name} {rest}", [item for item, _ in columns])
+        return self.then(f"SELECT {items}{order} AS {ROW_ORDER} FROM {self.name} {rest}", [item for item, _ in columns])
 
     def keep(self, rest: str) -> "Frame":
+        """The next frame, with the same columns and the rows that `rest` selects, such as `WHERE …`."""
         return self.then(f"SELECT * FROM {self.name} {rest}")
 
-    def reorder(self, place: str) -> "Frame":
-        return self.then(f"SELECT * REPLACE ({place} AS {PLACE}) FROM {self.name}")
+    def reorder(self, order: str) -> "Frame":
+        return self.then(f"SELECT * REPLACE ({order} AS {ROW_ORDER}) FROM {self.name}")
 
     def rewrite(self, changed: Mapping[Field, str], keeps_type: bool = False) -> "Frame":
+        """The next frame, with new SQL for some columns. Unless `keeps_type`, their profiled casts are forgotten."""
         return self.project(
             [
                 (item if keeps_type or item not in changed else Field(item.name), changed.get(item, item.sql))
@@ -104,7 +114,8 @@ class Frame:
         raise TabuliteError("unknown_column", f"No column '{name}'. {hint}")
 
     def query(self, items: str) -> str:
-        return f"WITH {', '.join(self.chain)} SELECT {items} FROM {self.name} ORDER BY {PLACE}"
+        """The finished SQL, which selects `items` from this frame in row order."""
+        return f"WITH {', '.join(self.chain)} SELECT {items} FROM {self.name} ORDER BY {ROW_ORDER}"
 
 
 class Step(Spec):

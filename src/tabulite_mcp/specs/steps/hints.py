@@ -50,7 +50,7 @@ EXAMPLES: dict[str, dict[str, Any] | str] = {
 
 
 def for_op(op: str) -> str:
-    """A sentence that says how to do what `op` does elsewhere. Empty if the word is unknown."""
+    """How to do here what other tools call `op`, in a sentence. Empty if the word is unknown."""
     word = re.sub("[^a-z]", "", op.lower())
     example = next((example for names, example in EXAMPLES.items() if word in names.split()), "")
     return example if isinstance(example, str) else f"Write a step such as {json.dumps(example)}."

@@ -9,7 +9,7 @@ from pydantic import Field
 from tabulite_mcp.specs.base import Names
 from tabulite_mcp.specs.steps.frame import Frame, Step
 
-_BLOCK = 64  # Of SHA-256, in bytes.
+_SHA256_BLOCK_BYTES = 64
 
 
 class Mask(Step):
@@ -29,19 +29,19 @@ class Mask(Step):
         if self.method == "redact":
             return f"CASE WHEN {text} IS NOT NULL THEN '***' END"
         if self.method == "hash":
-            return _hmac(self.key.encode() if self.key else frame.world.secret(), text)
-        sign = r"[\pL\pN]"
-        # The last signs with whatever separates them, provided that another sign comes before.
-        shown = rf"regexp_extract({text}, '{sign}[^\pL\pN]*((?:{sign}[^\pL\pN]*){{{self.keep}}})$', 1)"
-        return f"regexp_replace(left({text}, length({text}) - length({shown})), '{sign}', '*', 'g') || {shown}"
+            return _hmac(self.key.encode() if self.key else frame.context.secret(), text)
+        alnum = r"[\pL\pN]"
+        # The last `keep` letters or digits, with any separators. Empty unless another one comes before them.
+        shown = rf"regexp_extract({text}, '{alnum}[^\pL\pN]*((?:{alnum}[^\pL\pN]*){{{self.keep}}})$', 1)"
+        return f"regexp_replace(left({text}, length({text}) - length({shown})), '{alnum}', '*', 'g') || {shown}"
 
 
 def _hmac(key: bytes, text: str) -> str:
-    block = (hashlib.sha256(key).digest() if len(key) > _BLOCK else key).ljust(_BLOCK, b"\0")
+    block = (hashlib.sha256(key).digest() if len(key) > _SHA256_BLOCK_BYTES else key).ljust(_SHA256_BLOCK_BYTES, b"\0")
     inner, outer = (f"unhex('{bytes(byte ^ pad for byte in block).hex()}')" for pad in (0x36, 0x5C))
     return f"sha256({outer} || unhex(sha256({inner} || encode({text}))))"
 
 
 def without_keys(sql: str) -> str:
-    """A transform's SQL as it may be kept: the padded blocks above are as good as the key."""
-    return re.sub(rf"unhex\('[0-9a-f]{{{2 * _BLOCK}}}'\)", "<key>", sql)
+    """A transform's SQL made safe to log: the padded blocks that `_hmac` writes would reveal the key."""
+    return re.sub(rf"unhex\('[0-9a-f]{{{2 * _SHA256_BLOCK_BYTES}}}'\)", "<key>", sql)

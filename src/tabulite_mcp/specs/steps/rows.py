@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import duckdb_literal, enclosed
 from tabulite_mcp.specs.base import Names, SqlText
-from tabulite_mcp.specs.steps.frame import PLACE, Frame, Step
+from tabulite_mcp.specs.steps.frame import ROW_ORDER, Frame, Step
 
 Count = Annotated[int, Field(ge=0, le=2**60)]
 
@@ -47,8 +47,8 @@ class Dedup(Step):
 
     def apply(self, frame: Frame) -> Frame:
         keys = ", ".join(item.sql for item in frame.named(self.keys))
-        chosen = f"SELECT {'min' if self.keep == 'first' else 'max'}({PLACE}) FROM {frame.name} GROUP BY {keys}"
-        return frame.keep(f"WHERE {PLACE} IN ({chosen})")
+        chosen = f"SELECT {'min' if self.keep == 'first' else 'max'}({ROW_ORDER}) FROM {frame.name} GROUP BY {keys}"
+        return frame.keep(f"WHERE {ROW_ORDER} IN ({chosen})")
 
 
 class Sort(Step):
@@ -69,14 +69,14 @@ class Sort(Step):
                 message = f"'{item.name}' fits two formats. First add a column with {options}, and sort by that."
                 raise TabuliteError("invalid_argument", message)
             terms.append(f"{item.casts[0].sql(item.sql) if item.casts else item.sql} {'DESC' * down} NULLS LAST")
-        return frame.reorder(f"row_number() OVER (ORDER BY {', '.join(terms)}, {PLACE})")
+        return frame.reorder(f"row_number() OVER (ORDER BY {', '.join(terms)}, {ROW_ORDER})")
 
 
 class Reverse(Step):
     """Turn the order of the rows around."""
 
     def apply(self, frame: Frame) -> Frame:
-        return frame.reorder(f"-{PLACE}")
+        return frame.reorder(f"-{ROW_ORDER}")
 
 
 class Head(Step):
@@ -85,7 +85,7 @@ class Head(Step):
     count: Count = 10
 
     def apply(self, frame: Frame) -> Frame:
-        return frame.keep(f"ORDER BY {PLACE} LIMIT {self.count}")
+        return frame.keep(f"ORDER BY {ROW_ORDER} LIMIT {self.count}")
 
 
 class Tail(Step):
@@ -94,7 +94,7 @@ class Tail(Step):
     count: Count = 10
 
     def apply(self, frame: Frame) -> Frame:
-        return frame.keep(f"ORDER BY {PLACE} DESC LIMIT {self.count}")
+        return frame.keep(f"ORDER BY {ROW_ORDER} DESC LIMIT {self.count}")
 
 
 class Slice(Step):
@@ -105,7 +105,7 @@ class Slice(Step):
 
     def apply(self, frame: Frame) -> Frame:
         limit = "" if self.end is None else f"LIMIT {max(self.end - self.start, 0)}"
-        return frame.keep(f"ORDER BY {PLACE} {limit} OFFSET {self.start}")
+        return frame.keep(f"ORDER BY {ROW_ORDER} {limit} OFFSET {self.start}")
 
 
 class Sample(Step):
@@ -122,7 +122,7 @@ class Sample(Step):
         return self
 
     def apply(self, frame: Frame) -> Frame:
-        shuffled = f"ORDER BY hash({PLACE} || ':{self.seed}'), {PLACE}"
+        shuffled = f"ORDER BY hash({ROW_ORDER} || ':{self.seed}'), {ROW_ORDER}"
         if self.percent is None:
             return frame.keep(f"{shuffled} LIMIT {self.count}")
         return frame.keep(f"QUALIFY row_number() OVER ({shuffled}) <= round(count(*) OVER () * {self.percent} / 100)")

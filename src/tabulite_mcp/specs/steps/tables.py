@@ -10,11 +10,11 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.common.sqltext import duckdb_list, duckdb_literal, fold_name, numbered
 from tabulite_mcp.specs.base import Names
-from tabulite_mcp.specs.steps.frame import PLACE, Field, Frame, Step
+from tabulite_mcp.specs.steps.frame import ROW_ORDER, Field, Frame, Step
 
 
-def _distinct(fields: list[Field]) -> list[Field]:
-    """A name that is taken gains a number, as a repeated header does."""
+def _with_distinct_names(fields: list[Field]) -> list[Field]:
+    """Number the names that repeat, as an import does with headers: `a`, `a_2`."""
     taken: set[str] = set()
     renamed = []
     for item in fields:
@@ -41,8 +41,8 @@ class Explode(Step):
         listed = frame.rewrite({item: parts})
         spread = f'unnest({item.sql}) AS {item.sql}), generate_subscripts({item.sql}, 1) AS " part"'
         rows = listed.then(f"SELECT * REPLACE ({spread} FROM {listed.name}")
-        place = f'row_number() OVER (ORDER BY {PLACE}, " part")'
-        return rows.project([(other, other.sql) for other in rows.fields], place=place)
+        order = f'row_number() OVER (ORDER BY {ROW_ORDER}, " part")'
+        return rows.project([(other, other.sql) for other in rows.fields], order=order)
 
 
 class Transpose(Step):
@@ -50,17 +50,17 @@ class Transpose(Step):
 
     def apply(self, frame: Frame) -> Frame:
         first, *others = frame.fields
-        heads = frame.world.rows(frame.query(first.text), MAX_COLUMNS)
+        heads = frame.context.rows(frame.query(first.text), MAX_COLUMNS)
         if len(heads) >= MAX_COLUMNS:
             message = f"Rows become columns, so at most {MAX_COLUMNS - 1} can be transposed. Use head or where first."
             raise TabuliteError("limit_exceeded", message)
         names = [(head or "").replace("\0", "").strip() or f"column_{n}" for n, (head,) in enumerate(heads, 2)]
-        fields = _distinct([Field(first.name), *map(Field, names)])
-        lists = ", ".join(f"list({item.text} ORDER BY {PLACE})" for item in others)
+        fields = _with_distinct_names([Field(first.name), *map(Field, names)])
+        lists = ", ".join(f"list({item.text} ORDER BY {ROW_ORDER})" for item in others)
         labels = duckdb_list(item.name for item in others)
         turned = frame.then(
             f"SELECT unnest([{labels}]::VARCHAR[]) AS label, unnest([{lists}]::VARCHAR[][]) AS cells, "
-            f"unnest(range({len(others)})) AS {PLACE} FROM {frame.name}"
+            f"unnest(range({len(others)})) AS {ROW_ORDER} FROM {frame.name}"
         )
         return turned.project([(item, f"cells[{n}]" if n else "label") for n, item in enumerate(fields)])
 
@@ -95,9 +95,9 @@ class Join(_Matching):
             for item in frame.fields
         ] + [f"b.{item.sql}" for item in added]
         return frame.project(
-            list(zip(_distinct([*frame.fields, *added]), values, strict=True)),
+            list(zip(_with_distinct_names([*frame.fields, *added]), values, strict=True)),
             f"a {self.how} JOIN {other.name} b ON {condition}",
-            f"row_number() OVER (ORDER BY a.{PLACE} NULLS LAST, b.{PLACE})",
+            f"row_number() OVER (ORDER BY a.{ROW_ORDER} NULLS LAST, b.{ROW_ORDER})",
         )
 
 
@@ -119,19 +119,19 @@ class Cat(Step):
         fields: dict[str, Field] = {}
         for item in (item for part in parts for item in part.fields):
             known = fields.setdefault(fold_name(item.name), item)
-            fields[fold_name(item.name)] = replace(known, casts=_common(known, item))
+            fields[fold_name(item.name)] = replace(known, casts=_combined_casts(known, item))
         selects = []
         for number, part in enumerate(parts):
             items = "".join(
                 f"{item.sql if part.find(item.name) else 'NULL'} AS {item.sql}, " for item in fields.values()
             )
-            selects.append(f'SELECT {items}{number} AS " part", {PLACE} FROM {part.name}')
+            selects.append(f'SELECT {items}{number} AS " part", {ROW_ORDER} FROM {part.name}')
         stacked = frame.then(" UNION ALL ".join(selects), fields.values())
-        place = f'row_number() OVER (ORDER BY " part", {PLACE})'
-        return stacked.project([(item, item.sql) for item in stacked.fields], place=place)
+        order = f'row_number() OVER (ORDER BY " part", {ROW_ORDER})'
+        return stacked.project([(item, item.sql) for item in stacked.fields], order=order)
 
 
-def _common(first: Field, second: Field) -> tuple[Cast, ...]:
-    """The reading of a column made of two. Where they disagree, `sort` asks the caller to choose."""
+def _combined_casts(first: Field, second: Field) -> tuple[Cast, ...]:
+    """The casts for two columns stacked into one. REAL absorbs INTEGER. If several remain, `sort` asks for a choice."""
     casts = dict.fromkeys([*first.casts, *second.casts])
     return tuple(cast for cast in casts if cast.type != "INTEGER" or Cast("REAL", cast.format) not in casts)
