@@ -1,1 +1,1 @@
-"""The one path from a result to a file."""
+"""Writing a query's result to a file. Queries and transforms are both exported through `export.export_query`."""

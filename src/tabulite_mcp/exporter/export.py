@@ -25,13 +25,18 @@ from tabulite_mcp.specs.requests import ExportQuery
 
 _BATCH_BYTES = 1 << 20
 _EXTENSIONS = [extension for item in WRITABLE for extension in item.extensions]
-_TYPED = ("parquet", "xlsx")
+_TYPED_FORMATS = ("parquet", "xlsx")
 
 
 def export_query(
     session: Session, request: ExportQuery, logged_sql: str | None = None, try_native: bool = False
 ) -> Result:
-    """`try_native` is for our own DuckDB SQL, whose columns have distinct names and whose memory need not be flat."""
+    """Run the query and write all its rows to a new file in the exports folder.
+
+    `logged_sql` is recorded in the catalog in place of the real SQL, which may hold a masking key. `try_native` lets
+    DuckDB write the file itself. Pass it only for DuckDB SQL that we made, whose columns have distinct names and whose
+    memory use may grow with the result.
+    """
     exports = session.config.exports
     stem, extension = safe_export_name(request.file_name or "export", exports)
     extension = extension or "csv"
@@ -41,18 +46,18 @@ def export_query(
             "unsupported_format",
             f"Cannot write '.{extension}'. End file_name in one of {known}; a text format may add .gz.",
         )
-    # Staged beside its destination, which may be a mount of its own.
+    # Write inside the exports folder: it may be a separate mount, and a move between mounts is not atomic.
     with scratch(exports.path) as folder:
         staged = folder / "partial"
 
         def write(rows: Rows) -> tuple[int, Sink | None]:
-            types = declared_types(rows) if extension in _TYPED else []
+            types = declared_types(rows) if extension in _TYPED_FORMATS else []
             target = Target(staged, rows.columns, types, request.escape_formulas)
             if try_native and isinstance(rows.stream, LazyRows) and "BOOLEAN" not in types:
                 return write_natively(session, rows.stream, target, extension), None
             with ExitStack() as cleanup:
                 sink = _open_sink(target, extension, cleanup)
-                return _pour(session, rows.stream, sink), sink
+                return _write_all(session, rows.stream, sink), sink
 
         run = partial(execute, session, workspace_engine(session, request.dialect), request.sql, write)
         try:
@@ -79,14 +84,14 @@ def export_query(
 
 def _open_sink(target: Target, extension: str, cleanup: ExitStack) -> Sink:
     if extension == "xlsx":
-        from tabulite_mcp.exporter.xlsx import XlsxSink  # Its library would slow every reader's start.
+        from tabulite_mcp.exporter.xlsx import XlsxSink  # Imported late, so that workers start faster.
 
         return XlsxSink(target, cleanup)
     return ParquetSink(target, cleanup) if extension == "parquet" else TextSink(target, extension, cleanup)
 
 
-def _pour(session: Session, rows: Iterator[Row], sink: Sink) -> int:
-    """Write all rows, in batches of a steady size in bytes. Returns how many there were."""
+def _write_all(session: Session, rows: Iterator[Row], sink: Sink) -> int:
+    """Write all rows, in batches that grow to about `_BATCH_BYTES`. Returns the number of rows."""
     written, batch_rows = 0, 1
     while batch := list(islice(rows, batch_rows)):
         session.deadline.check()

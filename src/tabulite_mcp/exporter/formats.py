@@ -49,7 +49,7 @@ class Delimited:
         return ""
 
     def _column(self, cells: tuple[Any, ...]) -> Sequence[Any]:
-        """Most columns need no change, which is quicker to see for a whole batch than cell by cell."""
+        """One column's cells, ready for `csv`. Most need no change, and checking them together is quicker."""
         types = set(map(type, cells)) - _PLAIN_TYPES
         if not types:
             return cells
@@ -72,7 +72,7 @@ class Delimited:
 
 
 def leave_fingerprint(session: Session, target: Target, extension: str, escaped: int) -> None:
-    """Let an import know what the finished file's apostrophes are.
+    """Record how a CSV or TSV file was written, so that an import can tell our escaping apostrophes from real ones.
 
     A file that was checked for formulas and had none needs no fingerprint: no cell in it looks escaped.
     """
@@ -85,7 +85,7 @@ class Json:
 
     def __init__(self, columns: list[str], as_lines: bool) -> None:
         self._as_lines, self._is_first = as_lines, True
-        # An object holds each key once.
+        # Repeated column names are numbered, since an object's keys must differ.
         self._keys = columns if len(set(columns)) == len(columns) else column_names(columns, len(columns))[0]
 
     def start(self) -> str:

@@ -21,17 +21,18 @@ from tabulite_mcp.exporter.sink import Target
 from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE_IN_DUCKDB
 
 _TYPES = {"VARCHAR", "BIGINT"}
-_MARK = "a cell that only the sinks write right"
+# Casting this text to BOOLEAN fails with an error that quotes it, which is how the SQL reports a possible formula.
+_FORMULA_FOUND = "a cell that only the sinks write right"
 _MAX_COLUMNS = 100  # DuckDB compiles the patterns that guard a cell anew for each column.
 _WATCH_SECONDS = 0.05
 
 
 class NotNative(Exception):
-    pass
+    """DuckDB cannot write this file exactly as a sink would."""
 
 
 def write_natively(session: Session, result: LazyRows, target: Target, extension: str) -> int:
-    """Returns the number of rows."""
+    """Write the result with DuckDB's COPY, and return the number of rows."""
     if not session.spill or extension not in (*DELIMITERS, "parquet") or not set(result.types) <= _TYPES:
         raise NotNative
     cells, options = [f"#{number}" for number in range(1, len(target.columns) + 1)], "FORMAT parquet"
@@ -44,11 +45,12 @@ def write_natively(session: Session, result: LazyRows, target: Target, extension
         ):
             raise NotNative
         cells = [
-            _as_is(cell, target) if kind == "VARCHAR" else cell for cell, kind in zip(cells, result.types, strict=True)
+            _checked_cell(cell, target) if kind == "VARCHAR" else cell
+            for cell, kind in zip(cells, result.types, strict=True)
         ]
         options = f"FORMAT csv, DELIMITER {literal(delimiter)}, HEADER true, NEW_LINE '\\r\\n'"
     items = ", ".join(f"{cell} AS {identifier(name)}" for cell, name in zip(cells, target.columns, strict=True))
-    # The sealed connection can write only to its spill folder.
+    # The query connection may write only to its spill folder, so the file is made there and then moved.
     session.spill.mkdir(exist_ok=True)
     file = session.spill / "export"
     try:
@@ -60,7 +62,7 @@ def write_natively(session: Session, result: LazyRows, target: Target, extension
         require_space(target.file.parent, file.stat().st_size)
         shutil.move(file, target.file)
     except (duckdb.ConversionException, duckdb.OutOfMemoryException) as error:
-        if isinstance(error, duckdb.ConversionException) and _MARK not in str(error).partition("\n")[0]:
+        if isinstance(error, duckdb.ConversionException) and _FORMULA_FOUND not in str(error).partition("\n")[0]:
             raise
         raise NotNative from None
     finally:
@@ -69,19 +71,26 @@ def write_natively(session: Session, result: LazyRows, target: Target, extension
     return rows
 
 
-def _as_is(cell: str, target: Target) -> str:
-    """The cell, or a failure if it may be a formula. Most cells start with a letter or a digit."""
+def _checked_cell(cell: str, target: Target) -> str:
+    """SQL for a text cell, which aborts the COPY if the cell may need a formula escape.
+
+    A cheap test of the first character spares most cells the patterns. Empty text becomes NULL, which DuckDB writes
+    without quotes, as the sinks do.
+    """
     if target.escape_formulas:
         is_odd = f"({cell} < '0' OR {cell} >= '{{' OR ({cell} >= '=' AND {cell} < 'A'))"
         is_formula = f"regexp_matches({cell}, {literal(MAY_NEED_ESCAPE_IN_DUCKDB)})"
         is_number = rf"regexp_full_match({cell}, '-[0-9]{{1,30}}(?:\.[0-9]+)?')"
-        verdict = f"CASE WHEN {is_odd} AND {is_formula} AND NOT {is_number} THEN {literal(_MARK)} ELSE 'true' END"
+        verdict = (
+            f"CASE WHEN {is_odd} AND {is_formula} AND NOT {is_number} THEN {literal(_FORMULA_FOUND)} ELSE 'true' END"
+        )
         cell = f"CASE WHEN CAST({verdict} AS BOOLEAN) THEN {cell} END"
     return f"nullif({cell}, '')"
 
 
 @contextmanager
 def _watching_disk(folder: Path, duck: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """Interrupt DuckDB and raise `disk_full` if the disk runs low during the block."""
     done, is_full = threading.Event(), threading.Event()
 
     def watch() -> None:

@@ -1,4 +1,8 @@
-"""Parquet. A column has one type, known only after the last row, so rows are spooled as text and then converted."""
+"""Exporting Parquet.
+
+A column has one type, which is known only after the last row. So rows are first written to a temporary CSV file, the
+"spool", which DuckDB then converts.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,25 +14,27 @@ from tabulite_mcp.common.sqltext import duckdb_path, identifier, literal
 from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
-from tabulite_mcp.exporter.sink import Sink, Target, as_moment, as_text
+from tabulite_mcp.exporter.sink import Sink, Target, as_datetime, as_text
 from tabulite_mcp.reading.names import column_names
 
 _GROUP_BYTES = 16 << 20
 _GROUP_ROWS = 122_880
 _EXACT_IN_DOUBLE = 2**53
-# Types that only DuckDB's dialect declares, and so are certain, and that Parquet holds without loss.
+# Declared types that are used without a look at the values. Only DuckDB declares them, and it enforces them. Parquet
+# holds them without loss.
 _CERTAIN = re.compile(
     r"U?(?:TINYINT|SMALLINT|INTEGER)|UBIGINT|FLOAT|DECIMAL\(.*\)|TIME|TIMESTAMP(?:_\w+| WITH TIME ZONE)|UUID|JSON"
 )
 _NESTED = re.compile(r".*\]|(?:STRUCT|MAP)\(.*", re.DOTALL)
-# Inside a nested value these would not survive the way through JSON into Parquet.
-_FRAGILE = re.compile(
+# Nested values reach Parquet by way of JSON, which these types would not survive.
+_LOSSY_WHEN_NESTED = re.compile(
     r"\b(?:BLOB|U?HUGEINT|INTERVAL|UNION|VARIANT|JSON|BIT|BIGNUM|GEOMETRY|ENUM|TUPLE|NULL|TIME WITH|TIME_NS)\b"
 )
-# With a row on each line DuckDB can read the spool in parts. Otherwise it keeps all of it in memory.
+# These characters are percent-encoded in the spool, so that each row is one line. DuckDB can then read the spool in
+# parts; otherwise it keeps all of it in memory.
 _ENCODED = '%"\r\n\0'
 _ENCODING = {ord(char): f"%{ord(char):02X}" for char in _ENCODED}
-_OF_CLASS = {bool: "BOOLEAN", float: "DOUBLE", bytes: "BLOB"}
+_TYPE_OF_CLASS = {bool: "BOOLEAN", float: "DOUBLE", bytes: "BLOB"}
 
 
 class _Column:
@@ -39,18 +45,18 @@ class _Column:
         self.classes: set[type] = set()
         self._least = self._most = 0
         self._is_encoded = False
-        self._has_moments = declared in ("DATE", "TIMESTAMP")
+        self._all_are_dates = declared in ("DATE", "TIMESTAMP")
 
     def spool(self, cells: Sequence[Any]) -> list[str]:
-        """Take note of some values, and give them as CSV cells, of which only NULL is empty."""
+        """Note the values' types and range, and return them as CSV cells. Only NULL gives an empty cell."""
         classes = set(map(type, cells)) - {type(None)}
         self.classes |= classes
         if int in classes:
             whole = [cell for cell in cells if type(cell) is int]
             self._least, self._most = min(self._least, *whole), max(self._most, *whole)
-        if self._has_moments:
+        if self._all_are_dates:
             with_time = self.declared == "TIMESTAMP"
-            self._has_moments = all(as_moment(cell, with_time) for cell in set(cells) if cell is not None)
+            self._all_are_dates = all(as_datetime(cell, with_time) for cell in set(cells) if cell is not None)
         if classes <= {int, float}:
             return ["" if cell is None else str(cell) for cell in cells]
         texts = cells if classes == {str} else [None if cell is None else as_text(cell) for cell in cells]
@@ -61,13 +67,14 @@ class _Column:
         return ["" if text is None else f'"{text}"' for text in texts]
 
     def type(self) -> str:
+        """The DuckDB type that holds all the values exactly, or VARCHAR if there is none."""
         declared, classes, size = self.declared or "", self.classes, max(-self._least, self._most)
-        if self._has_moments or _CERTAIN.fullmatch(declared):
+        if self._all_are_dates or _CERTAIN.fullmatch(declared):
             return declared
         if _NESTED.fullmatch(declared):
-            return "VARCHAR" if _FRAGILE.search(declared) else declared
+            return "VARCHAR" if _LOSSY_WHEN_NESTED.search(declared) else declared
         if not classes:
-            if declared in _OF_CLASS.values():
+            if declared in _TYPE_OF_CLASS.values():
                 return declared
             return "BIGINT" if declared == "BIGINT" or "HUGE" in declared else "VARCHAR"
         if classes == {int} and declared == "BOOLEAN" and self._least >= 0 and self._most <= 1:
@@ -77,13 +84,14 @@ class _Column:
                 return "DOUBLE"
             if float not in classes and size < 10**38:
                 return "BIGINT" if self._least >= -(2**63) and self._most < 2**63 else "DECIMAL(38, 0)"
-        return _OF_CLASS.get(next(iter(classes)), "VARCHAR") if len(classes) == 1 else "VARCHAR"
+        return _TYPE_OF_CLASS.get(next(iter(classes)), "VARCHAR") if len(classes) == 1 else "VARCHAR"
 
     def falls_back_to_text(self) -> bool:
         was_text = self.classes <= {str} and self.declared not in ("DATE", "TIMESTAMP")
         return self.type() == "VARCHAR" and not was_text
 
     def value(self, text: str) -> str:
+        """SQL that converts the spooled field `text` to the column's type."""
         kind, text = self.type(), f"url_decode({text})" if self._is_encoded else text
         if kind == "BLOB":
             return f"unhex({text})"
@@ -101,7 +109,7 @@ class ParquetSink(Sink):
 
     def write(self, batch: Sequence[Row]) -> int:
         cells = map(_Column.spool, self._columns, zip(*batch, strict=True))
-        # Each line ends in a cell of no meaning, so that a lone NULL is no blank line.
+        # Each line ends in a dummy cell, so that a row of one NULL is not a blank line.
         data = (",0\n".join(map(",".join, zip(*cells, strict=True))) + ",0\n").encode()
         require_space(self._spool.parent, len(data))
         self._longest = max(self._longest, len(data))

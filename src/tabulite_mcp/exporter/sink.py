@@ -1,4 +1,4 @@
-"""What every export format is written through."""
+"""`Sink`, the base class of the writers of every export format."""
 
 import datetime
 from abc import ABC, abstractmethod
@@ -24,7 +24,7 @@ class Target:
 
 
 class Sink(ABC):
-    """One attempt at a file. If an engine fails part-way, a new sink starts over on the same target."""
+    """Writes one export file. If an engine fails part-way, a new sink starts over on the same target."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -34,25 +34,25 @@ class Sink(ABC):
 
     @abstractmethod
     def write(self, batch: Sequence[Row]) -> int:
-        """Take some rows. Returns roughly their size in bytes, and never 0."""
+        """Write a batch of rows. Returns roughly their size in bytes, and never 0."""
 
     def end(self) -> None:  # noqa: B027
-        """After the last row, while the sink's files are open."""
+        """Called after the last row, while the sink's files are still open."""
 
     def finish(self, session: Session) -> None:  # noqa: B027
-        """After the query, when the session's engines are free."""
+        """Called after the query has ended and the files are closed. It may run queries of its own."""
 
 
 def as_text(cell: Any) -> str:
-    """A value that is not NULL, with all its digits."""
+    """A non-NULL value as text. A decimal keeps all its digits."""
     if isinstance(cell, Decimal):
         return format(cell, "f")
     value = json_value(cell)
     return value if isinstance(value, str) else dumps(value)
 
 
-def as_moment(cell: Any, with_time: bool) -> datetime.datetime | None:
-    """The moment that a value spells as TRY_DATE or TRY_DATETIME would, if it does."""
+def as_datetime(cell: Any, with_time: bool) -> datetime.datetime | None:
+    """The cell as a datetime, if it is text in exactly the form that TRY_DATE (or TRY_DATETIME, `with_time`) gives."""
     if type(cell) is str and len(cell) in ((10, 19, 26) if with_time else (10,)):
         try:
             moment = datetime.datetime.fromisoformat(cell)

@@ -1,4 +1,7 @@
-"""Excel workbooks. Each cell has a type of its own; what Excel would alter as a number or a date is text."""
+"""Exporting Excel workbooks.
+
+Each cell has its own type, and a number or date that Excel would alter is written as text.
+"""
 
 import datetime
 import math
@@ -15,17 +18,17 @@ from tabulite_mcp.common.limits import MAX_SHEET_CELL_CHARS, MAX_SHEET_COLUMNS, 
 from tabulite_mcp.common.notices import counted, examples, shorten
 from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.database.sqlite.guarded import Row
-from tabulite_mcp.exporter.sink import Sink, Target, as_moment, as_text
+from tabulite_mcp.exporter.sink import Sink, Target, as_datetime, as_text
 
-_DIGITS = 15
+_EXCEL_DIGITS = 15
 _EPOCH = datetime.datetime(1899, 12, 30)
 _FIRST_DAY = datetime.datetime(1900, 3, 1)  # Before it, Excel's calendar is a day off or does not exist.
 _DAY = datetime.timedelta(days=1)
-_CELL_BYTES = 60  # Of XML around a value.
+_CELL_BYTES = 60  # Roughly the XML around each value.
 
 
-class _Exact(float):
-    """XlsxWriter formats a number to 16 digits, and a float may need 17."""
+class _FullPrecision(float):
+    """A float that is written with all its digits. XlsxWriter would write 16, and a float may need 17."""
 
     def __format__(self, spec: str) -> str:
         return repr(float(self)).upper()
@@ -91,7 +94,7 @@ class XlsxSink(Sink):
         kind = self._types[index]
         if isinstance(cell, str):
             if kind in ("DATE", "TIMESTAMP"):
-                self._moment(index, cell, kind == "TIMESTAMP")
+                self._date_cell(index, cell, kind == "TIMESTAMP")
             else:
                 self._text(index, cell)
         elif isinstance(cell, bool) or (kind == "BOOLEAN" and cell in (0, 1)):
@@ -103,15 +106,15 @@ class XlsxSink(Sink):
         elif isinstance(cell, int):  # Excel's general format shows 12 digits as 1.23457E+11.
             self._sheet.write_number(self._row, index, cell, self._whole)
         else:
-            self._sheet.write_number(self._row, index, _Exact(cell))
+            self._sheet.write_number(self._row, index, _FullPrecision(cell))
 
-    def _moment(self, index: int, cell: str, with_time: bool) -> None:
-        moment = as_moment(cell.removesuffix("+00").ljust(26 if "." in cell else 0, "0"), with_time)
+    def _date_cell(self, index: int, cell: str, with_time: bool) -> None:
+        moment = as_datetime(cell.removesuffix("+00").ljust(26 if "." in cell else 0, "0"), with_time)
         if moment is None or moment < _FIRST_DAY or moment.microsecond % 1000:
             self._keep_as_text(index, cell)
         else:
             style = self._millisecond if moment.microsecond else self._second if with_time else self._date
-            self._sheet.write_number(self._row, index, _Exact((moment - _EPOCH) / _DAY), style)
+            self._sheet.write_number(self._row, index, _FullPrecision((moment - _EPOCH) / _DAY), style)
 
     def _keep_as_text(self, index: int, cell: Any) -> None:
         self._kept_as_text += 1
@@ -119,7 +122,7 @@ class XlsxSink(Sink):
         self._text(index, as_text(cell))
 
     def _text(self, index: int, text: str, style: Any = None) -> None:
-        # Excel counts in UTF-16, where a character may be two.
+        # Excel counts UTF-16 units, and a character such as an emoji takes two.
         if (
             2 * len(text) > MAX_SHEET_CELL_CHARS
             and (length := len(text.encode("utf-16-le")) // 2) > MAX_SHEET_CELL_CHARS
@@ -137,4 +140,4 @@ def _fits_a_number(cell: int | float | Decimal) -> bool:
     if isinstance(cell, float):
         return math.isfinite(cell) and (not cell or 2.2251e-308 <= abs(cell) < 1e308)
     digits = format(cell, "f").strip("-0").replace(".", "").strip("0") if isinstance(cell, Decimal) else ""
-    return abs(cell) < 10**_DIGITS and len(digits) <= _DIGITS
+    return abs(cell) < 10**_EXCEL_DIGITS and len(digits) <= _EXCEL_DIGITS
