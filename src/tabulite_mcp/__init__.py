@@ -12,7 +12,7 @@ __all__ = ["Tabulite", "TabuliteError", "__version__"]
 
 
 def __getattr__(name: str) -> object:
-    # Worker processes import this package too, and should not pay for the tool definitions.
+    # Imported on first use: workers import this package too, and the tool definitions would slow their start.
     if name == "Tabulite":
         from tabulite_mcp.api import Tabulite
 

@@ -24,6 +24,8 @@ P = ParamSpec("P")
 
 
 def _method(tool: Tool[P]) -> Callable[Concatenate["Tabulite", P], Document]:
+    """Make a method of `Tabulite` that calls `tool`, with the tool's signature and documentation."""
+
     def method(self: "Tabulite", /, *positional: Any, **named: Any) -> Document:
         try:
             given = tool.signature.bind_partial(*positional).arguments

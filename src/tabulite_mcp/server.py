@@ -21,13 +21,18 @@ if TYPE_CHECKING:
 
     from tabulite_mcp.tools.offering.definition import Offering
 
-PATIENCE = 42.0  # Clients give up at 60 s, and we promise an answer within 45.
+# Seconds that a call may wait before it must answer. Clients give up at 60 s, and we promise an answer within 45.
+PATIENCE = 42.0
 
 
 def build_server(
     runtime: Runtime, offering: "Offering", patience: float = PATIENCE, has_one_client: bool = False
 ) -> "Server[Any]":
-    """This is the SDK's low-level server. The high-level one ignores unknown arguments and rewrites errors."""
+    """An MCP server for the offering's tools, resources and prompts.
+
+    It is built on the SDK's low-level server, since the high-level one ignores unknown arguments and rewrites errors.
+    `has_one_client` is true on stdio.
+    """
     from mcp import types
     from mcp.server.lowlevel import Server
 
@@ -58,7 +63,7 @@ def build_server(
         result = types.CallToolResult(content=[types.TextContent(text=dumps(document))])
         for picture in pictures:
             result.content.append(types.ImageContent(data=picture.png, mime_type="image/png"))
-            result.meta = {SPEC_KEY: picture.spec}  # For the view. Clients keep it from the model.
+            result.meta = {SPEC_KEY: picture.spec}  # For the chart page. Clients do not show `_meta` to the model.
         return result
 
     others = ResourcesAndPrompts(offering, requests)
@@ -120,7 +125,8 @@ def _serve(flags: argparse.Namespace) -> None:
         else:
             from tabulite_mcp.transports.http import serve_http
 
-            signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn passes it on when it has stopped.
+            # Uvicorn raises SIGTERM again once it has shut down. Exit normally then, so that the workers are stopped.
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
             serve_http(server, flags.host, flags.port, config.allowed_hosts)
 
 

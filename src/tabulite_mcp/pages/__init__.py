@@ -27,7 +27,7 @@ def chart_view(libraries: str) -> str:
 
 def chart_page(libraries: str, spec: Document, summary: Document) -> str:
     result = {"content": [{"type": "text", "text": dumps(summary)}], "_meta": {SPEC_KEY: spec}}
-    # As the text of a JSON document, with no "<" to end the script early.
+    # Encoded twice, to make a string literal for JSON.parse. "<" is escaped so that the data cannot end the script.
     data = dumps(dumps(result)).replace("<", "\\u003c")
     return _page(spec["title"]["text"], libraries, _script("result.js", "chart.js") + f"show(JSON.parse({data}));")
 

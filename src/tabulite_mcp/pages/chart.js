@@ -3,7 +3,7 @@
 async function draw(place, body, result) {
   const spec = result._meta?.["tabulite/chart"];
   if (!spec) {
-    // Some hosts pass on only the content.
+    // Some hosts drop `_meta`, and with it the specification. Show the PNG instead.
     const picture = result.content.find((part) => part.type === "image");
     place.append(Object.assign(element("img", ""), { src: `data:image/png;base64,${picture.data}`, alt: "Chart" }));
     place.firstChild.style.maxWidth = "100%";
@@ -20,7 +20,7 @@ async function draw(place, body, result) {
     tip.style.top = `${Math.max(0, event.clientY - tip.offsetHeight - 10)}px`;
   }
   const fitted = { ...spec, background: "transparent", width: Math.max(280, Math.min(spec.width, place.clientWidth - 200)) };
-  // With `ast`, expressions are interpreted: hosts forbid eval.
+  // Hosts forbid eval, so `ast` makes Vega interpret its expressions.
   await vegaEmbed(canvas, fitted, { mode: "vega-lite", renderer: "svg", actions: false, ast: true, tooltip });
   return spec.params ? "Drag to pan, shift-scroll to zoom, double-click to reset." : "";
 }

@@ -1,10 +1,10 @@
-// Rows as a table that sorts by a click on a heading: up, down, then the query's own order again.
+// Shows rows as a table. Clicks on a heading sort ascending, then descending, then restore the query's order.
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function textOf(value, isNested = false) {
   if (Array.isArray(value)) return `[${value.map((item) => textOf(item, true)).join(", ")}]`;
-  if (value === null || typeof value !== "object" || value instanceof Figure) {
+  if (value === null || typeof value !== "object" || value instanceof ExactNumber) {
     return isNested && typeof value === "string" ? JSON.stringify(value) : String(value);
   }
   return `{${Object.entries(value).map(([key, item]) => `${key}: ${textOf(item, true)}`).join(", ")}}`;
@@ -12,9 +12,9 @@ function textOf(value, isNested = false) {
 
 // Stored columns are text, so text that spells a plain number sorts as that number.
 function sortKey(value) {
-  if (value instanceof Figure) return value.value;
+  if (value instanceof ExactNumber) return value.value;
   const text = textOf(value);
-  return /^-?\d+(\.\d+)?$/.test(text) ? new Figure(text).value : text;
+  return /^-?\d+(\.\d+)?$/.test(text) ? new ExactNumber(text).value : text;
 }
 
 function compare(first, second) {
@@ -35,7 +35,7 @@ function draw(place, body) {
     place.append(...facts.map(([key, value]) => element("p", "", element("strong", "", key), " ", textOf(value))));
     return "";
   }
-  const kinds = body.columns.map((_, column) => (body.rows.some((row) => row[column] instanceof Figure) ? "number" : ""));
+  const kinds = body.columns.map((_, column) => (body.rows.some((row) => row[column] instanceof ExactNumber) ? "number" : ""));
   const cell = (value, column) =>
     element("td", kinds[column], value === null ? element("span", "null", "NULL") : element("span", "", textOf(value)));
   const lines = element("tbody", "");

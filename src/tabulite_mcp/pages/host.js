@@ -15,7 +15,7 @@ const NOTIFICATIONS = new Map([
 addEventListener("message", ({ source, data }) => {
   if (source !== parent || data?.jsonrpc !== "2.0") return;
   if (data.method === undefined) {
-    // The answer to our only request.
+    // The reply to ui/initialize, the only request that this page sends.
     followTheme(data.result?.hostContext);
     send({ method: "ui/notifications/initialized", params: {} });
     new ResizeObserver(() => {

@@ -1,5 +1,5 @@
-// What every page shows of a tool's result: its warnings, then what the page's own `draw` makes of it, then its note.
-// Text enters the page only as text nodes.
+// Shared by all pages. `show` displays a result's warnings, then calls the page's own `draw`, then adds the note.
+// The user's text is only ever added as text nodes, never as HTML.
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -9,7 +9,7 @@ function element(tag, className, ...children) {
 }
 
 // A number as the server wrote it. JSON.parse alone would round integers past 2^53.
-class Figure {
+class ExactNumber {
   constructor(text) {
     this.text = text;
     this.value = /^-?\d+$/.test(text) ? BigInt(text) : Number(text);
@@ -20,12 +20,13 @@ class Figure {
   }
 }
 
+// JSON.parse, but with each number as an ExactNumber. Numbers are swapped for their indexes in a list, and back.
 function parse(json) {
-  const figures = [];
+  const numbers = [];
   const indexed = json.replace(/"(?:[^"\\]|\\.)*"|-?\d[-+.\deE]*/g, (token) =>
-    token.startsWith('"') ? token : figures.push(new Figure(token)) - 1,
+    token.startsWith('"') ? token : numbers.push(new ExactNumber(token)) - 1,
   );
-  return JSON.parse(indexed, (_, value) => (typeof value === "number" ? figures[value] : value));
+  return JSON.parse(indexed, (_, value) => (typeof value === "number" ? numbers[value] : value));
 }
 
 function notice(className, { code, message }) {

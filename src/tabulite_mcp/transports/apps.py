@@ -15,7 +15,7 @@ _MIME_TYPE = "text/html;profile=mcp-app"
 
 
 def page(call: Call, offering: Offering, uri: str) -> types.TextResourceContents | None:
-    """The view at `uri`, if one of the offered tools has it."""
+    """The page at `uri`, or None if none of the offered tools uses it."""
     view = next((tool.view for tool in offering.tools if tool.view and view_uri(tool.view) == uri), None)
     if view is None:
         return None

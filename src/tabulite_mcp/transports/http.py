@@ -15,7 +15,7 @@ from tabulite_mcp.common.version import VERSION
 
 
 def build_app(server: Server[Any], host: str, allowed_hosts: Sequence[str] = ()) -> ASGIApp:
-    # Binding to every address, as a container must, does not widen the names that we answer to.
+    # Only these names are accepted in Host and Origin. Binding to 0.0.0.0, as a container must, adds none.
     names = {"127.0.0.1", "localhost", "[::1]", *allowed_hosts}
     if host not in ("0.0.0.0", "::", ""):
         names.add(f"[{host}]" if ":" in host else host)

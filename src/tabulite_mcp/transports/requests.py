@@ -23,7 +23,7 @@ Context = ServerRequestContext[Any]
 T = TypeVar("T")
 
 _MAX_CALLS = 256
-_OUR_FAULTS = ("busy", "disk_full", "internal_error", "memory_limit", "timeout", "worker_failed", "workspace_error")
+_SERVER_FAULTS = ("busy", "disk_full", "internal_error", "memory_limit", "timeout", "worker_failed", "workspace_error")
 _log = logging.getLogger(__name__)
 
 
@@ -35,8 +35,8 @@ class Requests:
         self._threads = anyio.CapacityLimiter(_MAX_CALLS)
 
     async def run(self, context: Context, work: Callable[[Call], T]) -> T:
-        """What `work` returns. Any failure becomes a `TabuliteError`."""
-        call = Call(self._runtime, _progress_of(context), Deadline(self._patience))
+        """Run `work` in a thread and return its result. Any failure becomes a `TabuliteError`."""
+        call = Call(self._runtime, _progress_reporter(context), Deadline(self._patience))
         try:
             return await anyio.to_thread.run_sync(work, call, abandon_on_cancel=True, limiter=self._threads)
         except TabuliteError:
@@ -47,14 +47,17 @@ class Requests:
                 "internal_error", f"Unexpected {error!r}. Try once more; the server's log has details."
             ) from error
         finally:
-            call.cancelled.set()  # Cancelling a task does not stop its thread.
+            call.cancelled.set()  # Cancelling a task does not stop its thread, so tell the work to stop.
 
     async def answer(self, context: Context, work: Callable[[Call], T]) -> T:
-        """The same, for requests whose failure is a protocol error. Our code travels as its data."""
+        """Like `run`, but a failure becomes a JSON-RPC error, with our error code in its `data`.
+
+        This is for resources, prompts and completions. Only a tool call can return an error as its result.
+        """
         try:
             return await self.run(context, work)
         except TabuliteError as error:
-            number = types.INTERNAL_ERROR if error.code in _OUR_FAULTS else types.INVALID_PARAMS
+            number = types.INTERNAL_ERROR if error.code in _SERVER_FAULTS else types.INVALID_PARAMS
             message = json.loads(self.error_text(error))["error"]["message"]
             raise MCPError(number, message, {"code": error.code}) from None
 
@@ -64,12 +67,12 @@ class Requests:
         return dumps(within(error.document(), self._runtime.config.max_result_chars))
 
 
-def _progress_of(context: Context) -> Report:
+def _progress_reporter(context: Context) -> Report:
     last = 0.0
 
     def report(done: float, total: float | None, message: str) -> None:
         nonlocal last
-        last = round(max(done, last + 0.001), 3)  # The protocol wants each figure above the one before.
+        last = round(max(done, last + 0.001), 3)  # The protocol requires progress to increase every time.
         with suppress(Exception):  # The client may be gone, and the work goes on.
             anyio.from_thread.run(context.session.report_progress, last, total, message)
 

@@ -1,4 +1,4 @@
-"""An offering's resources, prompts and completions, as MCP requests."""
+"""The handlers of MCP's requests for resources, prompts and completions."""
 
 from dataclasses import dataclass
 

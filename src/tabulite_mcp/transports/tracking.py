@@ -1,4 +1,4 @@
-"""Polling tracked resources, and telling their subscribers when a value moves."""
+"""Polling tracked resources, and notifying their subscribers when a value changes."""
 
 import logging
 from collections import Counter
@@ -25,11 +25,15 @@ class Tracking:
         self._runtime, self._offering = runtime, offering
         self._bus = InMemorySubscriptionBus()
         self._listen = ListenHandler(self._bus)
-        self._listened: Counter[str] = Counter()
-        self._subscribed: dict[str, Context] = {}  # By the one client, on stdio, that speaks an older revision.
+        self._listened: Counter[str] = Counter()  # For each URI, how many `subscriptions/listen` requests are open.
+        # From `resources/subscribe`, which older protocol revisions use. Only on stdio.
+        self._subscribed: dict[str, Context] = {}
 
     def handlers(self, has_one_client: bool) -> dict[str, Any]:
-        """Arguments for the server. Stateless HTTP has no way to reach a client of an older revision."""
+        """The keyword arguments that add subscriptions to the server. None are needed if nothing is tracked.
+
+        `resources/subscribe` is offered only on stdio, since stateless HTTP cannot notify such a client later.
+        """
         if not any(resource.tracker for resource in self._offering.resources):
             return {}
         handlers: dict[str, Any] = {"lifespan": self._polling, "on_subscriptions_listen": self._on_listen}
@@ -80,9 +84,9 @@ class Tracking:
             await anyio.sleep(tracker.interval)
 
     async def _announce(self, resource: Resource) -> None:
-        """To each subscribed URI that this resource serves. A template has many."""
+        """Send an update for each subscribed URI of this resource. A template may have many."""
         for uri in {*self._listened, *self._subscribed}:
-            with suppress(TabuliteError):  # It is no resource's.
+            with suppress(TabuliteError):  # The URI matches no resource.
                 if self._offering.resolve(uri)[0] is resource:
                     await self._bus.publish(ResourceUpdated(uri=uri))
                     if context := self._subscribed.get(uri):
