@@ -36,7 +36,7 @@ def ask(
                 "invalid_argument", "With --url the server has its own folders. Leave out --source and --workspace."
             )
         if html:
-            _create(html, "")  # To fail now, rather than after the work.
+            _create(html, "")  # Check that the file can be made before the work starts.
             html.unlink()
         try:
             run, summary = _run(question, url, shared)

@@ -19,7 +19,7 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def text(value: Any, style: str = "") -> Text:
-    """The user's text is never markup, and never a command to the terminal."""
+    """A value for printing. It is never read as Rich markup, and control characters are shown escaped."""
     if value is None:
         return Text("NULL", "dim")
     plain = value if isinstance(value, str) else dumps(value)

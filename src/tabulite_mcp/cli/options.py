@@ -21,18 +21,20 @@ Queries = Annotated[str | None, typer.Option(metavar="FILE", help="TOML file of 
 
 @dataclass(frozen=True)
 class Shared:
-    """The options that may stand before a subcommand or after it."""
+    """The options that may be given before or after the subcommand."""
 
     as_json: AsJson = False
     source: Source = None
     workspace: Workspace = None
 
     def within(self, context: typer.Context) -> "Shared":
+        """These options, combined with those given before the subcommand."""
         outer: Shared = context.obj
         return Shared(self.as_json or outer.as_json, self.source or outer.source, self.workspace or outer.workspace)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
+        """Print any `TabuliteError` that the block raises, and exit with status 1."""
         try:
             yield
         except TabuliteError as error:
@@ -44,6 +46,7 @@ class Shared:
 
     @contextmanager
     def calling(self, queries: str | None = None) -> Iterator[Call]:
+        """A `Call` for running tools, with a progress bar. Errors are reported, and the workers stopped at the end."""
         with (
             self.reporting(),
             closing(Runtime(load_config(self.source, self.workspace, queries=queries))) as runtime,

@@ -1,4 +1,4 @@
-"""Results whose examples are nested, laid out as tables for a terminal."""
+"""Flattening the nested results of validate_table and diff_tables into tables for a terminal."""
 
 from tabulite_mcp.common.results import Document, dumps
 
@@ -8,7 +8,10 @@ def _pairs(values: Document) -> str:
 
 
 def _table(records: list[Document], *leading: tuple[str, list[object]]) -> Document:
-    """Columns and rows, so that a user's column may share its name with one of ours."""
+    """The records as columns and rows, after our own `leading` columns.
+
+    Rows are lists and not dicts, since a user's column may have the same name as one of ours, such as `row`.
+    """
     names = list(dict.fromkeys(name for record in records for name in record))
     rows = [
         [*(values[index] for _, values in leading), *(record.get(name) for name in names)]

@@ -18,7 +18,7 @@ _TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array
 def add_tool_commands(app: typer.Typer) -> None:
     for tool in TOOLS.values():
         command = _command(tool)
-        is_hidden = tool.name in NOT_INSTALLED  # It then says how to get the tool.
+        is_hidden = tool.name in NOT_INSTALLED  # A hidden command still runs, and says what to install.
         app.command(tool.command, help=tool.description, short_help=tool.title, hidden=is_hidden)(command)
         for alias in {tool.name, tool.name.replace("_", "-")} - {tool.command}:
             app.command(alias, help=tool.description, hidden=True)(command)
@@ -28,7 +28,9 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
     def run(context: typer.Context, as_json: bool, source: str | None, workspace: str | None, **arguments: Any) -> None:
         shared = Shared(as_json, source, workspace).within(context)
         with shared.calling() as call:
-            document = BUILT_IN.tool(tool.name).run(call, {name: _as_typed(value) for name, value in arguments.items()})
+            document = BUILT_IN.tool(tool.name).run(
+                call, {name: _unwrap_json_list(value) for name, value in arguments.items()}
+            )
         shared.show(document, tool.name)
 
     parameters = [
@@ -41,8 +43,8 @@ def _command(tool: Tool[Any]) -> Callable[..., None]:
     return run
 
 
-def _as_typed(value: Any) -> Any:
-    """An option that may be repeated arrives as a list, even when it was given once, with a JSON list of texts."""
+def _unwrap_json_list(value: Any) -> Any:
+    """Undo Typer's list around a repeatable option that was given once as JSON, like `--key '["a", "b"]'`."""
     return value[0] if isinstance(value, list) and len(value) == 1 and re.match(r'\s*\[\s*"', value[0]) else value
 
 

@@ -1,1 +1,1 @@
-"""`tabulite ask`: an MCP client, apart from the server, that shows its work."""
+"""`tabulite ask`: a small MCP client that answers a question and shows each tool call that it makes."""

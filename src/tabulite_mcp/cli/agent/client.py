@@ -1,4 +1,4 @@
-"""The MCP client: a connection to a server, and the loop that puts a planner's steps to it."""
+"""The MCP client: a connection to a server, and the loop that makes the calls that a planner asks for."""
 
 import asyncio
 import base64
@@ -24,12 +24,13 @@ from tabulite_mcp.common.errors import TabuliteError
 _TIMEOUT = 90.0  # Twice what the server allows itself for a call.
 _MODEL_SETTINGS = ("TABULITE_LLM_", "OPENAI_")
 
-logging.getLogger("mcp").addHandler(logging.NullHandler())  # Or it prints a traceback for what we report ourselves.
+# Otherwise the SDK logs a traceback for errors that we report ourselves.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
 class Folders:
-    """Start a server over stdio on these. None leaves the choice to the server's settings."""
+    """The folders for a server that we start over stdio. None leaves the choice to the server's settings."""
 
     source: str | Path | None = None
     workspace: str | Path | None = None
@@ -73,14 +74,17 @@ def _command(folders: Folders) -> StdioServerParameters:
     return StdioServerParameters(
         command=sys.executable,
         args=["-P", "-m", "tabulite_mcp.server", "--stdio", *flags],  # -P: import nothing from the current folder.
-        # More than TABULITE_*, since saved queries may name any variable.
+        # Pass on everything but the model's settings, since a saved query may use any variable.
         env={name: value for name, value in os.environ.items() if not name.startswith(_MODEL_SETTINGS)},
     )
 
 
 @asynccontextmanager
 async def connect(target: str | Folders) -> AsyncIterator[Connection]:
-    """A server at a URL, or one of our own that ends with the block. Losing it raises `connection_failed`."""
+    """Connect to the server at a URL, or start one for the length of the block.
+
+    Raises `connection_failed` if the server cannot be reached, or is lost.
+    """
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         connection = None
         try:
@@ -99,10 +103,12 @@ async def connect(target: str | Folders) -> AsyncIterator[Connection]:
             if not isinstance(error, MCPError if connection else Exception):
                 raise error from None
             log.seek(0)
-            raise _lost(target, str(error) or type(error).__name__, log.read(), connection is not None) from None
+            raise _connection_error(
+                target, str(error) or type(error).__name__, log.read(), connection is not None
+            ) from None
 
 
-def _lost(target: str | Folders, reason: str, log: str, had_started: bool) -> TabuliteError:
+def _connection_error(target: str | Folders, reason: str, log: str, had_started: bool) -> TabuliteError:
     if isinstance(target, str):
         message = (
             f"No MCP server answers at {target} ({reason.rstrip('.')}). Start one with tabulite-mcp and give its "
@@ -111,13 +117,13 @@ def _lost(target: str | Folders, reason: str, log: str, had_started: bool) -> Ta
     elif had_started:
         message = f"The server stopped answering ({reason.rstrip('.')}). Ask again: nothing is half done."
     else:
-        last_words = log.rpartition("tabulite-mcp: ")[2] if "tabulite-mcp: " in log else log[-1000:]
-        message = f"The server did not start: {last_words.strip() or reason}"
+        server_error = log.rpartition("tabulite-mcp: ")[2] if "tabulite-mcp: " in log else log[-1000:]
+        message = f"The server did not start: {server_error.strip() or reason}"
     return TabuliteError("connection_failed", message)
 
 
 async def _next_step(planner: Planner, run: Run) -> Step | None:
-    """A planner may wait minutes for a model. After Ctrl-C, the exit would wait for any thread but a daemon."""
+    """Ask the planner in a daemon thread. It may wait minutes for a model, and any other thread would delay Ctrl-C."""
     future: Future[Step | None] = Future()
     future.set_running_or_notify_cancel()
 

@@ -38,7 +38,8 @@ _UNFINISHED = {
 
 
 def _client(settings: ModelSettings) -> openai.OpenAI:
-    # The package reads keys, an organisation and whole headers from these, and no argument turns all of that off.
+    # `openai` reads keys, an organisation and headers from OPENAI_* variables, and no argument turns all of that off.
+    # Hide them while the client is made, so that they are not sent to another provider.
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
     try:
         return openai.OpenAI(
@@ -49,7 +50,7 @@ def _client(settings: ModelSettings) -> openai.OpenAI:
 
 
 def reply(settings: ModelSettings, messages: list[Any], tools: list[Any]) -> Document:
-    """The model's next message, as it was sent: providers add fields that they want back."""
+    """The model's next message, with all its fields: some providers add their own and expect them back."""
     try:
         with _client(settings) as client:
             body = client.chat.completions.with_raw_response.create(
@@ -65,10 +66,11 @@ def reply(settings: ModelSettings, messages: list[Any], tools: list[Any]) -> Doc
         raise _failed(settings, "cannot be reached", str(error.__cause__ or ""), advice) from None
     except openai.APIStatusError as error:
         raise _refused(settings, error.status_code, error.body) from None
-    if len(settings.api_key) >= 16:  # A shorter one may be a word, as local servers' are.
+    # Hide the key if the reply quotes it. A short key, as local servers use, may be an ordinary word.
+    if len(settings.api_key) >= 16:
         body = body.replace(settings.api_key, "***")
     try:
-        completion = dict(json.loads(dumps(json.loads(body))))  # Written again, to lose lone surrogates.
+        completion = dict(json.loads(dumps(json.loads(body))))  # `dumps` replaces lone surrogates.
         _require_finished(settings, completion)
         message = dict(completion["choices"][0]["message"])
         message["tool_calls"] = [
@@ -80,7 +82,7 @@ def reply(settings: ModelSettings, messages: list[Any], tools: list[Any]) -> Doc
 
 
 def _require_finished(settings: ModelSettings, completion: Document) -> None:
-    """A gateway that has already sent the status 200 reports a later failure in the body."""
+    """Raise if the reply is an error or was cut short. Gateways may report that in the body, with status 200."""
     choice = dict((completion.get("choices") or [{}])[0])
     error = choice.get("error") or completion.get("error")
     if isinstance(error, dict) and isinstance(error.get("code"), int):
@@ -88,15 +90,15 @@ def _require_finished(settings: ModelSettings, completion: Document) -> None:
     reason = str(choice.get("finish_reason") or "")
     for pattern, advice in _UNFINISHED.items():
         if re.search(pattern, reason, re.IGNORECASE):
-            raise _failed(settings, "cut the model's reply short", _said(error) or reason, advice)
+            raise _failed(settings, "cut the model's reply short", _error_message(error) or reason, advice)
 
 
 def _refused(settings: ModelSettings, status: int, error: object) -> TabuliteError:
     otherwise = _ASK_LATER if status >= 500 else _CHECK_MODEL if status >= 400 else _CHECK_ADDRESS
-    return _failed(settings, f"answered {status}", _said(error), _ADVICE.get(status, otherwise))
+    return _failed(settings, f"answered {status}", _error_message(error), _ADVICE.get(status, otherwise))
 
 
-def _said(error: object) -> str:
+def _error_message(error: object) -> str:
     return str((error.get("message", error) if isinstance(error, dict) else error) or "")
 
 

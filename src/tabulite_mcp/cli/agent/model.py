@@ -18,9 +18,9 @@ _PROMPT = (
     "Markdown or SQL: your queries are shown beside it. If the data cannot answer the question, say so. The user "
     "cannot reply, and you cannot delete or replace tables."
 )
-_LOOKS = ("inspect_source", "sample_table")
-# Local servers leave the reasoning at the start of the reply. Its opening tag is missing where the chat template
-# wrote that, and its closing tag where the model never got to an answer.
+_PREVIEW_TOOLS = ("inspect_source", "sample_table")
+# Matches the <think>…</think> reasoning that local servers leave at the start of a reply. The opening tag is
+# missing if the chat template supplied it, and the closing tag if the model never got to an answer.
 _THOUGHTS = re.compile(
     r"\A(?:(?:(?!<think(?:ing)?>).)*?</think(?:ing)?>)?(?:\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z))*", re.DOTALL
 )
@@ -43,7 +43,7 @@ class ModelPlanner:
         return self._summary
 
     def _converse(self, run: Run) -> Generator[Step, None, Summary]:
-        """After each step that this yields, its outcome is the run's last."""
+        """Yield each call that the model asks for. On resuming, that call's outcome is `run.outcomes[-1]`."""
         opening = run.question
         if any(tool["name"] == "list_tables" for tool in run.tools):
             yield Step("list_tables")
@@ -71,7 +71,8 @@ class ModelPlanner:
                 steps += 1
                 step = _step(call["function"], offered)
                 yield step
-                # Some servers give no id, and some refuse a history that holds malformed arguments, even their own.
+                # Put a repaired copy of the call in the history. Some servers give no id, and some refuse a history
+                # that holds malformed arguments, even their own.
                 name = call.get("id") or f"call_{steps}"
                 function = {"name": step.tool, "arguments": dumps(step.arguments)}
                 echoed.append(call | {"id": name, "type": "function", "function": function})
@@ -79,7 +80,10 @@ class ModelPlanner:
 
 
 def _is_offered(tool: Document) -> bool:
-    """An import destroys only with `replace`, which `_step` refuses."""
+    """Whether the model may call this tool: only if it destroys nothing.
+
+    import_source is allowed, since it destroys only with `replace`, which `_step` refuses.
+    """
     hints = tool.get("annotations", {})
     return bool(tool["name"] == "import_source" or hints.get("readOnlyHint") or hints.get("destructiveHint") is False)
 
@@ -105,8 +109,8 @@ def _step(function: Document, offered: dict[str, Document]) -> Step:
 
 
 def _is_query(outcome: Outcome) -> bool:
-    """SQL, a saved query or a transform that succeeded."""
-    gave_rows = has_rows(outcome.document) and outcome.step.tool not in _LOOKS
+    """Whether the call was SQL, a saved query or a transform, and succeeded."""
+    gave_rows = has_rows(outcome.document) and outcome.step.tool not in _PREVIEW_TOOLS
     return gave_rows or ("sql" in outcome.step.arguments and not outcome.failed)
 
 
@@ -123,7 +127,10 @@ def _answer(message: Document, run: Run) -> Summary:
 
 
 def _basis(run: Run) -> list[Outcome]:
-    """Only the model knows what it used, so this is each distinct query, and any call with a warning of its own."""
+    """The calls to show under the answer: each distinct query, and any other call that brought a new warning.
+
+    All queries are shown, since we cannot know which of them the model used.
+    """
     basis: list[Outcome] = []
     for outcome in run.outcomes:
         is_new_query = _is_query(outcome) and statement(outcome.step) not in [statement(kept.step) for kept in basis]

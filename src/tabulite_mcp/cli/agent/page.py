@@ -45,7 +45,7 @@ img { max-width: 100%; border-radius: 4px; background: #fff }
 
 
 def _tag(name: str, value: object, kind: str = "") -> str:
-    """The only way for anyone's text into the page."""
+    """An element with `value` as its escaped text. All text from users, models and servers must go through here."""
     attribute = f' class="{kind}"' if kind else ""
     return f"<{name}{attribute}>{escape(display.text(value).plain)}</{name}>"
 

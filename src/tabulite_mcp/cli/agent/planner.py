@@ -1,4 +1,4 @@
-"""What a planner is given, and the two things that it is asked."""
+"""The `Planner` protocol, which chooses the tool calls that answer a question, and the types that it uses."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -10,7 +10,7 @@ class Step:
 
     tool: str
     arguments: dict[str, Any] = field(default_factory=dict)
-    refusal: str = ""  # Why it must not be sent. It is then shown as a call that failed.
+    refusal: str = ""  # If set, the call is not sent, and fails with this message.
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Planner(Protocol):
 
 
 class Watch:
-    """Is told of a run as it happens. This one shows nothing."""
+    """Receives the events of a run as they happen. This base class ignores them; `Terminal` prints them."""
 
     def asked(self, question: str) -> None: ...
 

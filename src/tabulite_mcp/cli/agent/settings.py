@@ -29,7 +29,7 @@ def _is_base_url(text: str) -> bool:
 
 
 def read_settings(environ: Mapping[str, str]) -> ModelSettings | None:
-    """None when no model is asked for. No message repeats a value, since it may be a misplaced key."""
+    """The model's settings, or None if none are set. Errors never quote a value, since it may be a misplaced key."""
     endpoint, model, key, steps = (
         environ.get(f"TABULITE_LLM_{name}", "").strip() for name in ("ENDPOINT", "MODEL", "API_KEY", "MAX_STEPS")
     )

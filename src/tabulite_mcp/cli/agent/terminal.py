@@ -50,4 +50,4 @@ class Terminal(Watch):
         self._line(text(f"\nSaved {page}", "dim"))
 
     def _line(self, line: RenderableType) -> None:
-        self._console.print(line, soft_wrap=True)  # So that SQL can be copied.
+        self._console.print(line, soft_wrap=True)  # No line breaks are added, so that SQL can be copied.

@@ -1,4 +1,4 @@
-"""A run in a few words, for the terminal and the page alike."""
+"""Short descriptions of calls and their results, shared by the terminal and the HTML page."""
 
 from tabulite_mcp.cli.agent.planner import Outcome, Step
 from tabulite_mcp.common.notices import counted, shorten
@@ -16,7 +16,7 @@ def _written(name: str, value: object) -> str:
 
 
 def statement(step: Step) -> str:
-    """Its SQL or, as for a saved query, the call itself."""
+    """The step's SQL. If it has none, as with a saved query, the call itself."""
     return str(step.arguments.get("sql") or call_line(step))
 
 
@@ -53,7 +53,7 @@ def _contents(outcome: Outcome) -> str:
 
 
 def cautions(outcome: Outcome) -> list[Document]:
-    """A result's warnings. That it is incomplete is one too, for whoever reads only the answer."""
+    """A result's warnings, plus one if it was truncated, which a reader of only the answer would otherwise miss."""
     document = outcome.document
     cut = {"code": "truncated", "message": document.get("note", "Part of the result was left out.")}
     return [*document.get("warnings", []), *([cut] if document.get("truncated") else [])]

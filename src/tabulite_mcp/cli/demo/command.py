@@ -14,7 +14,7 @@ def demo() -> None:
     from tabulite_mcp.cli.demo.run import run_demo
 
     for name in [name for name in os.environ if name.startswith("TABULITE_")]:
-        del os.environ[name]  # Or the demo's server would inherit it, and might load your saved queries.
+        del os.environ[name]  # Otherwise the demo's server would inherit it, and might load the user's saved queries.
     with Shared().reporting():
         try:
             is_answered = run_demo()

@@ -23,6 +23,7 @@ class _Plan(NamedTuple):
 _SEED = 2025
 _YEAR = 2025
 _CUSTOMERS = 420
+# In these three tables, each value is the key's weight in a random choice.
 _PLANS = {
     _Plan("P1", "Starter", 790, 5): 30,
     _Plan("P2", "Team", 1450, 25): 42,
@@ -39,7 +40,7 @@ _NAME_PARTS = (
 
 
 class _Dice:
-    """Draws only on `random()`, the one method whose sequence Python keeps from release to release."""
+    """Seeded random choices. All are built on `random()`, the only method whose sequence is stable across Pythons."""
 
     def __init__(self) -> None:
         self.chance = Random(_SEED).random

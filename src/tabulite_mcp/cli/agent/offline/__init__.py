@@ -1,4 +1,11 @@
-"""The planner that needs no model. It answers a question only when it can account for every word of it."""
+"""The planner that needs no model. It answers a question only when it can account for every word of it.
+
+This planner is frozen: it keeps working, and grows no further. Fix its bugs, but add no new kinds of question. Those
+are for the model planner.
+
+`discovery` learns the tables, `mentions` finds their names and values in the question, `grammar` parses it, `readings`
+picks the one query that it means, and `answers` runs that query and words the result.
+"""
 
 from tabulite_mcp.cli.agent.offline.answers import answer
 from tabulite_mcp.cli.agent.offline.calls import Calls, Declined, Pending
@@ -9,7 +16,7 @@ from tabulite_mcp.cli.agent.planner import Run, Step, Summary
 
 
 class OfflinePlanner:
-    """Keeps no state: it works through the run from its start, up to the first call that has not been made."""
+    """Keeps no state: each step plans from the start, replaying the calls made so far until it needs a new one."""
 
     def next_step(self, run: Run) -> Step | None:
         try:
@@ -31,7 +38,8 @@ def _work(run: Run) -> Summary:
         schema = survey(calls, run.question)
         try:
             query = read(run.question, schema, [])
-        except NotParsed:  # Looking for values scans the tables, so it waits until the names alone have failed.
+        # Finding values scans the tables, so it is done only if table and column names are not enough.
+        except NotParsed:
             query = read(run.question, schema, find_values(calls, schema, run.question))
         return answer(calls, query, schema.notes)
     except Declined as reason:

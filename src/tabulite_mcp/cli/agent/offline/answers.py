@@ -25,10 +25,11 @@ def answer(calls: Calls, query: Query, notes: list[str]) -> Summary:
     else:
         text = _ranking(query, rows, has_more) if query.order else _listing(query, rows, has_more)
     merged = [f"Values of {column.name} that differ only in case or spacing are taken as one." for column in folded]
-    return Summary("\n".join([query.describe() + text, *merged, *_limits(query), *notes]), [outcome])
+    return Summary("\n".join([query.describe() + text, *merged, *_caveats(query), *notes]), [outcome])
 
 
 def _has_variants(calls: Calls, column: Column) -> bool:
+    """Whether the column has values that differ only in case or spacing, such as `Web` and `web `."""
     if not column.is_text or column.is_unique:
         return False
     name = identifier(column.name)
@@ -96,8 +97,8 @@ def _figure(query: Query, value: Any) -> str:
     return f"{value:,.2f}" if abs(value) >= 1 or round(value, 2) == value else f"{value:.4g}"
 
 
-def _limits(query: Query) -> Iterator[str]:
-    """What the figures leave out or take for granted, as far as the profiles show."""
+def _caveats(query: Query) -> Iterator[str]:
+    """Sentences on what the figures leave out or assume, as far as the profiles show."""
     table, link, group = query.table, query.link, query.group
     for column in (query.measure, group if query.order else None):
         if column and column.missing:

@@ -1,4 +1,7 @@
-"""Tool calls that read as plain function calls, though it is the client that makes them."""
+"""Lets the planner call tools like functions.
+
+A call that has not been made yet raises `Pending`, for the client to make.
+"""
 
 from typing import Any
 
@@ -18,7 +21,7 @@ class Pending(Exception):
 
 
 class Calls:
-    """Hands out the run's outcomes in order. The planner is deterministic, so each is that of the call asked for."""
+    """Replays the run's outcomes in order. The planner is deterministic, so it asks for the same calls each time."""
 
     def __init__(self, run: Run) -> None:
         self._outcomes = iter(run.outcomes)

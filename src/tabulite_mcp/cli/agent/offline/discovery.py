@@ -33,7 +33,7 @@ def survey(calls: Calls, question: str) -> Schema:
 
 
 def _import_sources(calls: Calls) -> list[str]:
-    """Import every source, and say which could not be."""
+    """Import every source file. Returns a message for each one that failed."""
     page = calls.make("list_sources").document
     if not page["sources"]:
         raise Declined("There are no tables, and no data files in the source folder. Put one there and ask again.")
@@ -51,7 +51,7 @@ def _import_sources(calls: Calls) -> list[str]:
 
 
 def _named_tables(names: list[str], relationships: list[dict[str, Any]], question: str) -> list[str]:
-    """Of too many to profile, those that the question names and those that they lead to."""
+    """When there are too many tables to profile: those that the question names, and those that these refer to."""
     said = {noun for word in english.words(question) for noun in english.singulars(word)}
     named = {name for name in names if all(english.singulars(word) & said for word in english.name_words(name))}
     named |= {item["to"].partition(".")[0] for item in relationships if item["from"].partition(".")[0] in named}

@@ -1,4 +1,4 @@
-"""Words, plurals, and what English says about a name. Nothing here belongs to one dataset."""
+"""English words, plurals and word lists for guessing what a name means. Nothing here is specific to one dataset."""
 
 import re
 import unicodedata
@@ -13,14 +13,15 @@ PEOPLE = {"customer", "client", "user", "member", "account", "person"}
 DESTINATIONS = {"to", "dest", "destination", "arrival", "recipient", "target"}
 NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
-# Every sign but a quotation mark or a comma is a word too, so that `>` or `%` cannot pass unnoticed.
+# A word, a number or one symbol. Symbols other than quotes and commas count as words, so that a `>` or `%` makes the
+# question fail to parse and is not ignored.
 _WORD = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)*(?![^\W_])|[^\W_]+|[^\w\s,'\"‘’“”]")
-_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 JOINERS = set("-.()[]")
 
 
 def folded(text: str) -> str:
-    """As SQL's FOLD gives it."""
+    """The text in lower case and with single spaces, exactly as our SQL function FOLD gives it."""
     return " ".join(unicodedata.normalize("NFC", text).lower().split())
 
 
@@ -30,7 +31,7 @@ def words(text: str) -> list[str]:
 
 def name_words(name: str) -> list[str]:
     """The words of `order_date`, `OrderDate` or `Order date`."""
-    return [word for word in words(_HUMP.sub(" ", name)) if word not in JOINERS]
+    return [word for word in words(_CAMEL_CASE_BOUNDARY.sub(" ", name)) if word not in JOINERS]
 
 
 def singulars(word: str) -> set[str]:

@@ -73,7 +73,7 @@ ENDINGS = {"?", ".", "!"}
 
 
 def parses(words: list[str], mentions: list[Mention]) -> Iterator[Facts]:
-    """The facts of every way in which the words make a question."""
+    """Every way in which the words parse as a question, each as its (role, mention or text) pairs."""
 
     @cache
     def match(items: tuple[str, ...], at: int) -> list[tuple[int, Facts]]:

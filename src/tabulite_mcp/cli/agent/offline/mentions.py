@@ -1,4 +1,4 @@
-"""Everything in the data that each stretch of a question's words could stand for."""
+"""Finding the tables, columns, values and numbers that a question's words could refer to."""
 
 import re
 from collections.abc import Iterator
@@ -13,11 +13,13 @@ _DROPPABLE = english.UNITS | {"id", "name"}
 
 @dataclass(frozen=True)
 class Mention:
-    kind: str  # A word in capitals in the grammar.
+    """The words from `start` up to `end`, and one thing in the data that they could mean."""
+
+    kind: str  # TABLE, COLUMN, DOER, VALUE, CONDITION or NUMBER, as the grammar names them.
     start: int
     end: int
     thing: Table | Column | Value | int
-    is_loose: bool = False  # Not the very name: "customer" for customer_id.
+    is_loose: bool = False  # True for an inexact match, such as "customer" for customer_id.
 
 
 def mentions(words: list[str], schema: Schema, values: list[Value]) -> list[Mention]:
@@ -27,10 +29,11 @@ def mentions(words: list[str], schema: Schema, values: list[Value]) -> list[Ment
         assert isinstance(value.thing, Value)
         column = value.thing.column
         # Alone, "5" or "no" could belong to any column.
-        is_telling = column.is_text and value.thing.text.lower() not in _TRUTHS and not value.thing.text.isdecimal()
-        if is_telling or column.words[-1] == "year":
+        is_distinctive = column.is_text and value.thing.text.lower() not in _TRUTHS and not value.thing.text.isdecimal()
+        if is_distinctive or column.words[-1] == "year":
             found.append(value)
-        owners = [column, schema.tables[column.table]] if is_telling else [column]
+        owners = [column, schema.tables[column.table]] if is_distinctive else [column]
+        # A value next to its column's or table's name is a CONDITION: "status is paid", or "paid status".
         for name in (name for name in names if name.kind != "DOER" and name.thing in owners):
             if name.end <= value.start and words[name.end : value.start] in ([], ["is"], ["="]):
                 found.append(replace(value, kind="CONDITION", start=name.start))

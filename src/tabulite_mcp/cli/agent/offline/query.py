@@ -28,7 +28,7 @@ class Query:
 
     @property
     def has_empty_groups(self) -> bool:
-        """Whether groups come from the joined table, so that one with no rows can count as zero."""
+        """Whether the groups come from the joined table, so that a group with no rows can be shown as zero."""
         return bool(self.group and self.group.table != self.table.name) and self.function in (
             "COUNT",
             "DISTINCT",
@@ -70,7 +70,7 @@ class Query:
         label, key = (f"MIN({key})", f"FOLD({key})") if self.group in folded else (label, "1")
         is_sequence = not self.order and (self.period or not self.group.is_text)
         order = "1" if is_sequence else "2 NULLS LAST, 1" if self.order == "lowest" else "2 DESC, 1"
-        # The rows past the cut show whether there is a tie at it, or more to list.
+        # Fetch more rows than are shown, to see whether there is a tie for last place, or more to list.
         return (
             f"SELECT {label}{f' AS {self.period}' if self.period else ''}, {figure} FROM {source}{_where(conditions)} "
             f"GROUP BY {key} ORDER BY {order} LIMIT {MAX_ROWS + 1}"

@@ -1,4 +1,4 @@
-"""From the ways in which a question parses to the one query that it means, or to why there is none."""
+"""Turning the parses of a question into the one query that it means, or into the reason why there is none."""
 
 import re
 from typing import Any
@@ -15,7 +15,7 @@ Roles = dict[str, Any]
 
 
 class NotParsed(Declined):
-    """The words do not make a question that the grammar has."""
+    """No parse of the question gives a query."""
 
 
 def read(question: str, schema: Schema, values: list[Value]) -> Query:
@@ -23,7 +23,9 @@ def read(question: str, schema: Schema, values: list[Value]) -> Query:
     if not 0 < len(words) <= _MAX_WORDS:
         raise Declined(f"Ask one question, of at most {_MAX_WORDS} words.")
     found = mentions(words, schema, values)
-    readings: dict[int, dict[Query, bool]] = {}  # By how many names they take loosely; whether they name their table.
+    # The possible queries, grouped by how many inexact names they rely on. The flag says whether the question named the
+    # query's table.
+    readings: dict[int, dict[Query, bool]] = {}
     reasons = []
     for facts in dict.fromkeys(parses(words, found)):
         looseness = sum(isinstance(it, Mention) and it.is_loose for _, it in facts)
@@ -34,7 +36,7 @@ def read(question: str, schema: Schema, values: list[Value]) -> Query:
             reasons.append(str(reason))
     if not readings:
         raise NotParsed(reasons[0] if reasons else _not_understood(words, found, schema))
-    return _checked(_only(readings[min(readings)]))
+    return _checked(_single_reading(readings[min(readings)]))
 
 
 def _not_understood(words: list[str], found: list[Mention], schema: Schema) -> str:
@@ -84,7 +86,7 @@ def _queries(facts: Facts, schema: Schema) -> list[Query]:
 
 
 def _subjects(roles: Roles, schema: Schema) -> list[tuple[Table, Column | None]]:
-    """The rows to work on, and the column to measure."""
+    """Each table whose rows the question may be about, with the column to measure, if any."""
     if roles["figure"] == "earnings":
         if not (money := [column for column in schema.columns if column.is_earnings]):
             raise Declined("No column is plainly money earned. Name the one to add up.")
@@ -130,7 +132,7 @@ def _function(roles: Roles, table: Table, measure: Column | None, group: Column 
         raise Declined(f"{measure.name} does not hold {'dates' if 'time' in roles else 'amounts'}.")
     if figure.isupper():
         return figure
-    # With no word such as "total", only what adds up is added up: revenue does, and a temperature does not.
+    # The question has no word such as "total". Sum only what makes sense summed: revenue, but not temperature.
     is_tally = figure == "many" and re.search("[^isu]s$", measure.words[-1])
     if figure == "earnings" or is_tally or measure.is_called(english.ADDITIVE):
         return "SUM"
@@ -145,18 +147,20 @@ def _joins(table: Table, columns: list[Column | None], schema: Schema) -> list[L
     return [link for link in schema.links if link.column.table == table.name and {link.key.table} == others]
 
 
-def _only(readings: dict[Query, bool]) -> Query:
+def _single_reading(readings: dict[Query, bool]) -> Query:
+    """The one reading that is left once needless joins are dropped. Declines if several are left."""
+
     def is_needless(query: Query, plain: Query) -> bool:
-        """Whether a reading with no join makes one with a join far-fetched."""
+        """Whether `query` uses a join for something that `plain` answers without one."""
         if not query.link or plain.link:
             return False
         fetched = {column for column in query.columns if column.table != query.table.name}
-        has_namesakes = [column.words for column in query.columns] == [column.words for column in plain.columns]
-        if plain.table != query.table:  # The joined table holds the ids to count, and all else, by itself.
-            return has_namesakes and query.function == "DISTINCT" and fetched == set(plain.columns[1:])
-        # The join fetches only its own key, or what the table that was named has itself.
+        has_same_names = [column.words for column in query.columns] == [column.words for column in plain.columns]
+        if plain.table != query.table:  # The joined table alone has the ids to count and every other column.
+            return has_same_names and query.function == "DISTINCT" and fetched == set(plain.columns[1:])
+        # The join adds only its own key, or columns whose names the question's table has too.
         return (fetched == {query.link.key} and query.link.column in plain.columns) or (
-            readings[query] and has_namesakes
+            readings[query] and has_same_names
         )
 
     left = [query for query in readings if not any(is_needless(query, other) for other in readings)]

@@ -37,7 +37,7 @@ class Column:
         return self.is_number and not self.is_code
 
     def is_called(self, nouns: set[str]) -> bool:
-        """Whether its name is one of the nouns, give or take words such as `net` and its table's name."""
+        """Whether its name is one of `nouns`, ignoring qualifiers such as `net` and its table's name."""
         own = english.singulars(self.table)
         return bool(nouns & set(self.words)) and set(self.words) <= nouns | english.QUALIFIERS | own
 
@@ -61,7 +61,7 @@ class Table:
 
     @cached_property
     def ids(self) -> list[Column]:
-        """Its own identifiers, as `id` or `order_id` is in orders."""
+        """The columns that identify its own rows, such as `id` or `order_id` in orders."""
         names = {"id"} | {noun + ending for noun in self.nouns for ending in ("id", "no", "number")}
         return [column for column in self.columns if "".join(column.words) in names]
 
@@ -72,7 +72,7 @@ class Table:
 
     @property
     def label(self) -> Column | None:
-        """The column that best tells one of the table's things from the others."""
+        """The column to show for one of its rows: a unique name if there is one, else unique text, else a unique id."""
         keys = [column for column in self.columns if column.is_unique and self.has_a_row_each]
         texts = [column for column in keys if column.type == "TEXT" and not column.is_code]
         names = [column for column in texts if column.words[-1] in self.nouns | {"name", "title"}]
@@ -81,11 +81,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Link:
-    """A join that finds at most one partner for each row of `column`'s table, and so repeats none of them."""
+    """A join from `column` to `key` that matches each row at most once, and so never counts a row twice."""
 
     column: Column
     key: Column
-    is_complete: bool  # Every row finds one.
+    is_complete: bool  # Whether every row has a match.
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _COUNT = 4
 
 
 def suggest(schema: Schema, question: str) -> list[str]:
-    """Those about the tables and columns that the question mentions come first."""
+    """A few questions that can be answered. Those about tables and columns that `question` mentions come first."""
     said = {noun for word in english.words(question) for noun in english.singulars(word)}
 
     def distance(table: Table) -> tuple[bool, int]:
