@@ -1,1 +1,1 @@
-"""The one path of caller SQL: judge it, analyse it, run it, and check the answer."""
+"""Runs the SQL that callers send. Every such query goes through `execute.execute`."""

@@ -31,7 +31,11 @@ def query_result(
     parameters: Parameters = NO_PARAMETERS,
     max_rows: int | None = None,
 ) -> Result:
-    """`note` is from whatever led to the query. `max_rows` takes the place of the setting, which caps `limit`."""
+    """Run a query, and return as many of its rows as the row and size limits allow.
+
+    `limit` is the caller's row limit. It is capped by `max_rows`, which defaults to the setting of that name. `note`
+    is added to the result's notes.
+    """
     cap, budget = max_rows or session.config.max_rows, session.config.max_result_chars
     most = min(limit or cap, cap)
 
@@ -47,7 +51,7 @@ def leading_columns(names: Sequence[str], budget: int) -> list[str]:
 
 
 def fetch(most: int, budget: int, columns: list[str], rows: Iterator[Row]) -> Fetched:
-    """Rows until the row cap, or until there are surely more than a result can hold."""
+    """Read up to `most` rows, stopping early once they are sure to exceed `budget` characters."""
     kept: list[list[Any]] = []
     size = 0
     for row in rows:
@@ -61,7 +65,7 @@ def fetch(most: int, budget: int, columns: list[str], rows: Iterator[Row]) -> Fe
 
 def rows_result(answer: Answer[Fetched], budget: int, note: str | None = None) -> Result:
     fetched = answer.value
-    cut_cells: list[int] = []  # For each row.
+    cut_cells: list[int] = []  # How many cells were shortened in each row.
 
     def rows(room: int) -> Iterator[list[Any]]:
         if not fetched.has_more and len(dumps(fetched.rows)) - len("[]") <= room:
@@ -99,7 +103,10 @@ def _truncation(cap: str | None, row_count: int, cut_cells: int) -> Document:
 
 
 def _fit_row(row: list[Any], room: int, share: int) -> tuple[list[Any], int]:
-    """A row too long for `room` has its long cells cut to fit `share`. Also returns how many were."""
+    """If a row is longer than `room` characters, shorten its long cells until it fits in `share`.
+
+    Returns the row, and how many cells were shortened.
+    """
     if len(dumps(row)) < room:
         return row, 0
     texts = [dumps(cell) if isinstance(cell, list | dict) else cell for cell in row]

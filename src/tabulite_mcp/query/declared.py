@@ -1,6 +1,6 @@
-"""The types that a query's SQL gives its columns, which the values alone do not show.
+"""Works out the types of a query's columns from its SQL, for when the values do not show them.
 
-In the default dialect a date is text, in both a boolean is 1 or 0, and an empty result has no values at all.
+In SQLite's dialect a date is text, in both dialects TRY_BOOLEAN gives 1 or 0, and an empty result has no values.
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Tracer
 from tabulite_mcp.query.engines.base import Rows
 
-Types = list[str | None]  # For each column, DuckDB's name for its type; None where only its values tell.
+Types = list[str | None]  # For each column, DuckDB's name for its type; None if the SQL does not show it.
 
 _OF_KIND = {"integer": "BIGINT", "real": "DOUBLE", "date": "DATE", "datetime": "TIMESTAMP"}
 
@@ -30,7 +30,7 @@ def declared_types(rows: Rows) -> Types:
             traced = [_type_of(tracer, kinds, nodes) for nodes in _expressions(analysis, columns)]
     if rows.types is None:
         return traced
-    # DuckDB knows its own types, but takes our booleans for integers.
+    # Use DuckDB's own types, except that it reports TRY_BOOLEAN as BIGINT.
     return [ours if (own, ours) == ("BIGINT", "BOOLEAN") else own for own, ours in zip(rows.types, traced, strict=True)]
 
 
@@ -39,7 +39,7 @@ def _expressions(analysis: Analysis, columns: list[str]) -> list[list[Node]]:
     branches = analysis.root.branches if analysis.root else []
     if all(len(branch.outputs) == len(columns) for branch in branches):
         return [[branch.outputs[index].node for branch in branches] for index in range(len(columns))]
-    # A `*` over something unknown hides the positions, but not the aliases.
+    # A `*` over unknown columns makes the positions unknown, so match the columns by name instead.
     named = {out.name: out.node for out in branches[0].outputs} if len(branches) == 1 else {}
     return [[named[name]] if name in named and columns.count(name) == 1 else [] for name in columns]
 
@@ -53,7 +53,7 @@ def _type_of(tracer: Tracer, kinds: Kinds, nodes: list[Node]) -> str | None:
     if found in ({"BIGINT", "DOUBLE"}, {"DATE", "TIMESTAMP"}):
         return "DOUBLE" if "DOUBLE" in found else "TIMESTAMP"
     if found == {"DATE", None} and all(kinds.of(node) or syntax.string_value(node) for node in origins):
-        return "DATE"  # As in coalesce(TRY_DATE(x), '2025-01-01'). The values have the last word.
+        return "DATE"  # As in coalesce(TRY_DATE(x), '2025-01-01'). Non-date values override this.
     return found.pop() if len(found) == 1 else None
 
 

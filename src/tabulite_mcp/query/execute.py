@@ -1,4 +1,4 @@
-"""The one path of caller SQL: its engine judges it, we analyse it, the engine runs it, and we check the answer."""
+"""The steps that every caller's query goes through, whichever tool it came from."""
 
 import logging
 
@@ -26,6 +26,11 @@ def execute(
     most_rows: int | None = None,
     parameters: Parameters = NO_PARAMETERS,
 ) -> Answer[T]:
+    """Have the engine confirm that `sql` only reads, analyse it, run it, and add warnings about likely mistakes.
+
+    `consume` receives the rows as a stream, and what it returns becomes the answer's `value`. `most_rows` tells the
+    engine that `consume` will read no more than that many.
+    """
     require_sql_text(sql)
     sql = without_terminator(sql, engine.dialect)
     names = engine.judge(sql, parameters)
@@ -41,7 +46,7 @@ def execute(
 def _analyse(engine: Engine, sql: str, parameters: Parameters) -> Analysis | None:
     try:
         analysis = Analysis(sql, engine.dialect, engine.profile, parameters)
-    except Exception as error:  # The engines decide what is valid. What we cannot follow still runs.
+    except Exception as error:  # Only the engine decides what is valid, so SQL that we cannot analyse still runs.
         if not isinstance(error, Unparsable | RecursionError):
             _log.exception("A query could not be analysed")
         return None

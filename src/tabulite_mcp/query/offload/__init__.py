@@ -1,8 +1,10 @@
-"""Running SQLite's SQL on DuckDB, with SQLite's answers.
+"""Translates a query in SQLite's dialect to DuckDB, which is faster, so that it gives the same answer.
 
-This is a typed translation over an allow-list, not a transpiler: whatever is not proven to mean the same
-raises `Unsupported`. Where equality depends on the data, the SQL carries a guard that fails the query,
-and SQLite runs it instead.
+Only constructs known to mean the same on both engines are translated. Anything else raises `Unsupported`, and the
+query runs on SQLite. Where the engines agree for some values only, the generated SQL includes a guard (see
+`values.unless`) that fails the query on any other value, and again SQLite runs it instead.
+
+Start at `plan`. `translator` handles whole queries, `expressions` what is inside them, and `values` the types.
 """
 
 import re
@@ -25,12 +27,14 @@ _CAST_TYPES = {"integer", "int", "bigint", "real", "float", "double", "text", "v
 
 @dataclass(frozen=True)
 class Plan:
+    """A translated query: the SQL for DuckDB, and how to turn its rows into SQLite's."""
+
     sql: str
     columns: list[str]
     tables: list[Table]
     values: list[Value]
-    templates: list[str]
-    is_bare_scan: bool  # Whether it only filters and projects one table, and so holds no rows.
+    templates: list[str]  # For each column, the formatting left to SQLite; "?" if none. See `finishing`.
+    is_bare_scan: bool  # Whether it only filters and projects one table, so DuckDB need not buffer rows.
 
     def finish(self, rows: Iterator[Row]) -> Iterator[Row]:
         """DuckDB's rows as SQLite would give them."""
@@ -38,7 +42,10 @@ class Plan:
 
 
 def plan(analysis: Analysis, tables: list[Table], most: int | None) -> Plan:
-    """For a query that SQLite has accepted, and that names `tables`. Raises `Unsupported`."""
+    """Translate a query that SQLite has accepted and that reads `tables`, to give at most `most` rows.
+
+    Raises `Unsupported` if SQLite must run it.
+    """
     if analysis.root is None:
         raise Unsupported("this kind of statement")
     _require_plain_spelling(analysis.sql)
@@ -65,7 +72,10 @@ def plan(analysis: Analysis, tables: list[Table], most: int | None) -> Plan:
 
 
 def _require_plain_spelling(sql: str) -> None:
-    """sqlglot reads these alike with other spellings that mean something else to SQLite."""
+    """Refuse spellings that sqlglot's tree does not tell apart but SQLite does.
+
+    For example, sqlglot reads CAST(x AS STRING) as a cast to TEXT, while to SQLite it is a cast to a number.
+    """
     words, opened_by = [fold_name(token) for token in tokens(sql)], []
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         if word == "(":
@@ -79,7 +89,7 @@ def _require_plain_spelling(sql: str) -> None:
 
 
 def why_it_failed(error: Exception) -> str:
-    """Words for a guard that tripped, or for whatever else DuckDB would not do."""
+    """A short reason for a DuckDB error, to show the caller. For a guard, it is the reason that the guard carries."""
     line = str(error).partition("\n")[0]
     if guard := re.search(f"{GIVE_UP}([^']*)", line):
         return guard[1]

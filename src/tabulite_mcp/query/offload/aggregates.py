@@ -8,26 +8,26 @@ from tabulite_mcp.casting import Cast
 from tabulite_mcp.query.offload import values as v
 from tabulite_mcp.query.offload.values import Unsupported, Value
 
-RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")  # They give rows that tie one value.
-POSITIONAL = ("row_number", "ntile", "lag", "lead")  # They ignore the frame.
+RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")  # Tied rows get the same rank.
+POSITIONAL = ("row_number", "ntile", "lag", "lead")  # They go by a row's position, and ignore the window frame.
 _SPREADS = {"stddev": "stddev_samp", "variance": "var_samp"} | {
     name: name for name in ("stddev_samp", "stddev_pop", "var_samp", "var_pop", "covar_samp", "covar_pop")
 }
-# Beyond this, the order of additions shows in more than a sum's last digits.
+# The engines add in different orders. With larger values, that could change more than a sum's last digits.
 _LARGEST_SUMMAND = 1e19
 
 
 @dataclass(frozen=True)
-class Site:
+class CallSite:
     """Where a function is applied: over a group, or over a window."""
 
     apply: Callable[[str], str]  # From a call such as `sum(x)` to SQL for its result.
-    input_order: str
+    input_order: str  # An ORDER BY clause that gives the rows in SQLite's order, for group_concat.
     is_window: bool = False
-    is_sliding: bool = False
+    is_sliding: bool = False  # Whether the frame's start moves, as in ROWS 6 PRECEDING.
 
 
-def aggregate(name: str, arguments: list[Value], distinct: bool, site: Site) -> Value:
+def aggregate(name: str, arguments: list[Value], distinct: bool, site: CallSite) -> Value:
     modifier = "DISTINCT " if distinct else ""
     if name == "count":
         counted = modifier + v.typed_as(arguments[0], "int") if arguments else "*"
@@ -52,7 +52,7 @@ def aggregate(name: str, arguments: list[Value], distinct: bool, site: Site) -> 
     return _statistic(name, arguments, site)
 
 
-def _sum(name: str, value: Value, modifier: str, site: Site) -> Value:
+def _sum(name: str, value: Value, modifier: str, site: CallSite) -> Value:
     if _LARGEST_SUMMAND < value.bound < math.inf and value.type == "real":
         raise Unsupported(f"{name}() of huge numbers")
     bound = value.bound * v.MOST_ROWS
@@ -76,14 +76,14 @@ def _sum(name: str, value: Value, modifier: str, site: Site) -> Value:
 
 
 def _measure(value: Value) -> Value:
-    """A value as our statistical functions see it."""
+    """Convert a value to a real as `database/sqlite/statistics.py` does: text that is not a number becomes NULL."""
     measured = v.cast_value(v.text(value), Cast("REAL")) if value.is_text else v.plain(value)
     if _LARGEST_SUMMAND < measured.bound < math.inf:
         raise Unsupported("statistics of huge numbers")
     return Value(v.double(measured), "real", measured.bound)
 
 
-def _statistic(name: str, arguments: list[Value], site: Site) -> Value:
+def _statistic(name: str, arguments: list[Value], site: CallSite) -> Value:
     x = _measure(arguments[0])
     if name == "median" or name.startswith("percentile"):
         given, scale = 0.5 if name == "median" else arguments[1].constant, 100 if name == "percentile" else 1
@@ -109,7 +109,7 @@ def _statistic(name: str, arguments: list[Value], site: Site) -> Value:
     return v.real(f"CASE WHEN {both_vary} THEN {site.apply(f'corr({listed})')} END", math.inf)
 
 
-def window_function(name: str, arguments: list[Value], site: Site) -> Value:
+def window_function(name: str, arguments: list[Value], site: CallSite) -> Value:
     if name in RANKS or name == "row_number":
         return Value(site.apply(f"{name}()"), "real" if name in ("percent_rank", "cume_dist") else "int", v.MOST_ROWS)
     if name not in ("ntile", "lag", "lead", "first_value", "last_value", "nth_value"):

@@ -16,7 +16,7 @@ from tabulite_mcp.query.offload import values as v
 from tabulite_mcp.query.offload.relations import Relation, Sort, order_by, require_only
 from tabulite_mcp.query.offload.values import Unsupported, Value
 
-_MAX_EXPRESSION_CHARS = 100_000  # Guards repeat their operands, so nesting multiplies.
+_MAX_EXPRESSION_CHARS = 100_000  # A guard repeats its operand, so nested guards grow exponentially.
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
 _COMPARISONS = {
     exp.EQ: "=",
@@ -32,6 +32,8 @@ _PREDICATES = (*_COMPARISONS, exp.Is, exp.In, exp.Between, exp.Like, exp.Escape,
 
 
 class Queries(Protocol):
+    """What a `Scope` needs from the `Translator`, which cannot be imported here without a cycle."""
+
     analysis: Analysis
     is_exact: bool
 
@@ -41,10 +43,13 @@ class Queries(Protocol):
 
 @dataclass
 class Grouping:
-    """The inner level of a grouped SELECT. Its expressions are written over this level's columns."""
+    """The subquery that does a SELECT's grouping: `SELECT city AS k0, sum(x) AS a0 … GROUP BY 1`.
+
+    `key` and `call` add a group key or an aggregate call to it, and return the column for the outer query to use.
+    """
 
     alias: str
-    keys: dict[str, str] = field(default_factory=dict)  # By SQL, the name of each column.
+    keys: dict[str, str] = field(default_factory=dict)  # From an expression's SQL to its column name.
     calls: dict[str, str] = field(default_factory=dict)
 
     def key(self, sql: str) -> str:
@@ -56,14 +61,19 @@ class Grouping:
 
 @dataclass
 class Scope:
+    """The columns that one SELECT's expressions can see. `value` translates an expression over them.
+
+    A grouped SELECT has two scopes: one over its input rows, and one over its groups.
+    """
+
     queries: Queries
     select: Select
     outer: "Scope | None"
     sources: dict[Source, tuple[Relation, str]] = field(default_factory=dict)
-    order: list[Sort] = field(default_factory=list)  # Of the rows that expressions are now written over.
+    order: list[Sort] = field(default_factory=list)  # The order in which SQLite would visit this scope's rows.
     grouping: Grouping | None = None
-    rows: "Scope | None" = None  # Beside a grouping: the scope of the rows that it groups.
-    window_order: list[Sort] | None = None
+    rows: "Scope | None" = None  # In a scope over groups: the scope of the input rows.
+    window_order: list[Sort] | None = None  # The first window's sort order, in which SQLite leaves the result.
 
     def value(self, node: Node) -> Value:
         node = self.queries.analysis.resolved(node)
@@ -76,6 +86,7 @@ class Scope:
         return v.condition(self.value(node))
 
     def _group_key(self, node: Node) -> Value | None:
+        """The grouping's column for `node`, if `node` is one of the GROUP BY expressions."""
         if not (self.grouping and self.rows and self.grouping.keys) or isinstance(node, exp.Literal):
             return None
         if any(isinstance(part, exp.Window | exp.Query) or syntax.is_aggregate(part) for part in node.walk()):
@@ -120,14 +131,17 @@ class Scope:
         if ref.source.owner is not self.select and self.outer:
             return self.outer.ref(ref)
         if self.grouping and self.rows:
-            return self._beside_aggregates(self.rows.ref(ref), self.grouping)
+            return self._ungrouped_column(self.rows.ref(ref), self.grouping)
         if ref.source not in self.sources or ref.index == ROWID:
             raise Unsupported("rowid" if ref.index == ROWID else "a column of an outer or later table")
         relation, alias = self.sources[ref.source]
         return relation.value(ref.index, alias)
 
-    def _beside_aggregates(self, value: Value, grouping: Grouping) -> Value:
-        """SQLite takes such a column from any one row of the group, which is safe where they all agree."""
+    def _ungrouped_column(self, value: Value, grouping: Grouping) -> Value:
+        """A column used outside any aggregate, such as `name` in `SELECT name, sum(x) … GROUP BY id`.
+
+        SQLite takes it from an arbitrary row of the group, so a guard requires all those rows to have the same value.
+        """
         why = "a column that is neither grouped nor aggregated"
         if value.sql in grouping.keys:
             return replace(value, sql=grouping.key(value.sql), typed=None)
@@ -150,6 +164,7 @@ class Scope:
         return v.constant(number)
 
     def _boolean(self, node: Node) -> Value:
+        """TRUE or FALSE as 1 or 0. If a column has that name, SQLite reads the column instead."""
         word, scope = str(node.this).lower(), self
         while not any(word in source.positions for source in scope.select.sources) and word not in scope.select.aliases:
             if scope.outer is None:
@@ -256,13 +271,13 @@ class Scope:
         if window:
             over, sorts, is_sliding = windows.specification(window, name, self.select, self.value, self.order)
             self.window_order = sorts if self.window_order is None else self.window_order
-            site = aggregates.Site(lambda sql: f"{sql}{keep} OVER ({over})", "", True, is_sliding)
+            site = aggregates.CallSite(lambda sql: f"{sql}{keep} OVER ({over})", "", True, is_sliding)
             if not syntax.is_aggregate(call):
                 return aggregates.window_function(name, arguments, site)
         else:
             assert self.grouping
             register = self.grouping.call
-            site = aggregates.Site(lambda sql: register(sql + keep), order_by(scope.order))
+            site = aggregates.CallSite(lambda sql: register(sql + keep), order_by(scope.order))
         return aggregates.aggregate(name, arguments, syntax.is_distinct(call), site)
 
 

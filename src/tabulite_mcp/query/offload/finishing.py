@@ -1,7 +1,7 @@
-"""From DuckDB's rows to SQLite's.
+"""Converts DuckDB's result rows to what SQLite would return.
 
-Only SQLite knows how it prints a real. So where a result column just formats values, as in
-`printf('%.2f', SUM(x))` or `ROUND(AVG(x), 1) || '%'`, DuckDB computes the values and SQLite the text.
+The engines print reals differently. So where a result column just formats values, as in `printf('%.2f', SUM(x))` or
+`ROUND(AVG(x), 1) || '%'`, DuckDB computes the values and SQLite then formats them.
 """
 
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ class Formatting:
 
 
 def formatting(node: Node) -> Formatting:
+    """Split a result column into the formatting for SQLite to do, and the operands for DuckDB to compute."""
     node = syntax.unwrap(node)
     name = syntax.called(node)
     if name in ("printf", "format") and node.expressions and syntax.string_value(node.expressions[0]) is not None:
@@ -36,7 +37,10 @@ def formatting(node: Node) -> Formatting:
 
 
 def as_sqlite_values(rows: Iterator[Row], values: list[Value]) -> Iterator[Row]:
-    """In `rows`, the flags of mixed columns follow the values."""
+    """Turn dates into text, and the integers of `mixed` columns back into ints.
+
+    Each input row ends with one extra flag per `mixed` column, which says whether its value is an integer.
+    """
     moments = [index for index, value in enumerate(values) if value.type in ("date", "datetime")]
     mixed = [index for index, value in enumerate(values) if value.type == "mixed"]
     width = len(values)

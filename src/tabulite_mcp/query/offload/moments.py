@@ -1,4 +1,4 @@
-"""SQLite's date functions."""
+"""Translating SQLite's date and time functions. A "moment" is a date or a datetime."""
 
 import re
 
@@ -10,10 +10,10 @@ from tabulite_mcp.query.offload.values import Unsupported, Value
 
 NAMES = ("date", "datetime", "time", "julianday", "strftime")
 _FORMATS = {"date": "%Y-%m-%d", "datetime": "%Y-%m-%d %H:%M:%S", "time": "%H:%M:%S"}
-_SHARED_CODES = re.compile(r"(?:[^%]|%[YmdHMSjwW%])+")
+_SHARED_CODES = re.compile(r"(?:[^%]|%[YmdHMSjwW%])+")  # strftime formats that mean the same on both engines.
 _SHIFT = re.compile(r"([+-]?[0-9]{1,5}) (second|minute|hour|day|month|year)s?")
 _CANONICAL = "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T](?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}Z?)?"
-_UNIX_EPOCH_MS = 210866760000000  # On the Julian scale.
+_UNIX_EPOCH_MS = 210866760000000  # 1970-01-01, in milliseconds since Julian day 0.
 
 
 def date_function(name: str, arguments: list[Value]) -> Value:
@@ -27,7 +27,7 @@ def date_function(name: str, arguments: list[Value]) -> Value:
     moment = _moment(arguments[0])
     sql = moment.sql
     if moment.type == "datetime":
-        # SQLite keeps milliseconds, and its releases differ in how they get there.
+        # SQLite keeps only milliseconds, and its versions round to them differently: 59.9996 s may become a minute.
         if name == "julianday":
             sql = v.unless(f"epoch_us({sql}) % 1000000 <> 0", "julianday() of fractions of a second", sql)
         else:
@@ -71,7 +71,7 @@ def _modified(sql: str, modifier: str) -> str:
     if not shift:
         raise Unsupported("this date modifier")
     step = f"to_{shift[2]}s({int(shift[1])})"
-    if shift[2] in ("month", "year"):  # SQLite lets the 31st run over into the next month.
+    if shift[2] in ("month", "year"):  # In SQLite, January 31 + 1 month is in March. DuckDB stops at February's end.
         days = f"to_days(CAST(day({sql}) - 1 AS INTEGER))"
         return f"({sql} - {days} + {step} + {days})"
     return f"({sql} + {step})"

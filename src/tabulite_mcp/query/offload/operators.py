@@ -42,6 +42,7 @@ def _on_integers(operator: str, left: str, right: str) -> str:
 
 
 def _bound(operator: str, left: Value, right: Value, whole: bool) -> float:
+    """The largest magnitude that the result can have. `whole` means integer arithmetic."""
     if operator in "+-":
         return left.bound + right.bound
     if operator == "*":

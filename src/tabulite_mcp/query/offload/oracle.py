@@ -1,4 +1,4 @@
-"""Questions put to this machine's SQLite, on a scratch database, where only it knows the answer."""
+"""Asks an in-memory SQLite database, for answers that depend on the installed SQLite, such as how it rounds."""
 
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -31,9 +31,9 @@ def evaluate(expression: str, values: Sequence[object] = ()) -> Any:
 
 
 def column_names(sql: str, parameters: Mapping[str, Any], tables: list[Table]) -> list[str]:
-    """The names that SQLite gives a query's columns, learned by running it on empty twins of its tables.
+    """The names that SQLite gives a query's columns, found by running it on empty tables with the same columns.
 
-    Only for SQL that was judged and translated, and so is a plain SELECT that ends at once without rows.
+    There is no guard or deadline here. Pass only SQL that was judged and translated, and so is a plain SELECT.
     """
     db = _scratch()
     db.execute("BEGIN")

@@ -14,6 +14,8 @@ from tabulite_mcp.specs.records import Table
 
 @dataclass(frozen=True)
 class Sort:
+    """One term of an ORDER BY."""
+
     sql: str
     descending: bool = False
     nulls_first: bool = True
@@ -33,14 +35,14 @@ def order_by(sorts: Iterable[Sort]) -> str:
 
 
 def rank(order: list[Sort]) -> str:
-    """One number that sorts rows as `order` does."""
+    """SQL for a single number that sorts rows the same way as all of `order`."""
     if len(order) == 1 and order[0].sql.endswith(".rowid") and not order[0].descending:
         return order[0].sql
     return f"row_number() OVER ({order_by(order)})"
 
 
 def require_only(node: Node, *known: str) -> None:
-    """Refuse a node with any part that its translation does not look at."""
+    """Raise `Unsupported` if `node` has any part besides `known`, so that no clause is silently ignored."""
     for key, part in node.args.items():
         if part and key not in known:
             raise Unsupported(f"{key.strip('_').upper()} in {node.key.upper()}")
@@ -48,7 +50,10 @@ def require_only(node: Node, *known: str) -> None:
 
 @dataclass
 class Relation:
-    """`sql` can stand in a FROM clause. In `values` and `order`, SQL is the name of one of its columns."""
+    """A table or subquery, whose `sql` can go in a FROM clause. `order` is the order that SQLite would give its rows.
+
+    The `sql` of each item in `values` and `order` is a bare column name. `values_as` and `order_as` qualify them.
+    """
 
     sql: str
     values: list[Value]
@@ -71,7 +76,7 @@ class Relation:
 
     @classmethod
     def select(cls, values: list[Value], order: list[Sort], rest: str, limit: str = "") -> "Relation":
-        """`SELECT values rest`, keeping what is known of each value, and the order, in extra columns."""
+        """Build `SELECT <values> <rest>`. Extra columns carry the sort keys, and each value's `is_int` and `typed`."""
         names: dict[str, str] = {}
 
         def name(sql: str) -> str:
@@ -115,6 +120,6 @@ def limit_clause(query: Node) -> str:
             count = number_value(clause.expression)
             if not isinstance(count, int) or abs(count) >= 2**40:
                 raise Unsupported(f"a computed {key.upper()}")
-            if count >= 0:  # To SQLite, a negative one is none.
+            if count >= 0:  # SQLite ignores a negative LIMIT or OFFSET.
                 parts.append(f"{key.upper()} {count}")
     return " ".join(parts)

@@ -1,9 +1,9 @@
-"""ROUND as this machine's SQLite does it.
+"""ROUND as the installed SQLite does it.
 
-Away from ties every method agrees. At a tie such as 2.675, whose double lies a hair below, new releases
-round the exact binary value and older ones first add 3e-16 of it. Money data is full of such ties, so we
-find out which rule is in force, and apply it with exact arithmetic. Under any other rule, a tie sends
-the query to SQLite.
+The engines differ only at ties. 2.675 is stored as a double slightly below 2.675. Newer SQLite versions round that
+exact value, giving 2.67. Older ones first nudge it up by a factor of 1 + 3e-16, giving 2.68. Money data is full of
+such ties, so we test which rule SQLite follows and reproduce it with exact arithmetic. If it follows neither, a tie
+sends the query to SQLite.
 """
 
 import math
@@ -16,12 +16,13 @@ from tabulite_mcp.query.offload.values import Unsupported, Value
 
 _NUDGES = (0.0, 3e-16)
 _MAX_DIGITS = 8  # The exact product below needs 5**digits to fit in half a double.
-_SPLITTER = 2**27 + 1
-_NOISE = 4e-19  # Of SQLite's long double arithmetic.
+_SPLITTER = 2**27 + 1  # Splits a double into a high and a low half, for Dekker's exact product.
+_NOISE = 4e-19  # The relative error of SQLite's long double arithmetic.
 
 
 @cache
 def _nudge() -> float | None:
+    """Which of `_NUDGES` the installed SQLite applies, found by rounding values near ties. None if neither fits."""
     probes = []
     for step in range(1, 40):
         digits = step % 3 + 1
@@ -53,7 +54,10 @@ def round_value(value: Value, places: Value | None) -> Value:
 
 
 def _at_tie(x: str, scale: str) -> str:
-    """The scaled result. `above` is how far the exact product lies above the tie, by Dekker's method."""
+    """SQL that rounds `x * scale` to a whole number when it is near a tie.
+
+    `above` is how far the exact product lies above the tie, computed without rounding error by Dekker's method.
+    """
     nudge = _nudge()
     if nudge is None:
         return v.unless(f"{x} IS NOT NULL", "ROUND of a tie", x)

@@ -60,7 +60,10 @@ def _nullif(value: Value, other: Value) -> Value:
 
 
 def _extreme(switches: str, *values: Value) -> Value:
-    """min() and max() of several arguments. Of equals, min() keeps the last and max() the first."""
+    """min() or max() of several arguments. `switches` is the comparison on which a later one replaces the best so far.
+
+    Among equal values, such as 1 and 1.0, SQLite's min() keeps the last and its max() the first.
+    """
 
     def better(best: Value, other: Value) -> Value:
         is_null = f"({best.sql} IS NULL OR {other.sql} IS NULL)"
@@ -89,6 +92,7 @@ def _substr(value: Value, start: Value, length: Value | None = None) -> Value:
 
 
 def _within(value: Value, least: int) -> str:
+    """SQL for a position or length in substr(), which must be at least `least` for the engines to agree."""
     why = "substr() with a negative or zero position"
     if value.type != "int" or (isinstance(value.constant, int) and not least <= value.constant < _LONGEST):
         raise Unsupported(why)
@@ -117,6 +121,7 @@ def _whole(function: str, value: Value) -> Value:
 
 
 def _where_defined(function: str, domain: str, value: Value) -> Value:
+    """Outside its domain, as in sqrt(-1), a function gives NULL in SQLite but an error in DuckDB."""
     x = v.double(v.number(value))
     return Value(f"CASE WHEN {x} {domain} THEN {function}({x}) END", "real", 1e155)
 

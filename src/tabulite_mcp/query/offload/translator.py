@@ -20,7 +20,7 @@ _SHORT_LIST = 3
 
 class Translator:
     def __init__(self, analysis: Analysis, is_exact: bool = True) -> None:
-        """The checks ask questions in SQL too, and can accept a translation that is nearly exact."""
+        """Without `is_exact`, FOLD() of non-ASCII text is translated too, which is close enough for the checks."""
         self.analysis, self.is_exact = analysis, is_exact
         self.tables: dict[str, Table] = {}  # Those that the translation reads.
         self._numbers = count()
@@ -31,7 +31,7 @@ class Translator:
         return f"s{next(self._numbers)}"
 
     def statement(self, select: str) -> str:
-        """A finished SELECT, behind the CTEs that it needs."""
+        """Prefix a finished SELECT with a WITH clause for the CTEs translated so far."""
         return f"WITH {', '.join(self._definitions)} {select}" if self._definitions else select
 
     def relation(self, query: Query, outer: Scope | None) -> Relation:
@@ -59,7 +59,7 @@ class Translator:
     def _cte(self, query: Query) -> Relation:
         if query not in self._shared:
             relation, name = self.relation(query, None), self.alias()
-            # Materialising pays for a summary; for a mere view of a table it would copy every column.
+            # Materialise a CTE that aggregates or is used often. For a plain one, that would only copy every column.
             is_view = isinstance(query, Select) and not query.is_grouped and not query.node.args.get("distinct")
             uses = sum(source.query is query for select in self.analysis.selects for source in select.sources)
             hint = "NOT MATERIALIZED " if is_view and uses < 4 and len(self._shared) < 6 else ""
@@ -112,7 +112,10 @@ class Translator:
         return Relation.select(values, [*order, *natural], rest, limit_clause(node))
 
     def is_bare_scan(self, select: Select) -> bool:
-        """DuckDB streams a bare scan in order, in flat memory. A long IN list becomes a join, which does not."""
+        """Whether `select` only filters and projects one table. DuckDB streams that in order and in constant memory.
+
+        A long IN list does not qualify, since DuckDB turns it into a join.
+        """
         node = select.node
         if self.analysis.selects != [select] or len(select.sources) != 1 or select.orders or select.is_grouped:
             return False
@@ -133,7 +136,7 @@ class Translator:
         return Scope(self, select, rows.outer, order=order, grouping=grouping, rows=rows)
 
     def _distinct(self, values: list[Value], order: list[Sort], natural: list[Sort], rest: str, limit: str) -> Relation:
-        """Each row stands where it first appears."""
+        """SELECT DISTINCT, keeping rows in the order of their first appearance, as SQLite does."""
         values = [replace(_distinguishable(value, "DISTINCT"), typed=None) for value in values]
         if not {sort.sql for sort in order} <= {value.sql for value in values}:
             raise Unsupported("DISTINCT ordered by something that is not selected")

@@ -15,27 +15,29 @@ Type = Literal["null", "bool", "int", "real", "mixed", "text", "date", "datetime
 
 EXACT = 2.0**53  # Up to here a DOUBLE holds every integer.
 MOST_ROWS = 2.0**40  # More than any query gets through before its deadline.
-GIVE_UP = "tabulite:"
+GIVE_UP = "tabulite:"  # Marks a guard's reason within DuckDB's error message.
 
 _NUMBER_PREFIX = r"^[\t-\r ]*([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
 
 
 class Unsupported(Exception):
-    """The construct, in words, whose meaning on DuckDB is not proven equal to SQLite's."""
+    """The query must run on SQLite. The message names the construct that DuckDB might treat differently."""
 
 
 @dataclass(frozen=True)
 class Value:
+    """An expression in DuckDB's SQL, with what is known about its values before it runs."""
+
     sql: str
     type: Type
-    bound: float = math.inf  # No number is larger in magnitude.
-    is_int: str = "false"  # For `mixed`: SQL that tells the integers.
-    affinity: Literal["text", "numeric"] | None = None
-    ascii: bool = False
-    digits: bool = False  # For text: whether it is always an integer, as some of strftime's is.
+    bound: float = math.inf  # An upper limit on its absolute value. A small one makes overflow guards unnecessary.
+    is_int: str = "false"  # For `mixed`: SQL that is true in the rows where the value is an integer.
+    affinity: Literal["text", "numeric"] | None = None  # SQLite's type affinity, which affects comparisons.
+    ascii: bool = False  # For text: whether it is known to be all ASCII.
+    digits: bool = False  # For text: whether it is always an integer, as strftime('%Y', d) is.
     constant: str | int | float | None = None
-    column: Column | None = None  # For stored text: its profile,
-    typed: str | None = None  # and SQL for its recommended cast, where that is precomputed.
+    column: Column | None = None  # For a stored column: its profile.
+    typed: str | None = None  # For a stored column: SQL for its recommended cast, if that is precomputed.
 
     @property
     def is_number(self) -> bool:
@@ -46,7 +48,7 @@ class Value:
         return self.type in ("text", "date", "datetime")
 
     def computed(self, sql: str) -> "Value":
-        """Another expression with values like these."""
+        """A value for `sql`, with this one's type, bound, `is_int` and `ascii`."""
         return Value(sql, self.type, self.bound, self.is_int, ascii=self.ascii)
 
 
@@ -76,9 +78,10 @@ def constant(value: str | int | float | None) -> Value:
 
 
 def unless(fault: str, why: str, sql: str) -> str:
-    """`sql`, but on a row with `fault` the query fails, and goes to SQLite.
+    """A guard: gives `sql`, but fails the query on any row where `fault` is true, so that SQLite runs it instead.
 
-    It fails by a bad cast, since DuckDB's error() is barred from window keys and hinders its optimizer.
+    It fails by casting the reason `why` to BOOLEAN. DuckDB's error() is not allowed in window keys, and hinders its
+    optimizer.
     """
     return f"CASE WHEN CAST(CASE WHEN {fault} THEN {literal(GIVE_UP + why)} ELSE 'true' END AS BOOLEAN) THEN {sql} END"
 
@@ -88,24 +91,26 @@ def truth(sql: str) -> Value:
 
 
 def real(sql: str, bound: float) -> Value:
-    """A real that is sure to be finite: SQLite turns NaN into NULL, and DuckDB does not."""
+    """A real, guarded against overflow unless `bound` rules that out. SQLite turns NaN into NULL; DuckDB does not."""
     if bound < 1e300:
         return Value(sql, "real", bound)
     return Value(unless(f"NOT isfinite({sql})", "a number that overflows", sql), "real")
 
 
 def mixed(sql: str, is_int: str, bound: float) -> Value:
+    """A `mixed` value. It is held in a DOUBLE, so a guard refuses numbers too large for that to hold exactly."""
     if bound >= EXACT:
         sql = unless(f"NOT abs({sql}) < {EXACT:.0f}", "huge numbers of mixed types", sql)
     return Value(sql, "mixed", min(bound, EXACT - 1), is_int)
 
 
 def plain(value: Value) -> Value:
-    """A condition as the 0 or 1 that SQLite makes of it."""
+    """Turn a boolean into 0 or 1, as SQLite has it. Other values are unchanged."""
     return Value(f"CAST({value.sql} AS BIGINT)", "int", 1) if value.type == "bool" else value
 
 
 def typed_as(value: Value, kind: Type) -> str:
+    """The value's SQL, with a bare NULL cast to `kind` so that DuckDB knows its type."""
     return f"CAST(NULL AS {_DUCKDB_TYPES.get(kind, 'BIGINT')})" if value.type == "null" else value.sql
 
 
@@ -124,7 +129,7 @@ def double(value: Value) -> str:
 
 
 def exact_double(value: Value) -> str:
-    """As `double`, where SQLite would keep an integer exact."""
+    """Like `double`, with a guard against integers too large for a DOUBLE to hold exactly."""
     if value.type != "int" or value.bound < EXACT:
         return double(value)
     return unless(f"abs({double(value)}) >= {EXACT:.0f}", "huge integers beside reals", double(value))
@@ -156,7 +161,7 @@ def cast_value(value: Value, cast: Cast) -> Value:
 
 
 def is_clean(value: Value, *types: str) -> bool:
-    """Whether this is stored text whose every value is in the plain form of one of `types`."""
+    """Whether this is a stored column whose values all read as one of `types`, with no format needed."""
     column = value.column
     return bool(column and not column.unread and column.recommended in [Cast(name) for name in types])
 
@@ -251,6 +256,7 @@ def comparable(left: Value, right: Value) -> tuple[str, str]:
 
 
 def _moment_literal(value: Value, kind: Type) -> str | None:
+    """A DATE or TIMESTAMP literal for a text constant, if it is written exactly as SQLite writes that type."""
     written = value.constant
     if kind in ("date", "datetime") and isinstance(written, str) and Cast(kind.upper()).read(written) == written:
         return f"{_DUCKDB_TYPES[kind]} {value.sql}"
@@ -259,7 +265,7 @@ def _moment_literal(value: Value, kind: Type) -> str | None:
 
 def compare(operator: str, left: Value, right: Value) -> Value:
     if left.type == "datetime" and re.fullmatch("[<>]=?", operator) and _moment_literal(right, "date"):
-        # As text, every moment of a day sorts after the bare date.
+        # SQLite compares these as text, where even '2025-01-31 00:00:00' sorts after '2025-01-31'.
         return truth(f"({left.sql} {'<' if '<' in operator else '>='} TIMESTAMP {right.sql})")
     first, second = comparable(left, right)
     return truth(f"({first} {operator} {second})")

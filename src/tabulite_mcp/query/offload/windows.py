@@ -1,4 +1,4 @@
-"""The inside of an OVER clause."""
+"""Translating a window definition: what goes inside OVER (…)."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +17,10 @@ from tabulite_mcp.query.offload.values import Unsupported, Value
 def specification(
     window: exp.Window, function: str, select: Select, translate: Callable[[Node], Value], rows: list[Sort]
 ) -> tuple[str, list[Sort], bool]:
-    """The clause, the order that it leaves rows in, and whether rows leave its frame."""
+    """Returns the definition's SQL, the order that the window sorts rows in, and whether its frame's start moves.
+
+    `rows` is the order of the input rows.
+    """
     parts = _inherited(window, select)
     partition = [Sort(v.typed_as(translate(node), "int")) for node in parts.get("partition_by", [])]
     terms = parts["order"].expressions if "order" in parts else []
@@ -30,13 +33,14 @@ def specification(
         if function != "first_value" or start != "UNBOUNDED PRECEDING":
             raise Unsupported(f"{function}() without a ROWS frame")
         frame = ""
-    # Where ties would show, they are broken as SQLite's stable sort breaks them.
+    # Where the order of tied rows affects the result, keep them in input order, as SQLite's stable sort does.
     ties = rows if function in POSITIONAL or picks_a_row or (frame and unit == "ROWS" and not is_whole) else []
     keys = f"PARTITION BY {', '.join(sort.sql for sort in partition)}" if partition else ""
     return f"{keys} {order_by([*order, *ties])} {frame}", [*partition, *order], start != "UNBOUNDED PRECEDING"
 
 
 def _inherited(window: exp.Window, select: Select) -> dict[str, Any]:
+    """The window's clauses, including those of any named window that it builds on."""
     require_only(window, "this", "alias", "partition_by", "order", "spec", "over")
     named = {fold_name(other.name): other for other in select.node.args.get("windows") or []}
     base = named.get(fold_name(window.alias))
