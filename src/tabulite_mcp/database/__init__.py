@@ -1,1 +1,1 @@
-"""The two engines, which caller SQL reaches only through this package, and our own writes to main.sqlite."""
+"""Connections to SQLite and DuckDB, the guards that keep callers' SQL read-only, and our writes to main.sqlite."""

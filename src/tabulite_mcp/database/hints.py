@@ -1,4 +1,6 @@
-"""What to write in place of the SQL of other databases. These only word an error that an engine has already raised.
+"""Hints for SQL written for another database, such as "use LIMIT" for `SELECT TOP 5`.
+
+A hint is only added to an error that an engine has already raised. It never decides whether SQL runs.
 
 In the examples, `d`, `a` and `b` are columns of dates, `n` is one of numbers, and `x` and `y` are any columns.
 """
@@ -19,7 +21,7 @@ _MOST_HINTS = 3
 
 @dataclass(frozen=True)
 class Hint:
-    """The remedy in each dialect is empty where that dialect needs none."""
+    """What triggers a hint (`functions`, `syntax`), and its advice: for `both` dialects, or for each that needs it."""
 
     functions: str = ""  # Names, separated by spaces.
     syntax: str = ""  # A regular expression over what `_outline` gives.
@@ -143,7 +145,7 @@ def for_syntax(sql: str, dialect: Dialect) -> str:
 
 
 def for_keyword(name: str, sql: str, dialect: Dialect) -> str:
-    """The same, where the engine took a keyword for a column, as it does `day` in DATEDIFF(day, a, b)."""
+    """What to write if the engine took a keyword for a column, like `day` in DATEDIFF(day, a, b). Empty if unknown."""
     if not re.fullmatch(f"{_UNIT}|interval|date|timestamp|sysdate|int|float|decimal|varchar", fold_name(name)):
         return ""
     outline = _outline(sql)

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class _Abandon(BaseException):
-    """Unwinds an operation. It is no `Exception`, so that no handler on the way takes it for a failure of its own."""
+    """Aborts the current attempt. It is a `BaseException` so that no `except Exception` on the way catches it."""
 
     def __init__(self, rebuild: list[str]) -> None:
         self.rebuild = rebuild
@@ -28,6 +28,7 @@ class Recovery:
         self._may_rebuild = False
 
     def run(self, work: Callable[[], T], deadline: Deadline, may_rebuild: bool) -> T | RebuildFirst:
+        """Call `work`, and call it again whenever `copies_lost` finds that its tables were replaced."""
         self._may_rebuild = may_rebuild
         while True:
             try:

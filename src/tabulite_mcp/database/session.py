@@ -34,7 +34,7 @@ class Session:
         self.columnar = ColumnarCopies(self.workspace, self._engine_memory, spill, self.recovery.copies_lost)
         self.deadline = Deadline(0)
         self.report: Report = silent
-        self.tables_read: dict[str, Table] = {}  # By name, those that the current call's result rests on.
+        self.tables_read: dict[str, Table] = {}  # The tables that the current call has read, by name.
         self.scratch = spill  # This process's own folder. None in a read-only workspace.
         self.spill = spill and spill_folder(spill)  # The part of it where DuckDB spills.
         self._opened: tuple[object, GuardedSqlite] | None = None
@@ -47,7 +47,7 @@ class Session:
         self.deadline, self.report, self.tables_read = deadline, report, {}
         file = self.workspace.database
         identity = file.stat().st_ino if file.exists() else None
-        unlocked = unlocked_state(file)  # A connection without locks lasts only while the file stays as it is.
+        unlocked = unlocked_state(file)  # If we read without locks, any change to the file means reconnecting.
         if self._opened is None or self._opened[0] != (identity, unlocked):
             self.catalog.check_format()
             if self._opened:
@@ -97,15 +97,15 @@ class Session:
         return Table(entry, self._records[entry.id])
 
     def will_read(self, names: list[str]) -> list[Table]:
-        """Record that the result rests on these tables. Returns those that have a profile."""
+        """Record that the call reads these tables, so its result gets their warnings. Returns those with a profile."""
         tables = [table for name in names if (table := self.find(name))]
         self.tables_read |= {table.name: table for table in tables}
-        with suppress(TabuliteError):  # A lost copy is better rebuilt now than after a long query.
+        with suppress(TabuliteError):  # Notice a lost columnar copy now, not after a long query has run.
             self.columnar.require_copies(tables)
         return tables
 
     def table(self, name: str) -> Table:
-        """The table that a caller names, which must have a profile. The result rests on it."""
+        """Look up a table that a caller names, and record that the call reads it. Raises unless it has a profile."""
         if table := self.find(self.listing.resolve(name)):
             self.tables_read[table.name] = table
             return table
@@ -127,7 +127,7 @@ class Session:
         return self.columnar.fetch(tables, sql, self.deadline)
 
     def fact(self, table: Table, question: str, compute: Callable[[], Any], keep: bool = True) -> Any:
-        """Something costly to learn about a table: computed once, and kept in the catalog if `keep`."""
+        """Cache a costly result about a table under the key `question`. With `keep`, the catalog stores it too."""
         key = (table.entry.id, question)
         if key not in self._facts:
             if len(self._facts) >= _MAX_REMEMBERED:
@@ -137,7 +137,7 @@ class Session:
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:
-        """A shorter deadline, for work that a result can do without."""
+        """Shorten the deadline to `seconds` within the block, for optional work such as a check."""
         whole = self.deadline
         self.deadline = Deadline(min(seconds, whole.remaining))
         try:

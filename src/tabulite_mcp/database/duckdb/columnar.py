@@ -36,7 +36,7 @@ def relation(table: Table) -> str:
 
 
 def signature(table_id: str) -> str:
-    """The name of a view that only this table's copy has."""
+    """The name of a marker view in the table's copy. Finding it shows that the file belongs to this table."""
     return f"copy_of_{table_id}"
 
 
@@ -44,7 +44,7 @@ class ColumnarCopies:
     def __init__(
         self, workspace: Workspace, memory_limit: int, spill: Path | None, lost: Callable[[list[str]], NoReturn]
     ) -> None:
-        """`lost` is told of the tables whose copies turn out to be missing or damaged."""
+        """`lost` is called with the names of tables whose copies are missing or damaged, and raises."""
         self._lost = lost
         self._workspace, self._memory_limit, self._spill = workspace, memory_limit, spill
         self._duck: duckdb.DuckDBPyConnection | None = None
@@ -58,7 +58,7 @@ class ColumnarCopies:
 
     @contextmanager
     def afresh(self) -> Iterator[None]:
-        """Within this, the connection is one that no other call has seen or will see."""
+        """Use a new connection for the block, and close it afterwards, so that its settings affect no other call."""
         self.close()
         try:
             yield
@@ -67,7 +67,10 @@ class ColumnarCopies:
 
     @contextmanager
     def for_one_pass(self, width: int) -> Iterator[None]:
-        """A connection with just the memory to stream `width` columns. With more, it keeps every block it reads."""
+        """Use a connection with just enough memory to stream `width` columns.
+
+        Given more, DuckDB would cache every block that it reads, which is useless in a single scan.
+        """
         usual = self._memory_limit
         self._memory_limit = min(usual, (24 + 2 * width) << 20)
         try:
@@ -77,11 +80,12 @@ class ColumnarCopies:
             self._memory_limit = usual
 
     def release_all_but(self, table_ids: set[str]) -> None:
-        """Let go of the copies of deleted tables: an attached file keeps its disk space."""
+        """Disconnect if any other table is attached. A deleted copy takes up disk space for as long as it is open."""
         if not table_ids.issuperset(self._attached):
             self.close()
 
     def require_copies(self, tables: Iterable[Table]) -> dict[str, _Version]:
+        """The version of each table's copy, by table id. Calls `lost` if any is missing."""
         found, missing = {}, []
         for table in tables:
             if version := self._version(table):

@@ -1,4 +1,4 @@
-"""DuckDB's errors about a caller's SQL, as errors that say what to write."""
+"""Turns DuckDB's errors about a caller's SQL into errors that say what to write instead."""
 
 import re
 from collections.abc import Callable

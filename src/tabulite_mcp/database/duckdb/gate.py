@@ -1,6 +1,7 @@
-"""What caller SQL may do in DuckDB, judged on DuckDB's own parse tree.
+"""Decides whether a caller's SQL may run on DuckDB, by walking DuckDB's own parse tree.
 
-There, a statement of type SELECT can still write files: through a CTE, or a table function that runs SQL.
+Checking the statement's type is not enough: a SELECT can still write files, through a CTE or through a table function
+that runs SQL.
 """
 
 import json
@@ -28,13 +29,14 @@ _DENIED = re.compile(
 
 @dataclass
 class Needs:
-    """What a statement that passed the gate refers to."""
+    """The tables and Tabulite functions that an allowed statement uses, which the engine must define for it."""
 
     tables: dict[str, None] = field(default_factory=dict)
-    formats: dict[str, set[str]] = field(default_factory=dict)  # By the name of each of our functions used.
+    formats: dict[str, set[str]] = field(default_factory=dict)  # From function name to the formats passed to it.
 
 
 def judge(duck: DuckDBPyConnection, sql: str) -> Needs:
+    """Raise unless `sql` is one statement that only reads."""
     serialized = duck.execute(
         "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true, skip_default := true)", [sql]
     ).fetchall()[0][0]
@@ -82,7 +84,7 @@ def _walk(node: Any, ctes: frozenset[str], needs: Needs) -> None:
     if kind == "RECURSIVE_CTE_NODE":
         _walk(node["left"], ctes, needs)
         ctes |= {fold_name(node["cte_name"])}
-    # A CTE sees those before it. Elsewhere its name might be that of a file or a system view.
+    # A CTE's name counts only after its definition. Before that, the same name could mean a file or a system view.
     for cte in node.get("cte_map", {}).get("map", []):
         _walk(cte["value"], ctes, needs)
         ctes |= {fold_name(cte["key"])}

@@ -45,6 +45,7 @@ def describe(duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters) 
 
 
 def _lossless(sql: str, kind: DuckDBPyType) -> str:
+    """Wrap a column's SQL in a cast to text where converting it to Python would lose information."""
     if kind.id == "timestamp":  # As TRY_DATETIME writes it in the default dialect.
         return f"CASE WHEN isfinite({sql}) THEN {duckdb_datetime_text(sql)} ELSE CAST({sql} AS VARCHAR) END"
     safe = _safe_type(kind)
@@ -52,6 +53,7 @@ def _lossless(sql: str, kind: DuckDBPyType) -> str:
 
 
 def _safe_type(kind: DuckDBPyType) -> DuckDBPyType:
+    """`kind` with every `_AS_TEXT` type replaced by VARCHAR, inside lists, maps and structs too."""
     builders: dict[str, Callable[[dict[str, DuckDBPyType]], DuckDBPyType]] = {
         "list": lambda parts: duckdb.list_type(parts["child"]),
         "array": lambda parts: duckdb.list_type(parts["child"]),

@@ -1,1 +1,1 @@
-"""SQLite: the record of the data, the guard on caller SQL, and the functions that we add."""
+"""SQLite, which holds the primary copy of the data: connections, the guard on callers' SQL, and added functions."""

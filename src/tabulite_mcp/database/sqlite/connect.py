@@ -1,6 +1,7 @@
-"""Opening an SQLite database for reading, even where nothing can be written.
+"""Opens an SQLite database for reading, even in a read-only folder or on a full disk.
 
-A reader of a database in WAL mode normally makes two files beside it, `-wal` and `-shm`, and fills the second.
+That takes care because a reader of a database in WAL mode normally creates two files beside it: the write-ahead log
+(`-wal`), and an index of that log (`-shm`).
 """
 
 import os
@@ -20,8 +21,8 @@ def open_read_only(file: Path) -> sqlite3.Connection:
         return _connect(":memory:")
     db = _open(file)
     page = db.execute("PRAGMA page_size").fetchone()[0]
-    # SQLite would read the lost part of a last page as zeros. With a log, a writer may still be adding that page.
-    # The size is asked for twice, since that writer may finish and empty the log meanwhile.
+    # Refuse a file truncated in mid-page, whose missing part SQLite would read as zeros. If the log has content, a
+    # writer may still be adding that page. Check the size again, in case that writer has just finished.
     if file.stat().st_size % page and not _has_log(file) and file.stat().st_size % page:
         db.close()
         raise sqlite3.DatabaseError("it is malformed, and ends within a page")
@@ -51,7 +52,10 @@ def _open(file: Path) -> sqlite3.Connection:
 
 
 def unlocked_state(file: Path) -> list[tuple[int, int]] | None:
-    """For a reader without locks, what any write would change. None if it has them, and SQLite sees to that."""
+    """The sizes and times of the database and its log, with which a reader that has no locks can detect a write.
+
+    None if the reader can use locks, since SQLite then keeps its snapshot consistent.
+    """
     if not _is_read_unlocked(file):
         return None
     statuses = (each.stat() for each in (file, Path(f"{file}-wal")) if each.exists())
@@ -60,13 +64,14 @@ def unlocked_state(file: Path) -> list[tuple[int, int]] | None:
 
 @contextmanager
 def reading(file: Path) -> Iterator[sqlite3.Connection]:
-    """One snapshot."""
+    """A read-only connection in a transaction, so that all its queries see the same data."""
     with closing(open_read_only(file)) as db:
         db.execute("BEGIN")
         yield db
 
 
 def _is_read_unlocked(file: Path) -> bool:
+    """Whether we must read without locks: they need the `-wal` and `-shm` files, and we cannot create those."""
     return not os.access(file.parent, os.W_OK) and not all(Path(f"{file}{end}").exists() for end in ("-wal", "-shm"))
 
 

@@ -13,8 +13,8 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.database.sqlite import windows
 from tabulite_mcp.database.sqlite.statistics import AGGREGATES, number
 
-# SQLite reports only that a function raised, so the function leaves its reason with this callback.
-Blame = Callable[[TabuliteError], None]
+# SQLite discards the exception that a function raises, so the function first passes it to this callback.
+OnError = Callable[[TabuliteError], None]
 
 _SPACES = re.compile("[\t-\r \u00a0\u1680\u2000-\u200b\u202f\u205f\u3000]+")
 _POSIX_CLASS = re.compile(r"\[:(?:alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper):\]")
@@ -37,7 +37,7 @@ _MATH: dict[tuple[str, int], Callable[..., float]] = {
 
 
 def fold(text: str) -> str:
-    """Text without the differences that people do not see or mean: case, spacing, composed accents."""
+    """Normalize text for comparison, ignoring case, extra spaces and how accents are encoded."""
     return _SPACES.sub(" ", unicodedata.normalize("NFC", text)).strip(" ").lower()
 
 
@@ -45,19 +45,19 @@ def duckdb_fold(operand: str) -> str:
     return f"lower(trim(regexp_replace(nfc_normalize({operand}), '{_SPACES.pattern}', ' ', 'g'), ' '))"
 
 
-def register(db: sqlite3.Connection, blame: Blame) -> None:
+def register(db: sqlite3.Connection, on_error: OnError) -> None:
     def add(name: str, arguments: int, function: Callable[..., Any]) -> None:
         db.create_function(name, arguments, function, deterministic=True)
 
     for name, logical_type in FUNCTIONS.items():
         add(name, 1, _plain_cast(logical_type))
-        add(name, 2, _blaming(partial(_formatted_cast, logical_type), blame))
-    add("regexp", 2, _blaming(_regexp, blame))
+        add(name, 2, _reporting_errors(partial(_formatted_cast, logical_type), on_error))
+    add("regexp", 2, _reporting_errors(_regexp, on_error))
     add("fold", 1, lambda value: None if value is None else fold(str(value)))
     for name, (arguments, make) in AGGREGATES.items():
-        db.create_window_function(name, arguments, partial(_Accumulator, make, blame))
+        db.create_window_function(name, arguments, partial(_Accumulator, make, on_error))
     add(windows.PACK, -1, windows.pack)
-    add(windows.OF_FRAME, 2, _blaming(windows.of_frame, blame))
+    add(windows.OF_FRAME, 2, _reporting_errors(windows.of_frame, on_error))
     if _lacks(db, "sqrt(1)"):
         for (name, arguments), function in _MATH.items():
             add(name, arguments, partial(_math, function))
@@ -73,21 +73,21 @@ def _lacks(db: sqlite3.Connection, call: str) -> bool:
     return False
 
 
-def _blaming(function: Callable[..., Any], blame: Blame) -> Callable[..., Any]:
+def _reporting_errors(function: Callable[..., Any], on_error: OnError) -> Callable[..., Any]:
     def call(*arguments: object) -> object:
         try:
             return function(*arguments)
         except TabuliteError as error:
-            blame(error)
+            on_error(error)
             raise
 
     return call
 
 
 class _Accumulator:
-    def __init__(self, make: Callable[[], Any], blame: Blame) -> None:
+    def __init__(self, make: Callable[[], Any], on_error: OnError) -> None:
         state = make()
-        self.step, self.inverse = _blaming(state.step, blame), state.inverse
+        self.step, self.inverse = _reporting_errors(state.step, on_error), state.inverse
         self.value = self.finalize = state.value
 
 

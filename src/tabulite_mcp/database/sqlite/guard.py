@@ -1,4 +1,4 @@
-"""What caller SQL may do in SQLite. The authorizer decides; the text check only words the refusal."""
+"""Keeps callers' SQL read-only on SQLite. The authorizer enforces it; `check_text` only gives clearer errors."""
 
 import sqlite3
 

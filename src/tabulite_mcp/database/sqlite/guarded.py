@@ -19,7 +19,7 @@ from tabulite_mcp.database import hints
 from tabulite_mcp.database.sqlite import functions
 from tabulite_mcp.database.sqlite.connect import open_read_only
 from tabulite_mcp.database.sqlite.guard import Authorizer, check_text, read_only_error
-from tabulite_mcp.database.sqlite.windows import Respelled
+from tabulite_mcp.database.sqlite.windows import RewrittenQuery
 
 Parameters = Mapping[str, Any]
 NO_PARAMETERS: Parameters = MappingProxyType({})
@@ -41,7 +41,7 @@ class GuardedSqlite:
         spill: Path | None,
         set_up: Callable[[sqlite3.Connection], None] | None = None,
     ) -> None:
-        """`set_up` may attach other databases, before that is barred."""
+        """`set_up` runs on the new connection before ATTACH is disabled, so it may attach other databases."""
         self.db = open_read_only(file)
         self._spill = spill
         self._failure: TabuliteError | None = None
@@ -51,7 +51,7 @@ class GuardedSqlite:
         self.db.setlimit(sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1000)
         self.db.execute(f"PRAGMA hard_heap_limit = {heap_limit}")
         self.db.execute(f"PRAGMA cache_size = -{min(heap_limit // 8, 32 << 20) >> 10}")
-        functions.register(self.db, self._blame)
+        functions.register(self.db, self._keep_failure)
         try:
             if set_up:
                 set_up(self.db)
@@ -60,7 +60,7 @@ class GuardedSqlite:
             raise
         self.db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
 
-    def _blame(self, error: TabuliteError) -> None:
+    def _keep_failure(self, error: TabuliteError) -> None:
         """Keep the reason why one of our functions failed. SQLite reports only that it did."""
         self._failure = error
 
@@ -80,7 +80,7 @@ class GuardedSqlite:
         return [row[1] for row in self.db.execute(f"PRAGMA table_info({identifier(table)})")]
 
     def prepare(self, sql: str, deadline: Deadline, parameters: Parameters = NO_PARAMETERS) -> list[str]:
-        """Judge a statement without running it. Returns the folded names of the tables that it reads."""
+        """Raise unless `sql` is valid and only reads, without running it. Returns its tables' case-folded names."""
         check_text(sql)
         strict = with_backticks(sql)
         explained = strict if fold_name(tokens(sql)[0]) == "explain" else f"EXPLAIN {strict}"
@@ -94,15 +94,16 @@ class GuardedSqlite:
     ) -> Iterator[tuple[list[str], Iterator[Row]]]:
         """The column names, and the rows as they come."""
         with self._guarded(sql, deadline):
-            respelled = Respelled(sql)
-            cursor = self.db.execute(respelled.sql, dict(parameters) or ())
+            rewritten = RewrittenQuery(sql)
+            cursor = self.db.execute(rewritten.sql, dict(parameters) or ())
             try:
-                yield [respelled.column_name(column[0]) for column in cursor.description or ()], cursor
+                yield [rewritten.column_name(column[0]) for column in cursor.description or ()], cursor
             finally:
                 cursor.close()
 
     @contextmanager
     def _guarded(self, sql: str, deadline: Deadline) -> Iterator[Authorizer]:
+        """Apply the authorizer, the deadline and a disk space check to the block, and translate its errors."""
         authorizer, self._failure = Authorizer(), None
         disk_checked, floor = time.monotonic(), None
 
@@ -135,7 +136,7 @@ class GuardedSqlite:
             raise
 
     def _explain(self, error: sqlite3.Error, sql: str) -> TabuliteError | None:
-        """None when the fault lies with the workspace and not with the SQL."""
+        """Turn SQLite's error into one that says what to do. None if the workspace is at fault, not the SQL."""
         text, code = str(error), getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
         if code == sqlite3.SQLITE_TOOBIG or (
             re.search("too many (columns|terms)|Recursion limit|too (large|complex)|overflow$|at most 64", text)
@@ -147,7 +148,7 @@ class GuardedSqlite:
         if code not in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_RANGE):
             return None
         if re.match("user-defined .* raised", text):
-            return _not_text()  # Our functions raise nothing else without saying why.
+            return _not_text()  # Any other failure in our functions would have set `_failure`.
         match = re.fullmatch("no such (table|column|function): (.*)", text, re.DOTALL)
         if not match:
             is_syntax = re.search("syntax error|unrecognized token", text)

@@ -22,11 +22,11 @@ def number(value: object) -> float | None:
 
 
 class Percentile:
-    """`scale` is what the second argument is out of; without one, this is the median."""
+    """`scale` is the top of the second argument's range: 100 or 1. With no second argument, this is the median."""
 
     def __init__(self, scale: int, interpolate: bool) -> None:
         self._values = array("d")
-        self._is_sorted = False  # From the first answer on: a window asks again after every row.
+        self._is_sorted = False  # Kept sorted after the first result, since a window wants one for every row.
         self._scale, self._interpolate, self._fraction = scale, interpolate, 0.5
 
     def step(self, value: object, *position: object) -> None:
@@ -67,10 +67,10 @@ class Percentile:
 
 
 class Moments:
-    """Sums of one or two variables and of their products.
+    """Running sums of one or two variables and of their products, for variance, covariance and correlation.
 
-    They are exact, as whole multiples of one power of two. In floats, a large value that has left a sliding
-    window would leave its rounding error behind.
+    The sums are exact: integers in units of 1 / `scale`, a power of two. With floats, a large value would leave its
+    rounding error behind after it left a sliding window.
     """
 
     def __init__(self, result: Callable[["Moments"], float | None]) -> None:
@@ -120,6 +120,8 @@ class Moments:
 
 
 def _covariance(lost: int) -> Callable[[Moments], float | None]:
+    """`lost` is the degrees of freedom lost: 1 for a sample, 0 for a population."""
+
     def result(sums: Moments) -> float | None:
         if sums.count <= lost:
             return None

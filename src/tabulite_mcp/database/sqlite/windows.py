@@ -1,7 +1,8 @@
-"""Our statistics over window frames that may begin empty, such as "the seven rows before this one".
+"""Works around a crash when our statistics run over a window frame that may start out empty.
 
-Python's sqlite3 crashes the process when SQLite asks a window function for its value before its first row.
-So such a call is respelled: SQLite's own `group_concat` gathers the frame, and a scalar function sums it up.
+An example is `median(x) OVER (ROWS BETWEEN 7 PRECEDING AND 1 PRECEDING)`. Python's sqlite3 crashes the process when
+SQLite asks a window function for its value before giving it a row. So such a call is rewritten: SQLite's own
+`group_concat` gathers the frame's values, and a scalar function computes the statistic from them.
 """
 
 import json
@@ -28,8 +29,8 @@ def of_frame(name: str, packed: str | None) -> object:
     return state.value()
 
 
-class Respelled:
-    """`sql` is safe to run, and gives what the original should."""
+class RewrittenQuery:
+    """A query with those calls rewritten. Its `sql` is safe to run, and means the same as the original."""
 
     def __init__(self, original: str) -> None:
         self.sql = original
@@ -44,21 +45,21 @@ class Respelled:
                 start, end = matches[first].start(), matches[call[1]].end()
                 arguments = original[matches[first].end() : matches[call[0]].end()]
                 window = original[matches[call[0]].end() : end]
-                respelled = f" {OF_FRAME}('{name}', group_concat({PACK}{arguments}){window})"
-                self._changes.append((respelled.lstrip(), original[start:end]))
-                pieces += [original[position:start], respelled]
+                rewritten = f" {OF_FRAME}('{name}', group_concat({PACK}{arguments}){window})"
+                self._changes.append((rewritten.lstrip(), original[start:end]))
+                pieces += [original[position:start], rewritten]
                 position = end
         self.sql = "".join(pieces) + original[position:]
 
     def column_name(self, name: str) -> str:
-        """SQLite names a column after its text, which should be the caller's."""
-        for respelled, original in self._changes:
-            name = name.replace(f" {respelled}", original).replace(respelled, original)
+        """Undo the rewriting in a column's name. SQLite names a column that has no alias after its SQL."""
+        for rewritten, original in self._changes:
+            name = name.replace(f" {rewritten}", original).replace(rewritten, original)
         return name
 
 
 def _unsafe_call(words: list[str], name: int) -> tuple[int, int] | None:
-    """Where the arguments and the window of the call at `name` end, if its frame may begin empty."""
+    """If the call at `words[name]` may start with an empty frame, the indexes where its arguments and window end."""
     arguments_end = over = _closing(words, name + 1)
     if is_filtered := words[over + 1 : over + 2] == ["filter"]:
         over = _closing(words, over + 2)

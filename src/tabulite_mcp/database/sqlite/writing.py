@@ -19,7 +19,7 @@ _PAGES_PER_SHRINK = 2048
 
 
 def current_listing(workspace: Workspace) -> manifest.Listing:
-    """It refuses a workspace that is damaged or of a newer format, so ask for it before writing anything."""
+    """The workspace's tables. Raises if it is damaged or of a newer format, so call this before writing anything."""
     Catalog(workspace.catalog).check_format()
     with reading(workspace.database) as db:
         return manifest.read(db)
@@ -27,7 +27,7 @@ def current_listing(workspace: Workspace) -> manifest.Listing:
 
 @contextmanager
 def transaction(workspace: Workspace) -> Iterator[sqlite3.Connection]:
-    """For the holder of the write lock."""
+    """A write transaction on main.sqlite, committed if the block succeeds. The caller must hold the write lock."""
     with closing(sqlite3.connect(workspace.database, timeout=BUSY_SECONDS, isolation_level=None)) as db:
         db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         if not db.execute("PRAGMA page_count").fetchone()[0]:
@@ -52,7 +52,7 @@ def tidy(workspace: Workspace) -> bool:
     except (TabuliteError, OSError, sqlite3.Error):  # The next call explains it.
         return False
     workspace.sweep()
-    # Without main.sqlite, which its owner may be about to put back, every copy looks stray.
+    # If main.sqlite is missing, every columnar copy looks unused. Keep them: the user may be about to restore it.
     if listing.staging or (listing.has_manifest and _stray_copies(workspace, listing)):
         # If a writer has the lock, the leftovers are its work, or it will remove them.
         with suppress(OSError, sqlite3.Error), workspace.write_lock().acquire(blocking=False):
@@ -62,7 +62,7 @@ def tidy(workspace: Workspace) -> bool:
 
 
 def remove_leftovers(workspace: Workspace) -> None:
-    """Remove staging tables, and the copies and catalog rows of tables that are no more. Needs the write lock."""
+    """Remove staging tables, and the columnar copies and catalog rows of deleted tables. Needs the write lock."""
     listing = current_listing(workspace)
     for file in _stray_copies(workspace, listing):
         discard_copy(file)
@@ -74,13 +74,13 @@ def remove_leftovers(workspace: Workspace) -> None:
 
 def discard_copy(file: Path) -> None:
     with suppress(OSError):  # Windows refuses while a query has it open; the next write tries again.
-        if spare_bytes(file.parent) < 0:  # The space is needed now, and an idle reader may have the file open.
+        if spare_bytes(file.parent) < 0:  # Low on disk. Unlinking frees nothing while a reader has the file open.
             os.truncate(file, 0)
         file.unlink()
 
 
 def shrink(workspace: Workspace) -> None:
-    """Give free pages back to the disk, a few at a time: the log of moving them needs space too."""
+    """Return main.sqlite's free pages to the disk, in small batches, since moving pages takes space in the WAL."""
     with (
         suppress(sqlite3.OperationalError),  # Pages that stay are used by the next import.
         closing(sqlite3.connect(workspace.database, timeout=1, isolation_level=None)) as db,
@@ -92,7 +92,7 @@ def shrink(workspace: Workspace) -> None:
             db.executescript(f"PRAGMA incremental_vacuum({pages})")
             left -= pages
             is_blocked = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            if is_blocked:  # By a long read, during which the log could only grow.
+            if is_blocked:  # A reader is blocking the checkpoint. Stop, or the WAL keeps growing.
                 break
 
 
