@@ -1,4 +1,4 @@
-"""A worker's life: read a request, answer it, and exit as soon as the parent is gone."""
+"""A worker's main loop: read a request, answer it, and exit as soon as the parent process is gone."""
 
 import faulthandler
 import gc
@@ -20,13 +20,13 @@ from tabulite_mcp.worker.failures import reply_to_failure
 from tabulite_mcp.worker.roles import ROLES
 
 _PROGRESS_INTERVAL = 0.2
-_ORPHAN_GRACE = 4.0
+_ORPHAN_GRACE = 4.0  # Seconds past its deadline at which a worker ends itself, in case no parent is left to kill it.
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not pass for a reply.
+    os.dup2(2, 1)  # Send stdout to stderr, so that what a library prints is not mistaken for a reply.
     # Not sys.stdin, whose lock a blocked thread would hold through shutdown.
     incoming = os.fdopen(os.dup(0), "rb")
     # On Windows, a library that examines standard input as it loads would wait behind that thread's read.
@@ -54,7 +54,8 @@ def main() -> None:
 
     def report(done: float, total: float | None, message: str) -> None:
         nonlocal reported, step
-        # A new step is always sent, as it may not report again. Without a total, a new message is only a new count.
+        # Throttle reports, but always send the first of a new step, which may be its only one. Without a total, the
+        # message is a running count, so a change in it does not mean a new step.
         if time.monotonic() - reported > _PROGRESS_INTERVAL or (total and message != step):
             reported, step = time.monotonic(), message
             send({"progress": [done, total, message]})
@@ -69,11 +70,11 @@ def main() -> None:
         send({"ready": True})
         while envelope := envelopes.get():
             idle.clear()
-            if not envelopes.empty():  # The parent sends one request at a time, so this is the sign that it has gone.
+            if not envelopes.empty():  # Requests come one at a time, so this is the None that means the parent is gone.
                 break
             reported = 0.0
             if envelope.seconds:
-                # A runaway regular expression freezes every Python thread. This watchdog is not one.
+                # A runaway regular expression blocks every Python thread, but not faulthandler's, which runs in C.
                 faulthandler.dump_traceback_later(envelope.seconds + _ORPHAN_GRACE, exit=True, file=nowhere)
             try:
                 answer = handle(envelope)

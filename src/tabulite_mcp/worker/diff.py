@@ -1,4 +1,4 @@
-"""diff_tables: two tables compared as text, by key or as bags of rows."""
+"""diff_tables: compares two tables as text, matching rows by a key or else by their whole content."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -39,7 +39,7 @@ def _same(numbers: list[int]) -> str:
 def diff_tables(session: Session, request: DiffTables) -> Result:
     diff = _Diff(session, session.table(request.left), session.table(request.right))
     warnings: list[Notice] = []
-    counts, changes, shown = diff.by_key(request.key, warnings) if request.key else diff.as_bags()
+    counts, changes, shown = diff.by_key(request.key, warnings) if request.key else diff.without_key()
     result = Result({"left": diff.left.table.name, "right": diff.right.table.name, **counts}, warnings)
     result.add_list(sorted(changes.items(), key=lambda item: -item[1]), lambda most: {"changes_by_column": dict(most)})
     for section, lists in (("schema", diff.schema_changes()), ("examples", shown)):
@@ -81,7 +81,8 @@ class _Diff:
         ]
         return {"added_columns": only_in(self.right), "removed_columns": only_in(self.left), "changed_types": retyped}
 
-    def as_bags(self) -> Outcome:
+    def without_key(self) -> Outcome:
+        """Compare without a key. Duplicates count: a row that is on the left twice and the right once is 1 removed."""
         both = f"SELECT *, -1 AS side FROM {self.left.rows} UNION ALL SELECT *, 1 FROM {self.right.rows}"
         ids = "max(id) FILTER (side < 0) AS left_id, max(id) FILTER (side > 0) AS right_id"
         surplus = f"SELECT sum(side) AS n, {ids} FROM ({both}) GROUP BY {_fields(self._all)}"
@@ -93,7 +94,7 @@ class _Diff:
         return self._counts(added, removed, 0), {}, shown
 
     def by_key(self, key: list[str], warnings: list[Notice]) -> Outcome:
-        # Looked up in both tables, so that either one's lack of a column is an error.
+        # Look the key up in both tables, so that a column missing from either is an error.
         _, indexes = [[self._session.column(table, name).index for name in key] for table in self.tables]
         keys = [number for number, column in enumerate(self.right.shared) if column.index in indexes]
         repeats = {
@@ -105,7 +106,7 @@ class _Diff:
             pairing += " AND l.n = r.n"
         others = [number for number in self._all if number not in keys]
         differs = [f"l.v{n} IS DISTINCT FROM r.v{n}" for n in others]
-        # One list of the columns that differ: an aggregate for each would take the square of their number to plan.
+        # Give each row a list of the columns that differ. With one aggregate per column, planning time is quadratic.
         listed = f"list_where({others}::INTEGER[], [{', '.join(differs)}]::BOOLEAN[])"
         uneven = (
             f"SELECT l.id AS left_id, r.id AS right_id, if(l.id + r.id IS NULL, NULL, {listed}) AS changes "
@@ -130,6 +131,7 @@ class _Diff:
         return {"added": added, "removed": removed, "changed": changed, "unchanged": unchanged}
 
     def _repeated(self, side: _Side, keys: list[int], warnings: list[Notice]) -> int:
+        """Count the key values that occur more than once on one side, and add a warning if there are any."""
         label = " || ', ' || ".join(f"coalesce(v{number}, 'NULL')" for number in keys)
         groups = f"SELECT {label} AS label FROM {side.rows} GROUP BY {_fields(keys)} HAVING count(*) > 1"
         sql = f"SELECT count(*), min(label, 3) FROM ({groups})"
@@ -143,8 +145,8 @@ class _Diff:
         return int(count)
 
     def _unmatched(self, ours: str, theirs: str, keys: list[int]) -> str:
-        """The rows that have no identical twin, numbered within their key."""
-        # A row as one list, since sorting and joining take memory for each column.
+        """SQL for the rows of `ours` with no identical partner in `theirs`, numbered `n` within each key."""
+        # Pack each row into one list, since sorting and joining take memory for every column.
         whole = f"SELECT id, {_fields(keys)}, [{_fields(self._all)}] AS whole"
         twins = "SELECT *, row_number() OVER (PARTITION BY whole ORDER BY id) AS twin"
         rest = (

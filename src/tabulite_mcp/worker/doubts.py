@@ -1,4 +1,4 @@
-"""The doubts that follow a table into every result: its import's cautions, and whether its file has changed."""
+"""The warnings added to every result that reads a table: problems found at its import, and a changed source file."""
 
 from tabulite_mcp.catalog.origins import SourceState, source_state
 from tabulite_mcp.common.errors import TabuliteError
@@ -10,7 +10,7 @@ _MOST_SECONDS = 15.0  # For hashing the files that were touched since their impo
 
 
 def with_doubts(session: Session, warnings: list[Notice]) -> list[Notice]:
-    """A result's own `warnings`, after the doubts about each table that the call has read."""
+    """The warnings about each table that the call has read, followed by the result's own `warnings`."""
     doubts: list[Notice] = []
     for table in session.tables_read.values():
         cautions = (caution for caution in table.record.cautions if caution not in warnings)
@@ -20,7 +20,7 @@ def with_doubts(session: Session, warnings: list[Notice]) -> list[Notice]:
 
 
 def _staleness(session: Session, table: Table) -> list[Notice]:
-    """`stale_source`, if the table is not what its file holds. A file that is gone leaves it as good as it was."""
+    """A warning if the table's source file has changed or cannot be checked. Deleting the file is not a change."""
     entry, state = table.entry, _state(session, table)
     if state == "same":
         return []
@@ -55,7 +55,7 @@ def _state(session: Session, table: Table) -> SourceState:
 
 
 def _latest_import(session: Session, table: Table) -> Table | None:
-    """The last table made from other content of the same path, read in the same way."""
+    """The newest table imported later from the same path, with the same read options but different content."""
     ours = table.entry
     later = (
         session.find(entry.name)

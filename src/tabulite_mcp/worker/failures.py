@@ -17,18 +17,18 @@ _FULL = re.compile("disk is full|no space left|quota exceeded|file too large|max
 _DAMAGED = re.compile("malformed|not a database|unsupported file format|could not decode to utf-8", re.IGNORECASE)
 _READ_ONLY = re.compile("readonly|read-only|permission denied", re.IGNORECASE)
 _STORAGE = re.compile("unable to open|disk i/o|^IO Error", re.IGNORECASE)
-# After these the process may be in a poor state, hold memory that it will not give back, or lack room to spill.
-_RETIRING = ("memory_limit", "internal_error", "disk_full")
+# After these errors the worker is replaced: it may be in a bad state, hold on to memory, or have no room to spill.
+_REPLACE_WORKER_AFTER = ("memory_limit", "internal_error", "disk_full")
 
 
 def reply_to_failure(error: Exception, config: Config) -> dict[str, Any]:
     known = error if isinstance(error, TabuliteError) else _explain(error, config)
-    return known.document() | {"retire": known.code in _RETIRING}
+    return known.document() | {"retire": known.code in _REPLACE_WORKER_AFTER}
 
 
 def _explain(error: Exception, config: Config) -> TabuliteError:
     text = str(error)
-    reason = getattr(error, "strerror", None) or text  # Without a file's name, which may hold any word.
+    reason = getattr(error, "strerror", None) or text  # Leave out the file name, which could match a pattern.
     if _FULL.search(reason) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return disk_full()
     with suppress(OSError):
@@ -76,5 +76,5 @@ def _explain(error: Exception, config: Config) -> TabuliteError:
 
 
 def _is_of_workspace(file: Path, config: Config) -> bool:
-    """A folder that leads to the workspace counts, since it may have to be made."""
+    """Whether `file` is in the workspace, or is one of its parent folders, which we may have had to create."""
     return file.is_relative_to(config.workspace_dir) or config.workspace_dir.is_relative_to(file)

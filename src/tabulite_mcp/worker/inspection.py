@@ -69,7 +69,7 @@ def inspect_source(session: Session, request: InspectSource) -> Result:
 
 
 def _fitted(room: int, choice: Document) -> Document:
-    """A database's table is listed with its columns and keys, as far as there is room."""
+    """Shorten the column list in a database table's description until it fits in `room` characters."""
     if len(dumps(choice)) <= room or "columns" not in choice:
         return choice
     count = len(choice["columns"]) + choice.get("more_columns", 0)
@@ -112,7 +112,7 @@ def _of_records(records: Records) -> _Preview:
 
 
 def _of_glob(source: Source, of_file: Callable[[str, Path], _Preview]) -> _Preview:
-    """The facts are those of the first file."""
+    """Preview a glob's first files as one table. The format and read options reported are the first file's."""
     union, parts = Union(source), []
     for path, file in source.files:
         with union.reading(path):

@@ -1,4 +1,4 @@
-"""A reader's operations, each under its request."""
+"""Dispatches each request that a reader gets to the function that answers it."""
 
 from typing import assert_never
 
@@ -16,7 +16,7 @@ from tabulite_mcp.worker.tables import listings, profiles, samples
 
 
 def answer(session: Session, request: requests.ReadRequest, inherited: list[Notice]) -> Document:
-    """Every result gets the doubts about the tables that it read here, and is brought within the size cap."""
+    """Perform a request, add the warnings about the tables that it read, and fit the result to the size limit."""
     result = _perform(session, request)
     if isinstance(result, Result):
         result.warnings = [*inherited, *with_doubts(session, result.warnings)]
@@ -25,7 +25,10 @@ def answer(session: Session, request: requests.ReadRequest, inherited: list[Noti
 
 
 def _perform(session: Session, request: requests.ReadRequest) -> Result | Document:
-    """A plain document is for the server's own use. Operations that would slow every start are imported late."""
+    """A `Result` is for the caller, and a plain `Document` for the server's own use.
+
+    The less common operations are imported on first use, so that workers start faster.
+    """
     match request:
         case requests.QuerySql():
             return query_result(session, workspace_engine(session, request.dialect), request.sql, request.limit)

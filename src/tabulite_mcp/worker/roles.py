@@ -99,7 +99,7 @@ ROLES = {"reader": start_reader, "writer": start_writer, "painter": start_painte
 
 
 def _cap_memory(limit: int, threads: int) -> None:
-    """The engines' own limits miss some allocations. Only Linux enforces this one, which misses none."""
+    """Have the kernel cap this process's memory, since the engines' own limits miss some allocations. Linux only."""
     if sys.platform == "linux":
         import resource
 

@@ -1,4 +1,4 @@
-"""Saved SQL in a worker. It takes the one query path, on the workspace or on a connection opened for the call."""
+"""Runs and checks saved queries in a worker, on the workspace or on a connection opened for the call."""
 
 from contextlib import AbstractContextManager, nullcontext
 
@@ -71,7 +71,10 @@ def check_statement(session: Session, request: requests.CheckStatement) -> Docum
 
 
 def _require_select(sql: str) -> None:
-    """The authorizer never sees a statement whose table is missing. It will when the query is called."""
+    """Refuse an obvious write at start-up, when the statement's table does not exist yet.
+
+    SQLite fails on the missing table before it asks the authorizer. The authorizer still judges every actual call.
+    """
     try:
         tree = parse(sql, "sqlite")
     except Unparsable:

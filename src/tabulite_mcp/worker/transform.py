@@ -1,4 +1,4 @@
-"""transform_table in a worker: the steps become one query, which takes the path of any other."""
+"""transform_table in a worker: the steps are compiled to one DuckDB query, which then runs like any other."""
 
 import secrets
 from pathlib import Path
@@ -68,7 +68,7 @@ def _apply(session: Session, table: str, steps: list[Document]) -> Frame:
 
 
 def _mask_key(workspace: Workspace) -> bytes:
-    """The `mask` step's default key. Only making it takes a lock, since the workspace may be read-only."""
+    """The `mask` step's default key, created on first use. Reading takes no lock, as the workspace may be read-only."""
     file = workspace.mask_key
     if not _has_text(file):
         with FileLock(file.with_name(".mask.lock")):
