@@ -31,7 +31,7 @@ class Argument:
 
 @dataclass(frozen=True)
 class Tracker:
-    """A cheap question, asked every so many seconds, whose answer moves when a resource does."""
+    """Detects changes to a resource: `poll` is called every `interval` seconds, and a new result means a change."""
 
     interval: float
     poll: Callable[[Call], object]
@@ -61,7 +61,14 @@ class Resource:
         return f"{path}?{query}" if query else path
 
     def match(self, uri: str) -> dict[str, str] | None:
-        """The inverse of `address`, or None for another resource's URI. Unencoded text is taken as it is."""
+        """The inverse of `address`, or None for another resource's URI. Unencoded text is taken as it is.
+
+        This deliberately does not use the MCP SDK's `UriTemplate`, which would break released saved-query files:
+
+        - It splits `{region}-{day}` from the right, so `north-2025-01-31` has the day `31`.
+        - Its `{name}` stops at an unencoded comma, so the list `north,south` does not match.
+        - It refuses a template with two `{+name}` variables.
+        """
         *parts, last = _VARIABLE.split(self.uri)
         pattern = "".join(
             re.escape(text) + ("(.+)" if is_path else "([^/]+?)")
@@ -128,7 +135,7 @@ class Offering:
         return _find("unknown_resource", uri, {resource.uri: resource for resource in self.resources})
 
     def resolve(self, uri: str) -> tuple[Resource, dict[str, str]]:
-        """The resource at `uri`, and the values that the URI holds."""
+        """The resource that `uri` matches, and the values of its variables and options."""
         for resource in self.resources if len(uri) <= _MAX_URI else ():
             if (values := resource.match(uri)) is not None:
                 return resource, values
