@@ -41,7 +41,7 @@ class Tool(Generic[P]):
     command: str  # Its name in the `tabulite` command.
     effects: Effects
     is_terse: bool = True  # Whether `input_schema` leaves out bounds and empty defaults.
-    view: View | None = None  # How a client that renders MCP Apps shows its result.
+    view: View | None = None  # The page that shows its result in clients that render MCP Apps.
 
     @cached_property
     def signature(self) -> inspect.Signature:

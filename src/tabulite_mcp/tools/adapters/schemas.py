@@ -43,7 +43,7 @@ _FORMATS: dict[str, Callable[[Tool[Any]], Document]] = {"mcp": _mcp, "openai": _
 
 
 def tool_schemas(tools: Iterable[Tool[Any]], format: SchemaFormat) -> list[Document]:
-    """Copies, which the caller may change."""
+    """The tools' definitions in `format`. They are copies, so the caller may change them."""
     if format not in _FORMATS:
         raise TabuliteError("invalid_argument", f"No schema format '{format}'. Use one of: {', '.join(_FORMATS)}.")
     return [deepcopy(_FORMATS[format](tool)) for tool in tools]

@@ -1,4 +1,4 @@
-"""Where a tool takes a table, it also takes a source path, and imports it. The call inherits its warnings."""
+"""Lets a tool take a source file's path in place of a table name, by importing the file first."""
 
 import re
 from types import TracebackType
@@ -11,7 +11,8 @@ from tabulite_mcp.tools.builtin.sources import import_source
 from tabulite_mcp.tools.runtime.calls import Call
 
 _IN_PATHS_ONLY = re.compile(r"[./*?\\]")  # No imported table's name has these.
-_SAID_BY_QUERIES = ("ambiguous_format", "mixed_units", "ragged_rows", "merged_rows")
+# Import warnings that are not passed on to the call, since reading the table gives them where they apply.
+_REPEATED_BY_QUERIES = ("ambiguous_format", "mixed_units", "ragged_rows", "merged_rows")
 
 
 class _StillImporting(Exception):
@@ -19,7 +20,11 @@ class _StillImporting(Exception):
 
 
 class Inputs:
-    """Its `with` block is left early if an import outlasts the call. `running` is then the answer."""
+    """Resolves a tool's table arguments, inside a `with` block.
+
+    If an import takes longer than the caller will wait, the block ends early, with no exception. The tool should then
+    return `running`, which asks the caller to repeat the call.
+    """
 
     def __init__(self, call: Call) -> None:
         self._call = call
@@ -32,6 +37,7 @@ class Inputs:
         return isinstance(error, _StillImporting)
 
     def table(self, name: str) -> str:
+        """The table for `name`. If it is a path, import it, and pass the import's warnings on to the call."""
         if not _IN_PATHS_ONLY.search(name):
             return name
         result = import_source.run(self._call, {"path": name})
@@ -39,12 +45,13 @@ class Inputs:
             self.running = result
             raise _StillImporting
         for notice in result.get("warnings", []):
-            if notice["code"] not in _SAID_BY_QUERIES:
+            if notice["code"] not in _REPEATED_BY_QUERIES:
                 message = f"In {result['table']}: {notice['message']}"
                 self._call.inherited.append(Notice(code=notice["code"], message=message))
         return str(result["table"])
 
     def in_step(self, step: dict[str, Any]) -> dict[str, Any]:
+        """A transform step with any paths under its `table` or `tables` key replaced by table names."""
         named = {key: step[key] for key in ("table", "tables") if step.get(key)}
         return step | {
             key: [self.table(str(item)) for item in value] if isinstance(value, list) else self.table(str(value))
@@ -52,7 +59,10 @@ class Inputs:
         }
 
     def reference(self, target: str) -> str:
-        """`customers.id` or `customers.csv.id`. Column names have dots too, so a file is known by being there."""
+        """Resolve a rule's `references`, which is like `customers.id` or `customers.csv.id`.
+
+        Column names may contain dots too, so the file is the longest prefix that exists in the source folder.
+        """
         for dot in reversed([match.start() for match in re.finditer(r"\.", target)][1:]):
             if locate_source(self._call.config.folder_of(target[:dot]), target[:dot]):
                 return f"{self.table(target[:dot])}{target[dot:]}"

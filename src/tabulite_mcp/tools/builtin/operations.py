@@ -38,7 +38,7 @@ def transform_table(
     converts a file, as from CSV to Excel. The table never changes. Conditions and expressions are DuckDB SQL over
     TEXT columns. Example: [{"op":"where","condition":"TRY_REAL(x)>0"}, {"op":"dedup","keys":["id"],"keep":"last"}].
     fill method: constant, forward, backward. mask method: redact, hash (keyed, still joins), last_digits."""
-    # Read first, since a mistake should not wait for an import.
+    # Validate the steps first, so that a mistake is reported without waiting for an import.
     steps = [{"op": step.op(), **step.model_dump(exclude_unset=True)} for step in transform.read_steps(steps or [])]
     with Inputs(call) as inputs:
         name, steps = inputs.table(table), [inputs.in_step(step) for step in steps]

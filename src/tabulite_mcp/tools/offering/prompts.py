@@ -1,4 +1,4 @@
-"""The built-in prompts. They write a call as `tool(parameter=…)`, so that tests can hold them to the real tools."""
+"""The built-in prompts. Calls are written as `tool(parameter=…)`, so that tests can check them against the tools."""
 
 from collections.abc import Callable
 

@@ -14,7 +14,7 @@ _INSPECTED_LISTS = ("columns", "declared_types", *(f"{entry.sheet}s" for entry i
 
 
 def _linked(document: Document, resource: Resource, **values: object) -> Document:
-    """`document` with the URI of its rest in place of a tool's `next_offset`."""
+    """Replace the `next_offset` in a tool's result with `next_uri`, the URI of the next page."""
     if "next_offset" in document:
         document["next_uri"] = resource.address(**values, offset=document.pop("next_offset"))
     return document

@@ -1,4 +1,4 @@
-"""One tool call's way to the workers."""
+"""How a tool sends its requests to the worker processes, and waits for the answers."""
 
 import math
 import threading
@@ -48,31 +48,33 @@ class Picture:
 
 @dataclass
 class Call:
+    """One call of a tool. The tool gets its work done through `read`, `paint`, `export` and `write`."""
+
     runtime: Runtime
     report: Report = silent
     patience: Deadline = field(default_factory=lambda: Deadline(math.inf))  # How long the caller will wait.
     cancelled: threading.Event = field(default_factory=threading.Event)
     budget: Deadline = field(default_factory=lambda: Deadline(math.inf))  # The time that a pipeline's steps share.
-    inherited: list[Notice] = field(default_factory=list)  # From earlier steps or imports. Its reads repeat them.
-    pictures: list[Picture] | None = None  # Where a tool leaves them, if the caller can show any.
+    inherited: list[Notice] = field(default_factory=list)  # Warnings from earlier steps or imports, for the result.
+    pictures: list[Picture] | None = None  # A tool appends its images here. None if the caller cannot show images.
 
     @property
     def config(self) -> Config:
         return self.runtime.config
 
     def read(self, request: requests.ReadRequest, seconds: float | None = None) -> Document:
-        """A quick read, by default within the query timeout. It ends with the call."""
+        """Run a quick read, by default within the query timeout. It is stopped if the caller stops waiting."""
         self.budget.check()
         return self._read(
             self.runtime.readers, min(seconds or self.config.query_timeout, self.budget.remaining), request
         )
 
     def paint(self, request: requests.PaintRequest) -> Document:
-        """Work with the chart library. It ends with the call, but is not held to a short query timeout."""
+        """Run the chart library. Like `read`, but with its own time limit in place of the query timeout."""
         return self._read(self.runtime.painters, _PAINT_SECONDS, request)
 
     def export(self, request: requests.ReadRequest) -> Document:
-        """A long read, which goes on if the caller stops waiting."""
+        """Run a long read. If the caller stops waiting, this returns the status `running` and the work goes on."""
 
         def work(report: Report) -> Document:
             unhurried = Call(self.runtime, report, inherited=self.inherited)
@@ -81,7 +83,11 @@ class Call:
         return self._await((type(request), repr((request, self.inherited))), work)
 
     def write(self, request: requests.WriteRequest, state: str = "") -> Document:
-        """A change to the workspace, which goes on likewise. Calls join only if their `state` is equal."""
+        """Change the workspace. Like `export`, this may return `running` while the work goes on.
+
+        A repeated request waits for the same job only if `state` is equal too. Imports pass their files' state, so
+        that a file which has changed meanwhile is imported again.
+        """
 
         def work(report: Report) -> Document:
             result = self.runtime.writers.call(Task(Envelope(request), report))
@@ -110,12 +116,14 @@ class Call:
                 rebuilding.write(requests.RebuildCopy(table))
 
     def _tick(self) -> None:
+        """Called repeatedly during a read. Raises once the caller has cancelled or can wait no longer."""
         if self.cancelled.is_set():
             raise TabuliteError("cancelled", "The call was cancelled. Make it again if it is still wanted.")
         if not self.patience.remaining:
             raise TabuliteError("busy", "Every worker is busy with other queries. Try again shortly.")
 
     def _await(self, key: Key, work: Callable[[Report], Document]) -> Document:
+        """Start the job for `key`, or join it, and wait for its result for as long as the caller allows."""
         job, reported = self.runtime.jobs.join(key, work), 0.0
         while not wait([job.future], TICK).done:
             done, total, step = job.progress
@@ -132,7 +140,7 @@ class Call:
 
 
 def _outdated_by(write: requests.WriteRequest) -> list[type]:
-    """The long requests whose uncollected results may be untrue once `write` has succeeded."""
+    """The kinds of job whose finished but uncollected results may be out of date once `write` has succeeded."""
     about_tables: list[type] = [
         requests.ImportSource,
         requests.ExportQuery,

@@ -1,4 +1,4 @@
-"""Work that goes on when its caller stops waiting. The same call, repeated, joins it."""
+"""Background jobs, which go on when their caller stops waiting. Repeating the call waits for the same job."""
 
 import threading
 import time

@@ -16,7 +16,7 @@ from tabulite_mcp.database.sqlite.writing import tidy
 from tabulite_mcp.specs.requests import Envelope, InspectSource, RebuildFirst
 from tabulite_mcp.tools.runtime.process import TICK, Worker
 
-KILL_GRACE = 1.0
+KILL_GRACE = 1.0  # Seconds that a worker gets to stop by itself before it is killed.
 _IDLE_SECONDS = 60.0
 _STALL_SECONDS = 0.5
 _EXPRESS_SECONDS = 2.0
@@ -24,15 +24,15 @@ _EXPRESS_SECONDS = 2.0
 
 @dataclass(frozen=True)
 class Task:
-    """A request, and how its caller follows it."""
+    """A request, with the callbacks that report its progress, limit its time and cancel it."""
 
     envelope: Envelope
     report: Report
     seconds: Callable[[], float | None] = lambda: None  # Its time limit, asked for once a worker is ready.
-    tick: Callable[[], None] = lambda: None  # Raises to abandon it.
+    tick: Callable[[], None] = lambda: None  # Called repeatedly while waiting. It raises to abandon the request.
 
 
-class _Turns:
+class _FairSemaphore:
     """A semaphore that serves its callers in order of arrival. Polling a plain one lets some of them starve."""
 
     def __init__(self, size: int) -> None:
@@ -42,7 +42,7 @@ class _Turns:
         self.moved_at = time.monotonic()
 
     def join(self) -> threading.Event:
-        """The event is set when its turn has come. Pass it to `leave` in any case."""
+        """Join the queue. The event is set when this caller's turn comes. Always pass it to `leave` afterwards."""
         turn = threading.Event()
         with self._lock:
             self._waiting.append(turn)
@@ -65,11 +65,15 @@ class _Turns:
 
 
 class Pool:
-    """`express` workers are for when slow calls hold all the others: each waiting call gets one short try there."""
+    """Up to `size` workers of one role, which serve calls in order of arrival.
+
+    `express` more workers keep quick queries from waiting behind slow ones. When the queue stalls, each waiting call
+    gets one short try on an express worker. If that times out, the call still has its place in the queue.
+    """
 
     def __init__(self, role: str, size: int, config: Config, express: int = 0) -> None:
         self._role, self._config = role, config
-        self._turns = _Turns(size)
+        self._turns = _FairSemaphore(size)
         self._express = threading.Semaphore(express)
         self._lock = threading.Lock()
         self._idle: list[Worker] = []
@@ -141,7 +145,7 @@ class Pool:
             self._reaper.start()
 
     def _reap(self) -> None:
-        """Give back the memory that a burst of calls took. One worker stays."""
+        """Stop workers that have long been idle, to free their memory. One is always kept."""
         with self._lock:
             spare = [worker for worker in self._idle[:-1] if time.monotonic() - worker.idle_since > _IDLE_SECONDS]
             self._idle, self._reaper = self._idle[len(spare) :], None
@@ -165,6 +169,7 @@ class Pool:
 
 
 def _exchange(worker: Worker, task: Task) -> dict[str, Any]:
+    """Send the request and wait for its reply, passing on progress. Raises if the worker overruns its time limit."""
     if not worker.is_ready:
         worker.is_ready = worker.receive(task.tick)["ready"]
     limit = task.seconds()

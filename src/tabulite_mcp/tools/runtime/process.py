@@ -15,7 +15,7 @@ from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.specs.requests import Envelope
 
-TICK = 0.05  # How often a waiting caller looks up to see whether it should give up.
+TICK = 0.05  # Seconds between a waiting caller's checks for cancellation and timeouts.
 
 
 class Worker:
@@ -60,6 +60,7 @@ class Worker:
                 return dict(json.loads(line))
 
     def stop(self, patience: float = 0) -> None:
+        """Ask the worker to exit by closing its input, and kill it if it has not after `patience` seconds."""
         assert self.process.stdin
         with suppress(OSError):
             self.process.stdin.close()

@@ -60,7 +60,7 @@ Limit = int | float | datetime.date
 class Parameter(Spec):
     type: Literal["string", "integer", "number", "boolean", "date"] = "string"
     description: str = ""
-    required: bool | None = None  # By default, unless it has a default.
+    required: bool | None = None  # If not given, the parameter is required unless it has a default.
     default: Any = None
     enum: Annotated[tuple[Any, ...], Field(min_length=1)] | None = None
     min: Limit | None = None
@@ -73,7 +73,7 @@ class Parameter(Spec):
 
     @property
     def words(self) -> str:
-        """Its description. JSON Schema has no range for dates, so that is said here."""
+        """Its description, plus any date range, which JSON Schema cannot express."""
         limits = (("From", self.min), ("Until", self.max)) if self.type == "date" else ()
         return " ".join([self.description, *(f"{word} {limit}." for word, limit in limits if limit)]).strip()
 
@@ -88,7 +88,7 @@ class Parameter(Spec):
         return Annotated[listed, Field(min_length=1, max_length=MAX_LIST_ITEMS)] if self.list else item
 
     def misfit(self, value: object) -> str | None:
-        """Why it cannot take `value`, if it cannot."""
+        """Why `value` is not valid for this parameter, or None if it is."""
         return _misfit(self.annotation, value)
 
     @model_validator(mode="after")

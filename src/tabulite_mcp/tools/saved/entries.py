@@ -1,4 +1,4 @@
-"""Each kind of entry as the tool, resource or prompt that it becomes."""
+"""Builds the tool, resource or prompt for each entry of a saved-queries file."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ from tabulite_mcp.tools.saved.file import QueriesFile
 from tabulite_mcp.tools.saved.pipelines import run_pipeline
 from tabulite_mcp.tools.saved.running import Runner
 
-_PASSING = {"busy", "cancelled", "connection_failed", "disk_full", "source_changed", "timeout", "worker_failed"}
+_TRANSIENT = {"busy", "cancelled", "connection_failed", "disk_full", "source_changed", "timeout", "worker_failed"}
 _RETRY, _NO_RETRY = "A retry may help.", "Retrying the same call will not help."
 
 
@@ -33,7 +33,7 @@ class SavedTool(Tool[...]):
         except TabuliteError as error:
             if error.message.endswith((_RETRY, _NO_RETRY)):
                 raise
-            advice = _RETRY if error.code in _PASSING else _NO_RETRY
+            advice = _RETRY if error.code in _TRANSIENT else _NO_RETRY
             raise TabuliteError(error.code, f"{error.message} {advice}") from None
 
 
@@ -71,7 +71,7 @@ def _field(parameter: Parameter) -> tuple[Any, Any]:
 
 
 def _effects(file: QueriesFile, queries: list[Query]) -> Effects:
-    """Following a source imports it."""
+    """A query with a `source` is not read-only, since calling it may import that file."""
     connections = [file.connections[query.connection] for query in queries if query.connection]
     is_remote = any(connection.external_access for connection in connections)
     return Effects(read_only=not any(query.source for query in queries), open_world=is_remote)
@@ -112,7 +112,7 @@ def connection_tools(runner: Runner, name: str) -> list[Tool[...]]:
 
 
 def _answer(tool: Tool[...], query: Query, call: Call, texts: Mapping[str, str]) -> str:
-    """URIs and prompts carry only text, in which a list is comma-separated."""
+    """Run a query for a resource or prompt. Their arguments are all text, so a list is comma-separated."""
     return dumps(
         tool.run(call, {key: text.split(",") if query.params[key].list else text for key, text in texts.items()})
     )

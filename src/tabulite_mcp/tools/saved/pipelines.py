@@ -1,4 +1,4 @@
-"""Running saved queries in order, each fed by the call or by an earlier one."""
+"""Runs saved queries in order. Each takes its arguments from the call, or from the result of an earlier one."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,7 +16,7 @@ from tabulite_mcp.tools.saved.file import QueriesFile
 def run_pipeline(
     call: Call, file: QueriesFile, tools: Mapping[str, Tool[...]], pipeline: Pipeline, given: Document
 ) -> Document:
-    """The last step's result. Each step hands its warnings on, since the answer rests on them all."""
+    """The last step's result, which carries the warnings of every step."""
     results: dict[str, Document] = {}
     result: Document = {}
     for step in pipeline.steps:
@@ -25,7 +25,9 @@ def run_pipeline(
             arguments = {key: value for key, value in given.items() if key in declared} | step.values
             for key, origin in step.bind.items():
                 owner, _, part = origin.partition(".")
-                arguments[key] = given[part] if owner == "params" else _taken(results[owner], origin, declared[key])
+                arguments[key] = (
+                    given[part] if owner == "params" else _argument_from(results[owner], origin, declared[key])
+                )
             inherited: list[Notice] = result.get("warnings", [])
             result = results[name] = tools[step.query].run(replace(call, inherited=inherited), arguments)
         except TabuliteError as error:
@@ -35,8 +37,12 @@ def run_pipeline(
     return result
 
 
-def _taken(result: Document, origin: str, parameter: Parameter) -> Any:
-    """A list takes a whole column, and any other parameter its one value. Nothing is dropped to make that so."""
+def _argument_from(result: Document, origin: str, parameter: Parameter) -> Any:
+    """The argument that `origin`, such as `top.id`, takes from an earlier step's result.
+
+    A list parameter gets the column's non-NULL values, and any other its single value. If the result was truncated or
+    has too many rows, this raises rather than drop some.
+    """
     owner, _, column = origin.partition(".")
     if column not in result["columns"]:
         hint = did_you_mean(column, result["columns"])

@@ -20,7 +20,10 @@ class Placeholder(NamedTuple):
 
 
 def find(sql: str, dialect: str, declared: Collection[str]) -> list[Placeholder]:
-    """In DuckDB's square brackets a colon may also slice, as in `items[:n]`, so there only `declared` names count."""
+    """The placeholders in `sql`, in order.
+
+    Inside square brackets a colon may be a DuckDB slice, as in `items[:n]`, so only `declared` names count there.
+    """
     matches, found, brackets = token_matches(sql, dialect), [], 0
     words = ["", "", *(fold_name(match[0]) for match in matches), "", "", ""]
     opened: list[str | None] = [None]

@@ -34,7 +34,7 @@ class Runner:
         return SavedStatement(sql, dialect, parameters)
 
     def check(self, call: Call) -> None:
-        """Have the engines' own gates judge every entry."""
+        """Raise unless every connection is usable and every query only reads. Workers do the checking."""
         checks: dict[str, requests.ReadRequest] = {
             f"connections.{name}": requests.CheckConnection(self.connection(name)) for name in self.file.connections
         }
@@ -82,7 +82,7 @@ class Runner:
         return attempt()
 
     def _follow(self, call: Call, source: str, table: str | None) -> FollowedSource | Document:
-        """The table that holds the source as it is now, or the `running` result of its import."""
+        """Import `source` if it has changed, and return its table, or the `running` result of an unfinished import."""
         state = source_state(call, source)
         if (known := self._imported.get((source, table))) and known[0] == state:
             return known[1]
