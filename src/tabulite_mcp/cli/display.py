@@ -40,7 +40,8 @@ def table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
 
 
 def warning_line(warning: Document) -> Text:
-    return text(f"Warning ({warning['code']}): {warning['message']}", "yellow")
+    suggestion = f" Suggested SQL: {warning['suggested_sql']}" if "suggested_sql" in warning else ""
+    return text(f"Warning ({warning['code']}): {warning['message']}{suggestion}", "yellow")
 
 
 def output() -> Console:

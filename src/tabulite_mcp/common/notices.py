@@ -2,38 +2,59 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict, get_args
 
+# In the order in which a query's result lists them: first those that most likely make the answer wrong.
 WarningCode = Literal[
-    "ambiguous_format",
-    "duplicate_keys",
-    "footer_rows",
-    "guessed_encoding",
-    "integer_division",
-    "join_fanout",
-    "join_mismatch",
+    "stale_source",
+    "sql_slip",
+    "wrong_format",
     "lax_cast",
-    "marker_kept",
-    "merged_rows",
+    "text_comparison",
+    "wrong_date",
+    "join_fanout",
+    "total_rows",
+    "repeated_values",
     "mixed_units",
+    "null_logic",
+    "outer_join",
+    "join_mismatch",
+    "unmatched_rows",
     "near_value",
+    "filter_mismatch",
+    "integer_division",
+    "bare_column",
+    "float_equality",
+    "sentinel_values",
+    "sparse_labels",
+    "damaged_ids",
+    "duplicate_rows",
+    "ambiguous_format",
+    "footer_rows",
+    "duplicate_keys",
+    "merged_rows",
+    "ragged_rows",
+    "uneven_files",
     "no_header",
     "one_column",
-    "ragged_rows",
-    "renamed_columns",
-    "stale_source",
-    "text_comparison",
     "title_rows",
-    "unchecked",
-    "uneven_files",
     "values_skipped",
-    "wrong_format",
+    "guessed_encoding",
+    "marker_kept",
+    "renamed_columns",
+    "unchecked",
 ]
+_RANKS = {code: rank for rank, code in enumerate(get_args(WarningCode))}
 
 
 class Notice(TypedDict):
     code: WarningCode
     message: str
+    suggested_sql: NotRequired[str]  # The caller's whole query, mended.
+
+
+def by_consequence(warnings: Iterable[Notice]) -> list[Notice]:
+    return sorted(warnings, key=lambda warning: _RANKS[warning["code"]])
 
 
 def shorten(text: str, length: int = 60) -> str:

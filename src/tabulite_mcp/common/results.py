@@ -162,6 +162,9 @@ def _condensed(warnings: list[Notice], room: int) -> list[Notice]:
     distinct = list({(item["code"], item["message"]): item for item in warnings}.values())
     if len(dumps(distinct)) <= room:
         return distinct
+    distinct = [Notice(code=item["code"], message=item["message"]) for item in distinct]  # Suggestions go first.
+    if len(dumps(distinct)) <= room:
+        return distinct
     by_code: dict[str, list[Notice]] = {}
     for item in distinct:
         by_code.setdefault(item["code"], []).append(item)

@@ -59,7 +59,8 @@ def export_query(
                 sink = _open_sink(target, extension, cleanup)
                 return _write_all(session, rows.stream, sink), sink
 
-        run = partial(execute, session, workspace_engine(session, request.dialect), request.sql, write)
+        engine = workspace_engine(session, request.dialect)
+        run = partial(execute, session, engine, request.sql, write, suggest=logged_sql is None)
         try:
             answer = run()
         except NotNative:

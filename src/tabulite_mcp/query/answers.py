@@ -30,6 +30,7 @@ def query_result(
     note: str | None = None,
     parameters: Parameters = NO_PARAMETERS,
     max_rows: int | None = None,
+    suggest: bool = False,
 ) -> Result:
     """Run a query, and return as many of its rows as the row and size limits allow.
 
@@ -42,7 +43,10 @@ def query_result(
     def consume(rows: Rows) -> Fetched:
         return fetch(most, budget, rows.columns, rows.stream)
 
-    return rows_result(execute(session, engine, sql, consume, most + 1, parameters), budget, note)
+    answer = execute(
+        session, engine, sql, consume, most + 1, parameters, shown=lambda kept: [*kept.rows], suggest=suggest
+    )
+    return rows_result(answer, budget, note)
 
 
 def leading_columns(names: Sequence[str], budget: int) -> list[str]:

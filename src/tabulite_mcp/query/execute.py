@@ -1,6 +1,8 @@
 """The steps that every caller's query goes through, whichever tool it came from."""
 
 import logging
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from sqlglot import exp
 
@@ -25,7 +27,13 @@ def execute(
     consume: Consumer[T],
     most_rows: int | None = None,
     parameters: Parameters = NO_PARAMETERS,
+    *,
+    shown: Callable[[T], list[Sequence[Any]]] | None = None,
+    suggest: bool = False,
 ) -> Answer[T]:
+    """`shown` gives the rows that the consumer kept, which can spare a check its probe. `suggest` is for SQL that the
+    caller wrote and may see: its warnings then carry `suggested_sql`.
+    """
     """Have the engine confirm that `sql` only reads, analyse it, run it, and add warnings about likely mistakes.
 
     `consume` receives the rows as a stream, and what it returns becomes the answer's `value`. `most_rows` tells the
@@ -37,7 +45,7 @@ def execute(
     tables = session.will_read(names)
     statement = Statement(sql, parameters, _analyse(engine, sql, parameters), tables, most_rows)
     answer = engine.run(statement, consume)
-    warnings, notes = checks.check(session, statement.analysis, names)
+    warnings, notes = checks.check(session, engine, statement, names, shown(answer.value) if shown else None, suggest)
     answer.warnings += warnings
     answer.notes[:0] = notes
     return answer

@@ -2,7 +2,7 @@
 
 from tabulite_mcp.catalog.origins import SourceState, source_state
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.notices import Notice, by_consequence
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.specs.records import Table
 
@@ -10,13 +10,13 @@ _MOST_SECONDS = 15.0  # For hashing the files that were touched since their impo
 
 
 def with_doubts(session: Session, warnings: list[Notice]) -> list[Notice]:
-    """The warnings about each table that the call has read, followed by the result's own `warnings`."""
+    """The warnings about each table that the call has read, and the result's own, the gravest first."""
     doubts: list[Notice] = []
     for table in session.tables_read.values():
         cautions = (caution for caution in table.record.cautions if caution not in warnings)
         doubts += [Notice(code=item["code"], message=f"In {table.name}: {item['message']}") for item in cautions]
         doubts += _staleness(session, table)
-    return doubts + warnings
+    return by_consequence(doubts + warnings)
 
 
 def _staleness(session: Session, table: Table) -> list[Notice]:

@@ -31,7 +31,8 @@ def _perform(session: Session, request: requests.ReadRequest) -> Result | Docume
     """
     match request:
         case requests.QuerySql():
-            return query_result(session, workspace_engine(session, request.dialect), request.sql, request.limit)
+            engine = workspace_engine(session, request.dialect)
+            return query_result(session, engine, request.sql, request.limit, suggest=True)
         case requests.ExportQuery():
             return export_query(session, request)
         case requests.ListSources():

@@ -1,5 +1,6 @@
 """Following an expression through aliases, subqueries and CTEs to the stored text behind it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -54,11 +55,17 @@ class Text:
     def then(self, name: str, *arguments: str | int) -> "Text":
         return replace(self, steps=(*self.steps, (name, arguments)))
 
+    def sql(self, column: str) -> str:
+        """These values in the query's own dialect, given the stored column's SQL."""
+        for name, arguments in self.steps:
+            column = f"{name}({', '.join([column, *map(_written, arguments)])})"
+        return column
+
     def duckdb(self) -> str:
         """DuckDB SQL for these values over the columnar copy, with each step behaving as in the query's dialect."""
         sql = self.column.text_field
         for name, arguments in self.steps:
-            rest = [literal(item) if isinstance(item, str) else str(item) for item in arguments]
+            rest = list(map(_written, arguments))
             if name == "fold":
                 sql = duckdb_fold(sql)
             elif name in ("lower", "upper") and self.dialect == "sqlite" and not self.column.ascii:
@@ -68,6 +75,10 @@ class Text:
             else:
                 sql = f"{name}({', '.join([sql, *rest])})"
         return sql
+
+
+def _written(argument: str | int) -> str:
+    return literal(argument) if isinstance(argument, str) else str(argument)
 
 
 class Tracer:
@@ -124,6 +135,20 @@ class Tracer:
 
     def may_yield(self, node: Node, text: Text) -> bool:
         return any(other.key == text.key for other in self.texts(node))
+
+    def trails(self, node: Node, text: Text) -> Iterator[tuple[Node, ...]]:
+        """Each chain of column references by which the stored column of `text` gets into `node`, innermost first."""
+        node = self._analysis.resolved(node)
+        if not any(other.column is text.column for other in self.texts(node)):
+            return
+        target = self._analysis.target(node)
+        if isinstance(target, Ref) and target.source.table:
+            yield (node,)
+            return
+        operand = [node.this] if isinstance(node, exp.Cast) else node.expressions[:1]
+        for option in self.alternatives(node) or operand:
+            for trail in self.trails(option, text):
+                yield (*trail, node) if isinstance(node, exp.Column | exp.Subquery) else trail
 
     def _trace(self, node: Node) -> list[Text]:
         target = self._analysis.target(node)

@@ -1,82 +1,148 @@
 """Checking a query against what is known of the data. A check warns; it never blocks or alters a query."""
 
 import logging
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 from sqlglot import exp
 
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.notices import Notice, by_consequence
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.analysis.binding import Analysis
-from tabulite_mcp.query.analysis.syntax import called
-from tabulite_mcp.query.checks import (
-    casts,
-    coercions,
-    comparisons,
-    division,
-    fanout,
-    groups,
-    lax,
-    literals,
-    mismatch,
-    native,
-    near,
-    orphans,
-)
+from tabulite_mcp.query.analysis.syntax import Unparsable, called
+from tabulite_mcp.query.analysis.writing import Edit
+from tabulite_mcp.query.checks import casts, filters, joins, nulls, order, rows, slips
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import Facts
+from tabulite_mcp.query.checks.findings import Finding, Outcome, Suspicion
+from tabulite_mcp.query.checks.probes import Probes
+from tabulite_mcp.query.checks.settling import Settler
+from tabulite_mcp.query.engines.base import Engine, Statement
 from tabulite_mcp.query.offload import Unsupported
 from tabulite_mcp.specs.records import Table
 
-# The cheap ones first, in case time runs out.
-_CHECKS: dict[Callable[[Context], Iterator[Notice | str]], str] = {
-    comparisons.text_order: "text comparisons",
-    comparisons.numbers_made_text: "text comparisons",
-    literals.mismatched_literals: "text comparisons",
-    lax.lax_casts: "casts",
-    coercions.dates_as_numbers: "casts",
-    coercions.cast_of_a_cast: "casts",
-    coercions.words_as_flags: "casts",
-    coercions.cleaning_by_hand: "casts",
-    casts.strict_casts: "casts",
-    native.native_casts: "casts",
-    division.integer_division: "divisions",
-    near.near_values: "filter values",
-    groups.split_groups: "groups",
-    fanout.join_fanout: "joins",
-    mismatch.join_mismatch: "joins",
-    orphans.orphans: "joins",
+# By subject. The cheap ones come first, in case time runs out.
+_CHECKS = {
+    "casts": casts.CHECKS,
+    "order and time": order.CHECKS,
+    "filter values": filters.CHECKS,
+    "missing values": nulls.CHECKS,
+    "groups and units": slips.CHECKS,
+    "joins": joins.CHECKS,
+    "totals and repeated rows": rows.CHECKS,
 }
 _MOST_SECONDS = 15.0
 _log = logging.getLogger(__name__)
 
 
-def check(session: Session, analysis: Analysis | None, read: list[str]) -> tuple[list[Notice], list[str]]:
-    """Warnings and notes for a query that reads the tables named `read`. `analysis` is None if it was unparsable."""
-    tables = [table for name in read if (table := session.find(name))]
-    found: list[Notice | str] = []
-    context = analysis and Context(analysis, Facts(session))
-    jobs = [(partial(function, context), subject) for function, subject in _CHECKS.items()] if context else []
-    skipped: dict[str, None] = {}
-    with session.allowing(min(session.deadline.remaining * 0.9, _MOST_SECONDS)):
-        for job, subject in jobs:
-            try:
-                found.extend(job())
-            except Exception as error:
-                if not isinstance(error, TabuliteError | RecursionError | Unsupported):
-                    _log.exception("A check of %s failed", subject)
-                skipped[subject] = None
-    reasons = [f"the checks of {' and '.join(skipped)} could not be finished"] if skipped else []
+def check(
+    session: Session,
+    engine: Engine,
+    statement: Statement,
+    read: list[str],
+    shown: list[Sequence[Any]] | None = None,
+    suggest: bool = False,
+) -> tuple[list[Notice], list[str]]:
+    """Warnings and notes for a statement that has run, and that reads the workspace's tables named `read`."""
+    analysis, tables, run = statement.analysis, statement.tables, _Run()
+    warnings: list[Notice] = []
+    notes: list[str] = []
+    if analysis:
+        probes = Probes(session, engine, statement, is_immutable=len(read) == len(tables))
+        query = Context(analysis, Facts(session), probes, shown)
+        with session.allowing(min(session.deadline.remaining * 0.9, _MOST_SECONDS)):
+            findings = run.findings(query)
+        told = _once_each(findings)
+        notes = [finding.message for finding in told if not finding.code]
+        warnings = by_consequence(Notice(code=item.code, message=item.message) for item in told if item.code)
+        if suggest:
+            with run.guarded(None):
+                _add_suggestion(query, engine, findings, run.unproven, warnings)
+    reasons = [f"the checks of {' and '.join(run.skipped)} could not be finished"] if run.skipped else []
     reasons += _blind_spots(session, analysis, read, tables)
     if reasons:
         message = (
             f"The query ran but went unchecked, wholly or in part: {'; '.join(reasons)}. Make sure yourself that "
             "numbers and dates use their recommended casts, and that joins do not repeat or drop rows."
         )
-        found.append(Notice(code="unchecked", message=message))
-    return [item for item in found if not isinstance(item, str)], [item for item in found if isinstance(item, str)]
+        warnings.append(Notice(code="unchecked", message=message))
+    return warnings, notes
+
+
+class _Run:
+    """Runs every check. One that fails or runs out of time does not stop the others."""
+
+    def __init__(self) -> None:
+        self.skipped: dict[str, None] = {}  # The subjects of the checks that did not finish.
+        self.unproven: list[Suspicion] = []
+
+    @contextmanager
+    def guarded(self, subject: str | None) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            expected = isinstance(error, TabuliteError | RecursionError | Unsupported | Unparsable)
+            _log.log(logging.DEBUG if expected else logging.ERROR, "A check of %s failed", subject, exc_info=True)
+            if subject:
+                self.skipped[subject] = None
+
+    def findings(self, query: Context) -> list[Finding]:
+        """All suspicions are gathered before any is settled, so that they share their scans."""
+        settler = Settler(query)
+        outcomes: list[tuple[str, Outcome]] = []
+        for subject, checks in _CHECKS.items():
+            for one_check in checks:
+                with self.guarded(subject):
+                    for outcome in one_check(query):
+                        if isinstance(outcome, Suspicion):
+                            settler.add(outcome)
+                        outcomes.append((subject, outcome))
+        findings = []
+        for subject, outcome in outcomes:
+            with self.guarded(subject):
+                if isinstance(outcome, Finding):
+                    findings.append(outcome)
+                elif (hits := settler.hits(outcome)) and (finding := outcome.verdict(hits)):
+                    mend, topic = outcome.mend or finding.mend, outcome.topic or finding.topic
+                    findings.append(replace(finding, mend=mend, topic=topic))
+                else:
+                    self.unproven.append(outcome)
+        return findings
+
+
+def _topic(finding: Finding) -> Hashable:
+    return finding.message if finding.topic is None else finding.topic
+
+
+def _once_each(findings: list[Finding]) -> list[Finding]:
+    """The first finding of each topic. A warning goes before a note."""
+    first: dict[Hashable, Finding] = {}
+    for finding in sorted(findings, key=lambda finding: finding.code is None):
+        first.setdefault(_topic(finding), finding)
+    return list(first.values())
+
+
+def _add_suggestion(
+    query: Context, engine: Engine, findings: list[Finding], unproven: list[Suspicion], warnings: list[Notice]
+) -> None:
+    """One query mends every fault that can be mended wholly. It goes with the first warning that it answers."""
+    by_topic: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        if finding.code:
+            by_topic.setdefault(_topic(finding), []).append(finding)
+    edits: list[Edit] = []
+    answered = set()
+    for topic, same in by_topic.items():
+        mends = [finding.mend for finding in same] + [item.mend for item in unproven if item.topic == topic]
+        if all(mend and query.mend.can_make(mend) for mend in mends):
+            edits += [edit for mend in mends for edit in mend]
+            answered.add(same[0].message)
+    if edits and (sql := query.mend.mended(edits)):
+        engine.judge(sql, {})
+        next(warning for warning in warnings if warning["message"] in answered)["suggested_sql"] = sql
 
 
 def _blind_spots(session: Session, analysis: Analysis | None, read: list[str], tables: list[Table]) -> Iterator[str]:

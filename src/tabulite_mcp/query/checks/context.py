@@ -1,8 +1,8 @@
 """What every check is given."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlglot import exp
 
@@ -14,6 +14,10 @@ from tabulite_mcp.query.analysis.kinds import Kinds
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text, Tracer
 from tabulite_mcp.query.checks.facts import Facts
+from tabulite_mcp.query.checks.findings import Outcome
+from tabulite_mcp.query.checks.mending import Mending
+from tabulite_mcp.query.checks.probes import Probes
+from tabulite_mcp.query.checks.routes import Routes
 
 N = TypeVar("N", bound=Node)
 _CLEANING = ("replace", "trim", "ltrim", "rtrim", "nullif", "substr", "substring")
@@ -29,9 +33,14 @@ def cast_of(call: Node) -> Cast | None:
 
 
 class Context:
-    def __init__(self, analysis: Analysis, facts: Facts) -> None:
-        self.analysis, self.facts = analysis, facts
+    def __init__(self, analysis: Analysis, facts: Facts, probes: Probes, shown: list[Sequence[Any]] | None) -> None:
+        self.analysis = analysis
+        self.facts = facts  # About whole columns. Each is learned once, and kept.
+        self.probes = probes  # About the rows that this query selects.
+        self.shown = shown  # The result's first rows, as JSON values, where the caller keeps them.
+        self.mend = Mending(analysis)
         self.tracer = Tracer(analysis)
+        self.routes = Routes(analysis, self.tracer, probes)
         self.kinds = Kinds(self.tracer, facts.has_whole_numbers)
         self.is_sqlite = analysis.dialect == "sqlite"
         self._said: set[object] = set()
@@ -75,3 +84,6 @@ class Context:
             return f"{' and '.join(readings)}, each where its column is read, since their formats differ"
         scale = " (which reads 50% as 0.5)" if casts and "%" in (text.column.example or "") else ""
         return " or ".join(cast.sql(self.show(node)) for cast in casts or [otherwise]) + scale
+
+
+Check = Callable[[Context], Iterator[Outcome]]

@@ -31,7 +31,7 @@ def chart_query(session: Session, request: ChartQuery) -> Document:
         except NothingToDraw as reason:
             return str(reason)
 
-    answer = execute(session, workspace_engine(session, request.dialect), request.sql, draw)
+    answer = execute(session, workspace_engine(session, request.dialect), request.sql, draw, suggest=True)
     warnings = with_doubts(session, answer.warnings)  # Here, since the picture repeats them.
     if isinstance(answer.value, str):  # The query's warnings most often say why.
         causes = " ".join(warning["message"] for warning in warnings)

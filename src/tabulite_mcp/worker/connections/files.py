@@ -77,4 +77,4 @@ def query_file(session: Session, request: QueryFile) -> Result:
     note = "Unchecked: there is no profile, so nothing warns of text compared as text or of values that a cast skips."
     if not files.is_parquet:
         note += " import_source gives those checks, and takes read options."
-    return query_result(session, files, request.sql, request.limit, note)
+    return query_result(session, files, request.sql, request.limit, note, suggest=True)

@@ -8,7 +8,7 @@ import duckdb
 from tabulite_mcp.query.analysis.binding import Ref, Select, Source
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.links import Links, sources_in
+from tabulite_mcp.query.checks.joins.links import Links, sources_in
 from tabulite_mcp.query.offload import values as v
 from tabulite_mcp.query.offload.expressions import Scope
 from tabulite_mcp.query.offload.translator import Translator

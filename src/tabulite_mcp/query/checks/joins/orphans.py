@@ -11,10 +11,11 @@ from tabulite_mcp.common.notices import examples
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import values_of
-from tabulite_mcp.query.checks.links import links_of
+from tabulite_mcp.query.checks.findings import Outcome, note
+from tabulite_mcp.query.checks.joins.links import links_of
 
 
-def orphans(query: Context) -> Iterator[str]:
+def orphans(query: Context) -> Iterator[Outcome]:
     for select in query.analysis.selects:
         joins = [source.join for source in select.sources if source.join]
         if not joins or any(join.side or join.kind == "ANTI" for join in joins):  # Those keep such rows.
@@ -27,7 +28,7 @@ def orphans(query: Context) -> Iterator[str]:
                     yield from _lost(query, ours[0], theirs[0])
 
 
-def _lost(query: Context, ours: Text, theirs: Text) -> Iterator[str]:
+def _lost(query: Context, ours: Text, theirs: Text) -> Iterator[Outcome]:
     if not query.is_new("orphans", ours.key, theirs.key):
         return
     unmatched = f"{values_of(ours)} ANTI JOIN {values_of(theirs)} USING (v)"
@@ -36,7 +37,7 @@ def _lost(query: Context, ours: Text, theirs: Text) -> Iterator[str]:
     if not count or count > ours.column.values / 2:  # When most have no partner, the join is surely a filter.
         return
     if query.facts.ask([theirs.table], f"SELECT count(*) = count(DISTINCT v) FROM {values_of(theirs)}")[0][0]:
-        yield (
+        yield note(
             f"In the whole of {ours.table.name}, {count} of {ours.table.entry.row_count} rows have a "
             f"{ours.column.name} that {theirs.table.name} lacks ({examples(shown)}), and the join leaves such rows "
             "out. Tell the user, or keep them with LEFT JOIN."

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.sqlite.functions import duckdb_fold
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.findings import Finding, Outcome
 
 _MOST_KEYS = 8  # Past that, a query is after rows that are exactly the same.
 
@@ -40,7 +41,7 @@ def _is_pinned(query: Context, text: Text) -> bool:
     )
 
 
-def split_groups(query: Context) -> Iterator[Notice]:
+def split_groups(query: Context) -> Iterator[Outcome]:
     for clause, keys in _groupings(query):
         traced = [(key, text) for key in keys for text in _texts(query, key)] if len(keys) <= _MOST_KEYS else []
         for key, text in traced:
@@ -53,7 +54,7 @@ def split_groups(query: Context) -> Iterator[Notice]:
             if found and query.is_new("groups", text.key):
                 count, spellings = found
                 written = query.show(key)
-                yield Notice(
+                yield Finding(
                     code="near_value",
                     message=f"{clause} splits {counted(count, 'value')} of {written} into spellings that differ only "
                     f"in case or spaces, such as {examples(spellings)}. To treat them alike, use FOLD({written}).",

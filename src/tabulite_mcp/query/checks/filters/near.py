@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.database.sqlite.functions import duckdb_fold, fold
 from tabulite_mcp.query.analysis import syntax
@@ -16,6 +16,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import Facts, values_of
+from tabulite_mcp.query.checks.findings import Finding, Outcome
 
 _FEW_VALUES = 1000
 _MOST_LITERALS = 40
@@ -41,7 +42,7 @@ def _as_compared(node: Node) -> str:
     return node.name if node.is_string else str(syntax.number_value(node))
 
 
-def near_values(query: Context) -> Iterator[Notice]:
+def near_values(query: Context) -> Iterator[Outcome]:
     found = []
     asked: dict[object, set[str]] = {}
     for subject, options, negated in _filters(query):
@@ -54,7 +55,7 @@ def near_values(query: Context) -> Iterator[Notice]:
     for subject, text, value, beside, negated in found[:_MOST_LITERALS]:
         is_new = query.is_new("near", text.key, fold(value))
         if is_new and (message := _fault(query, subject, text, value, beside, asked[text.key], negated)):
-            yield Notice(code="near_value", message=message)
+            yield Finding(code="near_value", message=message)
 
 
 def _fault(

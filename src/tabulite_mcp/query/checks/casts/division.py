@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.findings import Finding, Outcome
 
 
-def integer_division(query: Context) -> Iterator[Notice]:
+def integer_division(query: Context) -> Iterator[Outcome]:
     for node in query.find(exp.Div) if query.is_sqlite else ():
         sides = (node.this, node.expression)
         if any(query.kinds.as_operand(side) is None for side in sides) or _is_meant(query, node):
             continue
         if all(query.kinds.as_operand(side, in_any_row=True) == "integer" for side in reversed(sides)):
             top, bottom = (side.sql("sqlite", comments=False) for side in sides)
-            yield Notice(
+            yield Finding(
                 code="integer_division",
                 message=f"{query.show(node)} divides integers, so the fraction is dropped: 7 / 2 is 3. Use "
                 f"1.0 * {top} / {bottom}, or CAST(… AS INTEGER) around it if that is meant.",

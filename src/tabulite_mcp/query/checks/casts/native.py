@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.common.sqltext import duckdb_list
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
-from tabulite_mcp.query.checks.casts import is_null_test, share, tried_together, values_skipped, wrong_format
+from tabulite_mcp.query.checks.casts.strict import is_null_test, share, tried_together, values_skipped, wrong_format
 from tabulite_mcp.query.checks.context import Context, cast_of
 from tabulite_mcp.query.checks.facts import values_of
+from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome
 
 _PLAIN_TYPE = re.compile(r"[A-Z][A-Z0-9_]*(?:\([0-9]+(?:, [0-9]+)?\))?")
 
@@ -48,7 +49,7 @@ def _conversions_of(query: Context, node: Node, text: Text) -> Iterator[str]:
             yield conversion.sql
 
 
-def native_casts(query: Context) -> Iterator[Notice]:
+def native_casts(query: Context) -> Iterator[Outcome]:
     for node in () if query.is_sqlite else query.find(exp.TryCast, exp.Try, exp.Anonymous):
         conversion = _conversion(node)
         if not conversion:
@@ -60,18 +61,18 @@ def native_casts(query: Context) -> Iterator[Notice]:
                 yield from _judge(query, node, text, conversion, tried)
 
 
-def _judge(query: Context, node: Node, text: Text, conversion: _Conversion, tried: list[str]) -> Iterator[Notice]:
+def _judge(query: Context, node: Node, text: Text, conversion: _Conversion, tried: list[str]) -> Iterator[Outcome]:
     column, call = text.column, query.show(node)
     count, shown = query.facts.failing(text, " AND ".join(f"{sql} IS NULL" for sql in tried))
-    left_out = share(column, count, shown)
+    left_out = share(column, Hits(count, column.values, shown))
     own = column.casts[0] if column.casts and text.keeps_meaning else None
     if own and count > column.unread:
-        yield wrong_format(call, left_out, query.remedy(text, conversion.operand, own))
+        yield Finding("wrong_format", wrong_format(call, left_out, query.remedy(text, conversion.operand, own)))
     elif own and own.is_date and conversion.is_strptime and (misread := _other_days(query, text, conversion.sql)):
         message = f"{call} reads {misread}. Use {query.remedy(text, conversion.operand, own)}."
-        yield Notice(code="wrong_format", message=message)
+        yield Finding(code="wrong_format", message=message)
     elif count and not is_null_test(node):
-        yield values_skipped(call, left_out, query.show(conversion.operand))
+        yield Finding("values_skipped", values_skipped(call, left_out, query.show(conversion.operand)))
 
 
 def _other_days(query: Context, text: Text, sql: str) -> str | None:

@@ -7,11 +7,12 @@ from sqlglot import exp
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.catalog.describe import ambiguity
-from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.kinds import ARITHMETIC
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.findings import Finding, Outcome
 
 _MATH = ("abs", "round", "floor", "ceil", "ceiling", "sqrt", "ln", "log", "log10", "exp", "pow", "power", "sign")
 _DATES = ("date", "datetime", "julianday", "unixepoch", "strftime")
@@ -44,13 +45,13 @@ def _readers(query: Context) -> Iterator[tuple[str, Node, Cast]]:
             yield f"{call.name.lower()}()", operands[0], _MOMENT
 
 
-def lax_casts(query: Context) -> Iterator[Notice]:
+def lax_casts(query: Context) -> Iterator[Outcome]:
     for reader, operand, strict in _readers(query):
         for text in query.tracer.texts(operand):
             column, written = text.column, query.show(operand)
             if column.is_ambiguous and not text.steps:
                 if query.is_new("ambiguous", text.key):
-                    yield ambiguity(column, written)
+                    yield Finding.of(ambiguity(column, written))
                 if strict.is_number:
                     continue
             count, shown = query.facts.unread(text, [strict])
@@ -60,7 +61,7 @@ def lax_casts(query: Context) -> Iterator[Notice]:
                 remedy = query.remedy(text, operand, _REAL if strict.is_number else _MOMENT)
                 if text.is_date and strict.is_number:
                     remedy = f"julianday({query.remedy(text, operand, _MOMENT)})" if text.keeps_meaning else remedy
-                yield Notice(
+                yield Finding(
                     code="lax_cast",
                     message=f"{reader} reads {written} leniently, and takes {counted(count, 'value')} "
                     f"({examples(shown)}) {outcome}. Use {remedy}.",

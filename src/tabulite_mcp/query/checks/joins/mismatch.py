@@ -5,14 +5,15 @@ from itertools import product
 
 from sqlglot import exp
 
-from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.common.sqltext import duckdb_ascii_case
 from tabulite_mcp.database.sqlite.functions import duckdb_fold
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import values_of
-from tabulite_mcp.query.checks.links import links_of
+from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.joins.links import links_of
 
 _LOWER_TRIM = duckdb_ascii_case("lower", "trim({}, ' ')")
 # Ways to clean a key, as the caller writes them and as we test them. The last covers the others.
@@ -38,7 +39,7 @@ def _key_pairs(query: Context) -> Iterator[tuple[Node, Node]]:
             yield equal.this, equal.expression
 
 
-def join_mismatch(query: Context) -> Iterator[Notice]:
+def join_mismatch(query: Context) -> Iterator[Outcome]:
     if sum(len(select.sources) for select in query.analysis.selects) < 2:
         return
     for left, right in _key_pairs(query):
@@ -53,7 +54,7 @@ def join_mismatch(query: Context) -> Iterator[Notice]:
                     break
 
 
-def _dropped(query: Context, nodes: tuple[Node, Node], texts: tuple[Text, Text]) -> Notice | None:
+def _dropped(query: Context, nodes: tuple[Node, Node], texts: tuple[Text, Text]) -> Finding | None:
     """The rows of the first side that match nothing, but would after cleaning."""
     ours, theirs = texts
     tables, cleanings = [ours.table, theirs.table], list(_CLEANINGS.values())
@@ -74,7 +75,7 @@ def _dropped(query: Context, nodes: tuple[Node, Node], texts: tuple[Text, Text])
         return None
     cleaning = list(_CLEANINGS)[counts.index(counts[-1])]
     left, right = map(query.show, nodes)
-    return Notice(
+    return Finding(
         code="join_mismatch",
         message=f"{counted(counts[-1], 'row')} of {ours.table.name} find no match by {left} = {right}, though the keys "
         f"differ only in case, spaces or leading zeros: {examples([example])} and {examples([match])}. Use "

@@ -6,24 +6,25 @@ from sqlglot import exp
 
 from tabulite_mcp.casting import FUNCTIONS, Cast
 from tabulite_mcp.catalog.describe import ambiguity, mixed_units
-from tabulite_mcp.common.notices import Notice, examples
+from tabulite_mcp.common.notices import examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context, cast_of
+from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
 from tabulite_mcp.specs.records import Column
 
 
-def strict_casts(query: Context) -> Iterator[Notice]:
+def strict_casts(query: Context) -> Iterator[Outcome]:
     for call in query.calls(*FUNCTIONS):
         for text in query.tracer.texts(call.expressions[0]) if cast_of(call) else ():
-            casts = [
-                cast
+            options = [
+                (option, cast)
                 for option in tried_together(call)
                 if (cast := cast_of(option)) and query.tracer.may_yield(option.expressions[0], text)
             ]
-            if query.is_new("cast", text.key, tuple(casts), is_null_test(call)):
-                yield from _judge(query, call, text, casts)
+            if options[0][0] is call:
+                yield from _judge(query, call, text, [cast for _, cast in options])
 
 
 def tried_together(call: Node) -> list[Node]:
@@ -37,43 +38,62 @@ def is_null_test(call: Node) -> bool:
     return isinstance(call.parent, exp.Is) and not isinstance(call.parent.parent, exp.Not)
 
 
-def share(column: Column, count: int, shown: list[str]) -> str:
-    return f"{count} of the {column.values} values in {column.sql_name} ({examples(shown)})"
+def share(column: Column, hits: Hits) -> str:
+    which = "the" if hits.among == column.values else "the selected"
+    return f"{hits.count} of {which} {hits.among} values in {column.sql_name} ({examples(hits.examples)})"
 
 
-def wrong_format(call: str, left_out: str, remedy: str) -> Notice:
-    message = f"{call} is not this column's type or format: it gives NULL for {left_out}. Use {remedy}."
-    return Notice(code="wrong_format", message=message)
+def wrong_format(call: str, left_out: str, remedy: str) -> str:
+    return f"{call} is not this column's type or format: it gives NULL for {left_out}. Use {remedy}."
 
 
-def values_skipped(call: str, left_out: str, operand: str) -> Notice:
-    message = (
+def values_skipped(call: str, left_out: str, operand: str) -> str:
+    return (
         f"{call} leaves out {left_out}; sums, averages and filters ignore them. Mention this with the answer. "
         f"To see them: WHERE {operand} IS NOT NULL AND {call} IS NULL."
     )
-    return Notice(code="values_skipped", message=message)
 
 
-def _judge(query: Context, call: Node, text: Text, casts: list[Cast]) -> Iterator[Notice]:
+def _judge(query: Context, call: Node, text: Text, casts: list[Cast]) -> Iterator[Outcome]:
     column, operand = text.column, call.expressions[0]
     written = query.show(operand)
     is_stored = text.keeps_meaning and not any(name == "replace" for name, _ in text.steps)
     if column.is_ambiguous and is_stored and not any(cast.format for cast in casts):
-        yield ambiguity(column, written)
+        yield Finding.of(ambiguity(column, written))
         return
     if column.units and text.keeps_meaning and not _separates_units(query, text):
-        yield mixed_units(column, written)
+        yield Finding.of(mixed_units(column, written))
     count, shown = query.facts.unread(text, casts)
     if not count:
         return
-    left_out = share(column, count, shown)
+    in_table = Hits(count, column.values, shown)
+
+    def is_unread(value: str) -> str:
+        return " AND ".join([f"{value} IS NOT NULL", *(f"{cast.sql(value)} IS NULL" for cast in casts)])
+
     if column.casts and (text.keeps_meaning or (text.is_number and not column.is_code)) and count > column.unread:
-        remedy = query.remedy(text, operand, column.casts[0])
-        if {cast.type for cast in casts} == {"DATE"} and column.casts[0].type == "DATETIME":
+        own, remedy = column.casts[0], query.remedy(text, operand, column.casts[0])
+        if wants_day := {cast.type for cast in casts} == {"DATE"} and own.type == "DATETIME":
             remedy += ", inside date() for the day"
-        yield wrong_format(query.show(call), left_out, remedy)
+        is_mechanical = len(column.casts) == len(casts) == 1 and not text.steps and not wants_day
+        yield Suspicion(
+            operand,
+            text,
+            is_unread,
+            lambda hits: Finding("wrong_format", wrong_format(query.show(call), share(column, hits), remedy)),
+            in_table,
+            topic=("misread", text.key),
+            mend=[query.mend.replace(call, own.sql(query.probes.sql(operand)))] if is_mechanical else [],
+        )
     elif not is_null_test(call):
-        yield values_skipped(query.show(call), left_out, written)
+        yield Suspicion(
+            operand,
+            text,
+            is_unread,
+            lambda hits: Finding("values_skipped", values_skipped(query.show(call), share(column, hits), written)),
+            in_table,
+            topic=("skipped", text.key),
+        )
 
 
 def _separates_units(query: Context, text: Text) -> bool:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.common.notices import Notice, examples
+from tabulite_mcp.common.notices import examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
-from tabulite_mcp.query.checks.comparisons import RANGES
 from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.order.text_order import RANGES
 
 _ISO_START = re.compile("[0-9]{4}-(?:[0-9]{2}|%)")
 _OTHER_DATE = re.compile("(?![0-9]{4}-[0-9]{2}-[0-9]{2})(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{8}$)")
@@ -26,7 +27,7 @@ def _comparisons(query: Context) -> Iterator[tuple[Node, Node, Node]]:
         yield from ((case, case.this, syntax.unwrap(branch.this)) for branch in case.args["ifs"] if case.this)
 
 
-def mismatched_literals(query: Context) -> Iterator[Notice]:
+def mismatched_literals(query: Context) -> Iterator[Outcome]:
     for node, subject, other in _comparisons(query):
         message = None
         if isinstance(other, exp.Literal):
@@ -34,7 +35,7 @@ def mismatched_literals(query: Context) -> Iterator[Notice]:
         elif isinstance(other, exp.Sub) and re.fullmatch("[0-9]{4} - [0-9]{1,2} - [0-9]{1,2}", other.sql()):
             message = f"{other.sql()} is a subtraction. Write the date in quotes: '{other.sql().replace(' ', '')}'."
         if message and query.is_new("literal", id(subject)):
-            yield Notice(code="text_comparison", message=message)
+            yield Finding(code="text_comparison", message=message)
 
 
 def _fault(query: Context, node: Node, subject: Node, literal: Node) -> str | None:

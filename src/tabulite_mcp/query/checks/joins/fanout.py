@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.binding import Ref, Select, Source
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.links import Links, links_of
-from tabulite_mcp.query.checks.repeats import Repeat, probe
+from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.joins.links import Links, links_of
+from tabulite_mcp.query.checks.joins.repeats import Repeat, probe
 from tabulite_mcp.query.offload import Unsupported
 
 
-def join_fanout(query: Context) -> Iterator[Notice]:
+def join_fanout(query: Context) -> Iterator[Outcome]:
     if not any(len(select.sources) > 1 for select in query.analysis.selects):
         return
     for select in query.analysis.selects:
@@ -111,14 +112,14 @@ def _from_root(query: Context, select: Select, links: Links, root: Source, group
     return None
 
 
-def _notice(query: Context, call: Node, repeat: Repeat) -> Notice:
+def _notice(query: Context, call: Node, repeat: Repeat) -> Finding:
     repeated, by = (_name(source) for source in (repeat.repeated, repeat.by))
     if not repeat.keys:
         message = (
             f"The join matches a row of {repeated} with up to {repeat.most} rows of {by}, so {query.show(call)} counts "
             "it repeatedly. Give the join an ON condition that leaves one match, or filter with EXISTS instead."
         )
-        return Notice(code="join_fanout", message=message)
+        return Finding(code="join_fanout", message=message)
     ours, theirs = (", ".join(query.show(pair[side]) for pair in repeat.keys) for side in (0, 1))
     table = repeat.by.node.sql(query.analysis.dialect) if isinstance(repeat.by.node, exp.Table) else "…"
     message = (
@@ -127,7 +128,7 @@ def _notice(query: Context, call: Node, repeat: Repeat) -> Notice:
         f"repeatedly. To filter, replace the join by WHERE ({ours}) IN (SELECT {theirs} FROM {table} WHERE …). To "
         f"use its columns, join a subquery with one row per key (SELECT DISTINCT, or GROUP BY {theirs})."
     )
-    return Notice(code="join_fanout", message=message)
+    return Finding(code="join_fanout", message=message)
 
 
 def _name(source: Source) -> str:

@@ -7,19 +7,20 @@ from sqlglot import exp
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.catalog.describe import ambiguity
-from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.binding import Compound
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.findings import Finding, Outcome
 
 RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)
 _DUCKDB_ORDERING = ("median", "quantile", "quantile_disc", "list_max", "list_min", "list_sort")
 
 
-def _notice(message: str) -> Notice:
-    return Notice(code="text_comparison", message=message)
+def _notice(message: str) -> Finding:
+    return Finding(code="text_comparison", message=message)
 
 
 def _ordered(query: Context) -> Iterator[tuple[Node, list[Node]]]:
@@ -60,7 +61,7 @@ def _is_id(query: Context, node: Node) -> bool:
     return bool(texts) and all(re.search("(?:^|[^a-z])(?:id|ID)$|Id$", text.column.name) for text in texts)
 
 
-def numbers_made_text(query: Context) -> Iterator[Notice]:
+def numbers_made_text(query: Context) -> Iterator[Outcome]:
     for node, _ in _ordered(query):
         made, number = query.tracer.definition(node), None
         if syntax.called(made) in ("printf", "format") and made.expressions:
@@ -81,7 +82,7 @@ def numbers_made_text(query: Context) -> Iterator[Notice]:
                 )
 
 
-def text_order(query: Context) -> Iterator[Notice]:
+def text_order(query: Context) -> Iterator[Outcome]:
     for node, others in _ordered(query):
         # Against a real number SQLite converts the text, and its only fault is with what is not plain.
         converts = query.is_sqlite and any(
@@ -100,7 +101,7 @@ def text_order(query: Context) -> Iterator[Notice]:
                     remedy += ", with unquoted numbers"
                 yield _notice(f"{written} is ordered or compared as text, {fault}. Use {remedy}.")
                 if text.column.is_ambiguous:
-                    yield ambiguity(text.column, written)
+                    yield Finding.of(ambiguity(text.column, written))
 
 
 def _number_fault(query: Context, text: Text, others: list[Node]) -> str | None:
