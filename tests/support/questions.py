@@ -44,3 +44,13 @@ def quiet(project, sql, rows=None, dialects=BOTH):
         assert not codes(result), (dialect, result)
         assert "note" not in result, (dialect, result)
         assert rows is None or result["rows"] == _rounded(rows), (dialect, result)
+
+
+def remedy_is_right(project, code, sql, careless, remedy, answer):
+    """`sql` has a gap. Filled with `careless`, its warning names `remedy`; filled with that, it gives `answer`."""
+    warned = project.api.query_sql(sql.format(careless))
+    assert next(iter(warned)) == "warnings"
+    assert remedy in message(warned, code)
+    mended = project.api.query_sql(sql.format(remedy))
+    assert mended["rows"][0][0] == answer
+    assert codes(mended) <= {"values_skipped"}

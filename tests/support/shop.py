@@ -53,3 +53,7 @@ MESSY = {
     "odd": 'id,eu,share,paid\n1,"1.200,50",50%,true\n2,"30,25",5%,false\n3,"2,25",75%,true\n',
     "wallet": "item,cost\na,$5.50\nb,€7.25\nc,$1.25\n",
 }
+# SQL on the messy shop.
+POPULATION, FOUNDED = "TRY_INTEGER(population)", "TRY_DATE(founded, '%d/%m/%Y')"
+AMOUNT = "TRY_REAL(amount, '1,234.56')"
+GOLD = "SELECT SUM(total) FROM sales s JOIN tiers t ON s.client = t.email"

@@ -18,7 +18,7 @@ FEE = "TRY_INTEGER(fee)"
 CAST = f"WITH t AS (SELECT id, city, {FEE} AS f, TRY_INTEGER(size) AS s FROM fees)"
 
 
-@pytest.fixture(scope="module", params=["always", "never"])
+@pytest.fixture(scope="module", params=["always", "off"])
 def fees(request, make_shared_project):
     project = make_shared_project(accelerate=request.param)
     project.load("fees.csv", FEES)
