@@ -7,8 +7,9 @@ NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
 PYTHONS ?= python3.11 python3.13
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run demo readme test lint bundle bundle-check client-check image-check install-check view-check
+.PHONY: run demo readme test test-slow lint bundle bundle-check client-check image-check install-check view-check
 
 run: $(VENV)/.runtime
 	$(BIN)/tabulite-mcp $(ARGS)
@@ -20,7 +21,11 @@ readme: $(VENV)/.runtime
 	$(BIN)/python -m scripts.readme
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto --maxprocesses 6 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# The stress cases: input at full size, and long waits.
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

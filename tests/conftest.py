@@ -1,9 +1,12 @@
+import compileall
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tabulite_mcp import Tabulite
+from tests.support import ROOT
+from tests.support.workers import QuickWorker, change_limits, quick_workers
 
 settings.register_profile(
     "seeded",
@@ -16,12 +19,24 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    # Where PYTHONDONTWRITEBYTECODE is set, every process that a test starts would compile the package anew.
+    if not hasattr(config, "workerinput"):  # Once, and not again in each process of pytest-xdist.
+        compileall.compile_dir(ROOT / "src", quiet=2)
+
+
+@pytest.hookimpl(tryfirst=True)  # Before the test's fixtures, which may start workers.
+def pytest_runtest_setup(item):
+    QuickWorker.may_fork = item.get_closest_marker("fresh_workers") is None
+
+
 class Project:
     """A source folder, a workspace, and the real Python API over them."""
 
-    def __init__(self, root, **settings):
+    def __init__(self, root, limits=None, **settings):
         self.source, self.workspace = root / "source", root / "workspace"
         self.source.mkdir(parents=True, exist_ok=True)
+        change_limits(self.workspace, limits or {})
         self.environment = {f"TABULITE_{name.upper()}": str(value) for name, value in settings.items()}
         with pytest.MonkeyPatch.context() as patch:
             for name, value in self.environment.items():
@@ -51,6 +66,12 @@ def _no_outside_settings():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _quick_workers():
+    with quick_workers():
+        yield
+
+
 def _projects(tmp_path_factory):
     made = []
 
@@ -65,13 +86,16 @@ def _projects(tmp_path_factory):
 
 @pytest.fixture
 def make_project(tmp_path_factory):
-    """Makes projects with given settings, such as `max_rows=5`. Two may share a `root`."""
+    """Makes projects with given settings, such as `max_rows=5`. Two may share a `root`.
+
+    `limits={"MAX_ROW_BYTES": 1 << 20}` changes constants of `tabulite_mcp.common.limits` in the project's workers.
+    """
     yield from _projects(tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
 def make_shared_project(tmp_path_factory):
-    """The same, for a whole module: starting workers takes most of a second."""
+    """The same, for a whole module, so that its tests share their imported tables and warm workers."""
     yield from _projects(tmp_path_factory)
 
 

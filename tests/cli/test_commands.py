@@ -126,6 +126,7 @@ def test_the_api_refuses_misplaced_arguments(shared):
         shared.api.list_tables(0)
 
 
+@pytest.mark.fresh_workers
 def test_closing_the_api_ends_its_workers(shared):
     before = set(psutil.Process().children())
     with Tabulite(shared.source, shared.workspace) as api:

@@ -45,6 +45,7 @@ def started_since(before, role):
     return [child for child in set(psutil.Process().children()) - before if child.cmdline()[-1] == role]
 
 
+@pytest.mark.fresh_workers
 def test_a_killed_writer_leaves_the_old_table_and_the_same_call_succeeds(project, sales):
     before = set(psutil.Process().children())
     project.load("sales.csv", SMALL)
@@ -101,6 +102,7 @@ def test_a_killed_server_leaves_no_process_table_or_file(project, sales):
     assert not list((project.workspace / ".tmp").iterdir())
 
 
+@pytest.mark.fresh_workers
 def test_a_killed_export_leaves_no_file(project):
     before = set(psutil.Process().children())
     with ThreadPoolExecutor(1) as beside:
@@ -133,6 +135,7 @@ def test_a_file_that_changes_or_vanishes_during_import_is_refused(project):
     assert table_names(project) == []
 
 
+@pytest.mark.fresh_workers
 def test_work_stops_before_the_disk_is_full(project, sales, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(SMALL_DISK.format(workspace=str(project.workspace)), encoding="utf-8")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

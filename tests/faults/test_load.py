@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
 
 from tabulite_mcp.tools.runtime import pool
 from tests.support import ENDLESS, fails, wait_for
@@ -57,6 +58,7 @@ def test_a_query_too_slow_for_its_short_try_still_gets_its_turn(make_project, mo
         assert waiting.result() == [[1_000_000]]
 
 
+@pytest.mark.fresh_workers
 def test_workers_that_a_burst_left_idle_end(project, monkeypatch):
     monkeypatch.setattr(pool, "_IDLE_SECONDS", 0.2)
     before = set(psutil.Process().children())

@@ -11,7 +11,10 @@ from tests.support import ENDLESS, UNPRIVILEGED, fails, outside, table_names
 from tests.support.audit import leftovers
 from tests.support.sales import lines
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The workers are confined by Linux's means.")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="The workers are confined by Linux's means."),
+    pytest.mark.fresh_workers,
+]
 
 MASK = [{"op": "mask", "columns": ["name"], "method": "hash"}]
 # Workers load one of these at their start.
