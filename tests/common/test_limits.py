@@ -24,6 +24,23 @@ def project(make_shared_project):
     return project
 
 
+@pytest.fixture(
+    scope="module", params=[2, pytest.param(MAX_ROW_BYTES >> 20, marks=pytest.mark.slow)], ids="{}MB".format
+)
+def row_megabytes(request):
+    """The limit on a row: a small one, and in the slow tier the real one."""
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def limited(make_shared_project, row_megabytes):
+    """Like `project`, with that limit on a row."""
+    limit = {"MAX_ROW_BYTES": row_megabytes << 20}
+    project = make_shared_project(limits=limit, memory_limit="500MB", query_timeout="10m")
+    project.load("small.csv", ROWS)
+    return project
+
+
 def refused(project, name, phrase, *tools):
     for tool in tools:
         with fails("limit_exceeded", phrase):
@@ -54,39 +71,40 @@ def test_one_column_too_many(project, extension):
 
 
 @pytest.mark.parametrize(
-    ("name", "start", "unit", "megabytes", "phrase"),
+    ("name", "start", "unit", "times_the_limit", "phrase"),
     [
-        ("header.csv", "", "name,", 5, "columns"),
-        ("line.csv", "", "x", 34, "32 MB"),
-        ("quote.csv", ROWS + '2,"', "3,and so on\n" * 100, 34, "line 502"),
-        ("cells.csv", ROWS, "ab,", 24, "Line 502"),
-        ("lines.csv", ROWS, '"a cell with two\nlines, of very many",', 36, "row at line 502"),
-        ("text.json", '[{"a":"', "x", 34, "32 MB"),
-        ("numbers.json", '[{"a":[', "1234.5,", 34, "32 MB"),
-        ("deep.json", "", '{"a":', 5, f"{MAX_JSON_DEPTH} levels"),
+        ("header.csv", "", "name,", 5 / 32, "columns"),
+        ("line.csv", "", "x", 34 / 32, "{} MB"),
+        ("quote.csv", ROWS + '2,"', "3,and so on\n" * 100, 34 / 32, "line 502"),
+        ("cells.csv", ROWS, "ab,", 24 / 32, "Line 502"),
+        ("lines.csv", ROWS, '"a cell with two\nlines, of very many",', 36 / 32, "row at line 502"),
+        ("text.json", '[{"a":"', "x", 34 / 32, "{} MB"),
+        ("numbers.json", '[{"a":[', "1234.5,", 34 / 32, "{} MB"),
+        ("deep.json", "", '{"a":', 5 / 32, f"{MAX_JSON_DEPTH} levels"),
     ],
     ids=["header", "line", "quote", "cells", "lines", "text", "numbers", "deep"],
 )
-def test_a_row_without_end(project, name, start, unit, megabytes, phrase):
-    project.write(name, start + unit * ((megabytes << 20) // len(unit)))
-    refused(
-        project, name, phrase, "query_file" if start.startswith(ROWS) else "inspect_source"
-    )  # A preview ends sooner.
+def test_a_row_without_end(limited, row_megabytes, name, start, unit, times_the_limit, phrase):
+    size = int(times_the_limit * (row_megabytes << 20))
+    limited.write(name, start + unit * (size // len(unit)))
+    tool = "query_file" if start.startswith(ROWS) else "inspect_source"  # A preview would end before the long row.
+    refused(limited, name, phrase.format(row_megabytes), tool)
 
 
-def test_a_huge_value_in_a_database(project):
-    with closing(sqlite3.connect(project.source / "huge.sqlite")) as db:
-        db.execute(f"CREATE TABLE t AS SELECT zeroblob({MAX_ROW_BYTES + 1}) AS picture")
-    refused(project, "huge.sqlite", "32 MB", "inspect_source", "import_source", "query_file")
+def test_a_huge_value_in_a_database(limited, row_megabytes):
+    too_long = (row_megabytes << 20) + 1
+    with closing(sqlite3.connect(limited.source / "huge.sqlite")) as db:
+        db.execute(f"CREATE TABLE t AS SELECT zeroblob({too_long}) AS picture")
+    refused(limited, "huge.sqlite", f"{row_megabytes} MB", "inspect_source", "import_source", "query_file")
     with duckdb.connect() as duck:
-        duck.execute(f"COPY (SELECT repeat('x', {MAX_ROW_BYTES + 1}) AS a) TO '{project.source / 'huge.parquet'}'")
-    refused(project, "huge.parquet", "32 MB", "import_source")
+        duck.execute(f"COPY (SELECT repeat('x', {too_long}) AS a) TO '{limited.source / 'huge.parquet'}'")
+    refused(limited, "huge.parquet", f"{row_megabytes} MB", "import_source")
 
 
-def test_a_row_just_within_the_limit_may_be_full_of_delimiters(project):
-    cell = "1.5, 2.5, " * (MAX_ROW_BYTES // 10 - 1)
-    project.load("long.csv", f'{ROWS}2,"{cell}"\n3,y\n')
-    assert project.rows("SELECT max(length(b)), count(*) FROM long") == [[len(cell), 502]]
+def test_a_row_just_within_the_limit_may_be_full_of_delimiters(limited, row_megabytes):
+    cell = "1.5, 2.5, " * ((row_megabytes << 20) // 10 - 1)
+    limited.load("long.csv", f'{ROWS}2,"{cell}"\n3,y\n')
+    assert limited.rows("SELECT max(length(b)), count(*) FROM long") == [[len(cell), 502]]
 
 
 def test_sql_at_and_past_its_length(project):
