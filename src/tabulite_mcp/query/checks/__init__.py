@@ -6,23 +6,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from sqlglot import exp
-
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, by_consequence
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.query.analysis.binding import Analysis
-from tabulite_mcp.query.analysis.syntax import Unparsable, called
+from tabulite_mcp.query.analysis.syntax import Unparsable
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks import casts, filters, joins, nulls, order, rows, slips
 from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.coverage import blind_spots
 from tabulite_mcp.query.checks.facts import Facts
 from tabulite_mcp.query.checks.findings import Finding, Outcome, Suspicion
 from tabulite_mcp.query.checks.probes import Probes
 from tabulite_mcp.query.checks.settling import Settler
 from tabulite_mcp.query.engines.base import Engine, Statement
 from tabulite_mcp.query.offload import Unsupported
-from tabulite_mcp.specs.records import Table
 
 # By subject. The cheap ones come first, in case time runs out.
 _CHECKS = {
@@ -62,7 +59,7 @@ def check(
             with run.guarded(None):
                 _add_suggestion(query, engine, findings, run.unproven, warnings)
     reasons = [f"the checks of {' and '.join(run.skipped)} could not be finished"] if run.skipped else []
-    reasons += _blind_spots(session, analysis, read, tables)
+    reasons += blind_spots(session, analysis, read, tables)
     if reasons:
         message = (
             f"The query ran but went unchecked, wholly or in part: {'; '.join(reasons)}. Make sure yourself that "
@@ -143,20 +140,3 @@ def _add_suggestion(
     if edits and (sql := query.mend.mended(edits)):
         engine.judge(sql, {})
         next(warning for warning in warnings if warning["message"] in answered)["suggested_sql"] = sql
-
-
-def _blind_spots(session: Session, analysis: Analysis | None, read: list[str], tables: list[Table]) -> Iterator[str]:
-    yield from (
-        f"{name} was edited after its import, so its profile is void" for name in read if name in session.listing.edited
-    )
-    if not tables:
-        return
-    if analysis is None:
-        yield "its syntax is beyond the checker"
-        return
-    nested_unpivot = any(node.args.get("unpivot") and node.parent for node in analysis.tree.find_all(exp.Pivot))
-    if nested_unpivot or any(called(node) == "columns" for node in analysis.tree.find_all(exp.Anonymous)):
-        yield "the checker cannot follow columns through COLUMNS() or UNPIVOT"
-    named = {source.table.name for select in analysis.selects for source in select.sources if source.table}
-    if hidden := [table.name for table in tables if table.name not in named]:
-        yield f"it reads {hidden[0]} by way of a view or other construct that the checker cannot see into"
