@@ -4,7 +4,7 @@
 import pytest
 
 from tests.support import codes, message
-from tests.support.questions import remedy_is_right
+from tests.support.questions import quiet, remedy_is_right, warns
 from tests.support.shop import AMOUNT, FOUNDED, POPULATION
 
 # The code, a query with a gap, the careless way to fill it, the way that the warning gives, and the answer.
@@ -85,3 +85,49 @@ def test_duckdbs_own_lenient_conversions(messy, value, code, phrase):
     result = messy.api.query_sql(f"SELECT {value} FROM own", "duckdb")
     assert codes(result) == {code} - {None}
     assert phrase in message(result, code)
+
+
+SUGGESTIONS = [
+    ("lax_cast", "SELECT SUM(amount) FROM bills", [[1240.0]]),
+    ("lax_cast", "SELECT id FROM bills WHERE CAST(amount AS REAL) > 20 ORDER BY amount * 1", [["2"], ["1"]]),
+    ("lax_cast", "WITH t AS (SELECT amount FROM bills) SELECT MAX(amount + 0) FROM t", [[1200.5]]),
+    ("lax_cast", "SELECT SUM(CAST(REPLACE(amount, ',', '') AS REAL)) FROM bills", [[1240.0]]),
+    ("lax_cast", "SELECT MIN(strftime('%Y', founded)) FROM towns", [["1985"]]),
+    ("lax_cast", "SELECT MIN(CAST(at AS DATE)) FROM events", [["2025-01-15"]]),
+    ("lax_cast", "SELECT COUNT(*) FROM odd WHERE paid", [[2]]),
+    ("wrong_format", "SELECT SUM(TRY_REAL(REPLACE(eu, ',', ''))) FROM odd", [[1233.0]]),
+    ("wrong_format", "SELECT MIN(TRY_DATE(at)) FROM events", [["2025-01-15"]]),
+    ("wrong_format", "SELECT MIN(TRY_DATE(TRY_DATETIME(at))) FROM events", [["2025-01-15"]]),
+    ("integer_division", "SELECT 100 * SUM(kind = 'Village') / (COUNT(*) - 1) FROM towns", [[200 / 3]]),
+    ("integer_division", f"SELECT {POPULATION} / 1000 FROM towns WHERE town = 'Aby'", [[0.9]]),
+]
+
+
+@pytest.mark.parametrize(("code", "sql", "right"), SUGGESTIONS)
+def test_the_suggested_query_is_right(messy, code, sql, right):
+    warns(messy, sql, code, right=right, dialects=["sqlite"])
+
+
+def test_duckdbs_conversions_get_a_suggestion(messy):
+    sql = "SELECT SUM(TRY_CAST(amount AS DOUBLE)) FROM bills"
+    warns(messy, sql, "lax_cast", right=[[1240.0]], dialects=["duckdb"])
+    sql = "SELECT min(try_strptime(founded, '%m/%d/%Y')) FROM towns"
+    warns(messy, sql, "wrong_format", right=[["1985-12-25"]], dialects=["duckdb"])
+
+
+def test_a_fault_outside_the_selection_is_no_concern(messy):
+    for sql, rows in [
+        ("SELECT SUM(amount) FROM bills WHERE id IN ('3', '4')", [[9.5]]),
+        (f"SELECT {POPULATION} / 1000 FROM towns WHERE town = 'Box'", [[25]]),
+        ("SELECT COUNT(*) / 2 FROM towns", [[2]]),
+    ]:
+        quiet(messy, sql, rows, dialects=["sqlite"])
+    quiet(messy, "SELECT SUM(TRY_CAST(fee AS INTEGER)) FROM bills WHERE id <> '2'", [[30]], dialects=["duckdb"])
+
+
+def test_currencies_matter_where_they_meet(messy):
+    cost = "SUM(TRY_REAL(cost, '1,234.56'))"
+    quiet(messy, f"SELECT {cost} FROM wallet WHERE item IN ('a', 'c')", [[6.75]])
+    quiet(messy, f"SELECT {cost} FROM wallet GROUP BY item")
+    warns(messy, f"SELECT {cost} FROM wallet WHERE item IN ('a', 'b')", "mixed_units", "$, €")
+    warns(messy, f"SELECT {cost} FROM wallet GROUP BY item = 'a'", "mixed_units")

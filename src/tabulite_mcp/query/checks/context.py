@@ -18,6 +18,7 @@ from tabulite_mcp.query.checks.findings import Outcome
 from tabulite_mcp.query.checks.mending import Mending
 from tabulite_mcp.query.checks.probes import Probes
 from tabulite_mcp.query.checks.routes import Routes
+from tabulite_mcp.specs.records import Column
 
 N = TypeVar("N", bound=Node)
 _CLEANING = ("replace", "trim", "ltrim", "rtrim", "nullif", "substr", "substring")
@@ -71,19 +72,33 @@ class Context:
         return is_new
 
     def remedy(self, text: Text, node: Node, otherwise: Cast) -> str:
-        """The cast to write in place of `node`, which yields `text`."""
+        """In words, the cast to write in place of `node`, which yields `text`."""
+        operand, casts = self._own_casts(text, node, otherwise)
+        if others := self._differently_typed(text, operand):
+            readings = (column.casts[0].sql(column.sql_name) for column in others)
+            return f"{' and '.join(readings)}, each where its column is read, since their formats differ"
+        scale = " (which reads 50% as 0.5)" if casts and "%" in (text.column.example or "") else ""
+        return " or ".join(cast.sql(self.show(operand)) for cast in casts or [otherwise]) + scale
+
+    def recast(self, text: Text, node: Node, otherwise: Cast) -> str | None:
+        """The same as SQL for a mend. None unless the profile names one cast, which leaves the scale as it is."""
+        operand, casts = self._own_casts(text, node, otherwise)
+        if len(casts) != 1 or self._differently_typed(text, operand) or "%" in (text.column.example or ""):
+            return None
+        return casts[0].sql(self.probes.sql(operand))
+
+    def _own_casts(self, text: Text, node: Node, otherwise: Cast) -> tuple[Node, list[Cast]]:
+        """The profile's casts of the kind of `otherwise`, and `node` without the cleaning that they make needless."""
         node = self.analysis.resolved(node)
-        # The profile's cast reads the column as it is, without any cleaning by hand.
         is_whole = text.keeps_meaning or (text.is_number and not text.column.is_code and otherwise.is_number)
         while is_whole and syntax.called(node) in _CLEANING:
             node = self.analysis.resolved(node.expressions[0])
-        casts = [cast for cast in text.column.casts if is_whole and cast.is_date == otherwise.is_date]
+        return node, [cast for cast in text.column.casts if is_whole and cast.is_date == otherwise.is_date]
+
+    def _differently_typed(self, text: Text, node: Node) -> list[Column]:
+        """The typed columns behind `node`, if they need different casts, as those of a UNION may."""
         typed = [other.column for other in self.tracer.texts(node) if other.column.casts]
-        if any(column.casts[:1] != text.column.casts[:1] for column in typed):
-            readings = (column.casts[0].sql(column.sql_name) for column in typed)
-            return f"{' and '.join(readings)}, each where its column is read, since their formats differ"
-        scale = " (which reads 50% as 0.5)" if casts and "%" in (text.column.example or "") else ""
-        return " or ".join(cast.sql(self.show(node)) for cast in casts or [otherwise]) + scale
+        return typed if any(column.casts[:1] != text.column.casts[:1] for column in typed) else []
 
 
 Check = Callable[[Context], Iterator[Outcome]]

@@ -55,6 +55,15 @@ class Probes:
             part for part in syntax.conjuncts(select.node.args.get("where")) if not self.is_correlated(part, select)
         ]
 
+    def is_over_groups(self, node: Node) -> bool:
+        """Whether an expression holds an aggregate or a window, and so has no value in a single row."""
+        return any(
+            isinstance(part, exp.Window)
+            or syntax.is_aggregate(part)
+            or (isinstance(meaning := self._analysis.target(part), Node) and self.is_over_groups(meaning))
+            for part in (() if isinstance(node, exp.Query) else syntax.own_nodes(node))
+        )
+
     def is_correlated(self, node: Node, select: Select) -> bool:
         """Whether `node`, within `select`, uses a column of a SELECT around that."""
         outer, enclosing = select.parent, []
@@ -138,7 +147,7 @@ class Probes:
     def _run(self, sql: str) -> list[Sequence[Any]]:
         engine = self._engine
         analysis = Analysis(sql, engine.dialect, engine.profile)
-        used = {node.name for node in analysis.tree.find_all(exp.Placeholder)}
+        used = {node.name for node in analysis.tree.find_all(exp.Placeholder)}  # DuckDB refuses any others.
         parameters = {name: value for name, value in self._statement.parameters.items() if name in used}
         engine.judge(sql, parameters)
         statement = Statement(sql, parameters, analysis, self._statement.tables, _MOST_ROWS)

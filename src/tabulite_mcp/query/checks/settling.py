@@ -186,12 +186,12 @@ class Settler:
 
     def _guards(self, stop: Stop, suspicion: Suspicion) -> Iterator[str]:
         """The tests of each CASE, FILTER, AND and OR around the value that decide whether it is looked at."""
-        holders, only = _within(stop), self._joined(stop)
+        holders, only, probes = _within(stop), self._joined(stop), self._probes
         # Within a correlated subquery, the tests are about that subquery's rows.
         start = max((depth for depth, holder in enumerate(holders) if isinstance(holder, exp.Query)), default=0)
         for child, parent in zip(holders[start:], holders[start + 1 :], strict=False):
             for test, outcome in _tests_before(child, parent):
-                if not self._is_row_test(test, stop.select) or suspicion.ignoring(test):
+                if probes.is_over_groups(test) or probes.is_correlated(test, stop.select) or suspicion.ignoring(test):
                     continue
                 if only and not self._sources(test, stop.select) <= {only}:
                     continue
@@ -204,13 +204,6 @@ class Settler:
             is_filtered = isinstance(parent.parent, exp.Filter) and parent.arg_key == "this"
             if isinstance(parent, exp.Filter | exp.Window) or (syntax.is_aggregate(parent) and not is_filtered):
                 return  # Anything further out is about groups.
-
-    def _is_row_test(self, test: Node, select: Select) -> bool:
-        analysis = self._query.analysis
-        meanings = [test, *(analysis.resolved(node) for node in syntax.own_nodes(test) if isinstance(node, exp.Column))]
-        parts = (part for meaning in meanings for part in syntax.own_nodes(meaning))
-        is_over_rows = any(isinstance(part, exp.Window) or syntax.is_aggregate(part) for part in parts)
-        return not is_over_rows and not self._probes.is_correlated(test, select)
 
 
 def _within(stop: Stop) -> list[Node]:

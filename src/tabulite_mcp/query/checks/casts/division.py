@@ -1,13 +1,14 @@
 """integer_division: a ratio that SQLite truncates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.findings import Finding, Outcome, Suspicion
 
 
 def integer_division(query: Context) -> Iterator[Outcome]:
@@ -16,12 +17,28 @@ def integer_division(query: Context) -> Iterator[Outcome]:
         if any(query.kinds.as_operand(side) is None for side in sides) or _is_meant(query, node):
             continue
         if all(query.kinds.as_operand(side, in_any_row=True) == "integer" for side in reversed(sides)):
-            top, bottom = (side.sql("sqlite", comments=False) for side in sides)
-            yield Finding(
-                code="integer_division",
-                message=f"{query.show(node)} divides integers, so the fraction is dropped: 7 / 2 is 3. Use "
-                f"1.0 * {top} / {bottom}, or CAST(… AS INTEGER) around it if that is meant.",
-            )
+            yield from _judge(query, node)
+
+
+def _judge(query: Context, node: Node) -> Iterator[Outcome]:
+    """The warning needs a row, or a group, in which there is a remainder."""
+    probes, select = query.probes, query.probes.select_of(node)
+    top, bottom = (side.sql("sqlite", comments=False) for side in (node.this, node.expression))
+    finding = Finding(
+        "integer_division",
+        f"{query.show(node)} divides integers, so the fraction is dropped: 7 / 2 is 3. Use 1.0 * {top} / {bottom}, or "
+        "CAST(… AS INTEGER) around it if that is meant.",
+    )
+    mend = [query.mend.wrap(node, lambda sql: f"1.0 * {sql}")]
+    loses_fraction = f"{probes.sql(node)} <> 1.0 * {probes.sql(node)}"
+    if select is None or not probes.is_over_groups(node):
+        yield Suspicion(node, None, lambda _: loses_fraction, lambda _: finding, topic=finding.message, mend=mend)
+        return
+    # Without its outer row or its WINDOW clause, the division cannot be computed again.
+    can_probe = not (probes.is_correlated(select.node, select) or select.node.args.get("windows"))
+    groups = f"SELECT {loses_fraction} AS is_lost {probes.rows(select)} {probes.groups(select)}"
+    if not can_probe or probes.ask(select, f"SELECT 1 FROM ({groups}) WHERE is_lost LIMIT 1"):
+        yield replace(finding, mend=mend)
 
 
 def _is_meant(query: Context, node: Node) -> bool:

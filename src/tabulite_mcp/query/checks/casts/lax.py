@@ -11,8 +11,10 @@ from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.kinds import ARITHMETIC
 from tabulite_mcp.query.analysis.syntax import Node
+from tabulite_mcp.query.analysis.tracing import Text
+from tabulite_mcp.query.checks.casts.strict import unread_by
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
 
 _MATH = ("abs", "round", "floor", "ceil", "ceiling", "sqrt", "ln", "log", "log10", "exp", "pow", "power", "sign")
 _DATES = ("date", "datetime", "julianday", "unixepoch", "strftime")
@@ -48,24 +50,33 @@ def _readers(query: Context) -> Iterator[tuple[str, Node, Cast]]:
 def lax_casts(query: Context) -> Iterator[Outcome]:
     for reader, operand, strict in _readers(query):
         for text in query.tracer.texts(operand):
-            column, written = text.column, query.show(operand)
-            if column.is_ambiguous and not text.steps:
-                if query.is_new("ambiguous", text.key):
-                    yield Finding.of(ambiguity(column, written))
+            if text.column.is_ambiguous and not text.steps:
+                yield Finding.of(ambiguity(text.column, query.show(operand)))
                 if strict.is_number:
                     continue
             count, shown = query.facts.unread(text, [strict])
-            if count and not _is_time_of_day(strict, shown) and query.is_new("lax", text.key):
-                outcome = "as NULL or a wrong date" if strict.is_date else "as 0, as their first digits, or not at all"
-                outcome = outcome if query.is_sqlite else "as NULL, or by a guess such as rounding"
-                remedy = query.remedy(text, operand, _REAL if strict.is_number else _MOMENT)
-                if text.is_date and strict.is_number:
-                    remedy = f"julianday({query.remedy(text, operand, _MOMENT)})" if text.keeps_meaning else remedy
-                yield Finding(
-                    code="lax_cast",
-                    message=f"{reader} reads {written} leniently, and takes {counted(count, 'value')} "
-                    f"({examples(shown)}) {outcome}. Use {remedy}.",
-                )
+            if count and not _is_time_of_day(strict, shown):
+                yield _suspicion(query, reader, operand, text, strict, Hits(count, text.column.values, shown))
+
+
+def _suspicion(query: Context, reader: str, operand: Node, text: Text, strict: Cast, in_table: Hits) -> Suspicion:
+    wanted = _REAL if strict.is_number else _MOMENT
+    remedy, mended = query.remedy(text, operand, wanted), query.recast(text, operand, wanted)
+    if text.is_date and strict.is_number and text.keeps_meaning:
+        remedy = f"julianday({query.remedy(text, operand, _MOMENT)})"
+    outcome = "as NULL or a wrong date" if strict.is_date else "as 0, as their first digits, or not at all"
+    outcome = outcome if query.is_sqlite else "as NULL, or by a guess such as rounding"
+
+    def verdict(hits: Hits) -> Finding:
+        values = f"{counted(hits.count, 'value')} ({examples(hits.examples)})"
+        return Finding(
+            "lax_cast", f"{reader} reads {query.show(operand)} leniently, and takes {values} {outcome}. Use {remedy}."
+        )
+
+    # Our cast takes the place of a CAST to a number. A CAST to DATE still drops the time, so it stays.
+    place = operand.parent if reader == "CAST" and strict.is_number and operand.parent else operand
+    mend = [query.mend.replace(place, mended)] if mended else []
+    return Suspicion(operand, text, unread_by([strict.sql]), verdict, in_table, topic=("lax", text.key), mend=mend)
 
 
 def _is_time_of_day(strict: Cast, shown: list[str]) -> bool:

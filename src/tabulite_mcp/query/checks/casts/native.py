@@ -1,7 +1,8 @@
 """wrong_format and values_skipped, for DuckDB's own ways to turn a failed conversion into NULL."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -11,17 +12,24 @@ from tabulite_mcp.common.sqltext import duckdb_list
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
-from tabulite_mcp.query.checks.casts.strict import is_null_test, share, tried_together, values_skipped, wrong_format
+from tabulite_mcp.query.checks.casts.strict import (
+    is_null_test,
+    share,
+    tried_together,
+    unread_by,
+    values_skipped,
+    wrong_format,
+)
 from tabulite_mcp.query.checks.context import Context, cast_of
 from tabulite_mcp.query.checks.facts import values_of
-from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome
+from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
 
 _PLAIN_TYPE = re.compile(r"[A-Z][A-Z0-9_]*(?:\([0-9]+(?:, [0-9]+)?\))?")
 
 
 class _Conversion(NamedTuple):
     operand: Node
-    sql: str  # The same conversion of `v`.
+    sql: Callable[[str], str]  # The same conversion of any SQL.
     is_strptime: bool
 
 
@@ -30,21 +38,22 @@ def _conversion(node: Node) -> _Conversion | None:
     inner = syntax.unwrap(next(node.iter_expressions(), node)) if is_tried else node
     if isinstance(inner, exp.Cast if is_tried else exp.TryCast):
         kind = inner.args["to"].sql("duckdb")
-        return _Conversion(inner.this, f"TRY_CAST(v AS {kind})", False) if _PLAIN_TYPE.fullmatch(kind) else None
+        if _PLAIN_TYPE.fullmatch(kind):
+            return _Conversion(inner.this, lambda value: f"TRY_CAST({value} AS {kind})", False)
     if syntax.called(inner) == ("strptime" if is_tried else "try_strptime") and len(inner.expressions) == 2:
         operand, given = inner.expressions
         listed = given.expressions if isinstance(given, exp.Array) else [given]
         formats = [form for form in map(syntax.string_value, listed) if form is not None]
         if formats and len(formats) == len(listed):
-            return _Conversion(operand, f"try_strptime(v, [{duckdb_list(formats)}])", True)
+            return _Conversion(operand, lambda value: f"try_strptime({value}, [{duckdb_list(formats)}])", True)
     return None
 
 
-def _conversions_of(query: Context, node: Node, text: Text) -> Iterator[str]:
+def _conversions_of(query: Context, node: Node, text: Text) -> Iterator[Callable[[str], str]]:
     """Each conversion of `text` that is tried together with `node`, our own casts included."""
     for option in tried_together(node):
         cast = cast_of(option)
-        conversion = _Conversion(option.expressions[0], cast.duckdb("v"), False) if cast else _conversion(option)
+        conversion = _Conversion(option.expressions[0], cast.duckdb, False) if cast else _conversion(option)
         if conversion and query.tracer.may_yield(conversion.operand, text):
             yield conversion.sql
 
@@ -55,24 +64,31 @@ def native_casts(query: Context) -> Iterator[Outcome]:
         if not conversion:
             continue
         for text in query.tracer.texts(conversion.operand):
-            tried = list(_conversions_of(query, node, text))
-            is_said_by_lax_cast = not conversion.is_strptime and query.has_said("lax", text.key)
-            if query.is_new("native", text.key, *tried) and not is_said_by_lax_cast:
-                yield from _judge(query, node, text, conversion, tried)
+            yield from _judge(query, node, text, conversion)
 
 
-def _judge(query: Context, node: Node, text: Text, conversion: _Conversion, tried: list[str]) -> Iterator[Outcome]:
-    column, call = text.column, query.show(node)
-    count, shown = query.facts.failing(text, " AND ".join(f"{sql} IS NULL" for sql in tried))
-    left_out = share(column, Hits(count, column.values, shown))
+def _judge(query: Context, node: Node, text: Text, conversion: _Conversion) -> Iterator[Outcome]:
+    column, call, operand = text.column, query.show(node), conversion.operand
+    tried = list(_conversions_of(query, node, text))
+    count, shown = query.facts.failing(text, " AND ".join(f"{convert('v')} IS NULL" for convert in tried))
     own = column.casts[0] if column.casts and text.keeps_meaning else None
+    remedy = query.remedy(text, operand, own) if own else ""
+    mended = own and len(tried) == 1 and query.recast(text, operand, own)
+    mend = [query.mend.replace(node, mended)] if mended else []
+    # A TRY_CAST is also a CAST, so `lax_casts` may have this fault too.
+    topic = ("misread" if conversion.is_strptime else "lax", text.key)
+    suspicion = partial(
+        Suspicion, operand, text, unread_by(tried), in_table=Hits(count, column.values, shown), topic=topic
+    )
     if own and count > column.unread:
-        yield Finding("wrong_format", wrong_format(call, left_out, query.remedy(text, conversion.operand, own)))
-    elif own and own.is_date and conversion.is_strptime and (misread := _other_days(query, text, conversion.sql)):
-        message = f"{call} reads {misread}. Use {query.remedy(text, conversion.operand, own)}."
-        yield Finding(code="wrong_format", message=message)
+        yield suspicion(
+            lambda hits: Finding("wrong_format", wrong_format(call, share(column, hits), remedy)), mend=mend
+        )
+    elif own and own.is_date and conversion.is_strptime and (misread := _other_days(query, text, conversion.sql("v"))):
+        yield Finding("wrong_format", f"{call} reads {misread}. Use {remedy}.", mend, topic)
     elif count and not is_null_test(node):
-        yield Finding("values_skipped", values_skipped(call, left_out, query.show(conversion.operand)))
+        written = query.show(operand)
+        yield suspicion(lambda hits: Finding("values_skipped", values_skipped(call, share(column, hits), written)))
 
 
 def _other_days(query: Context, text: Text, sql: str) -> str | None:

@@ -1,15 +1,16 @@
 """values_skipped, wrong_format and ambiguous_format: what a strict cast leaves out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sqlglot import exp
 
 from tabulite_mcp.casting import FUNCTIONS, Cast
-from tabulite_mcp.catalog.describe import ambiguity, mixed_units
+from tabulite_mcp.catalog.describe import ambiguity
 from tabulite_mcp.common.notices import examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
+from tabulite_mcp.query.checks.casts.units import units_together
 from tabulite_mcp.query.checks.context import Context, cast_of
 from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
 from tabulite_mcp.specs.records import Column
@@ -38,6 +39,12 @@ def is_null_test(call: Node) -> bool:
     return isinstance(call.parent, exp.Is) and not isinstance(call.parent.parent, exp.Not)
 
 
+def unread_by(conversions: Iterable[Callable[[str], str]]) -> Callable[[str], str]:
+    """The condition for a value that each of these conversions turns into NULL."""
+    tried = list(conversions)
+    return lambda value: " AND ".join([f"{value} IS NOT NULL", *(f"{convert(value)} IS NULL" for convert in tried)])
+
+
 def share(column: Column, hits: Hits) -> str:
     which = "the" if hits.among == column.values else "the selected"
     return f"{hits.count} of {which} {hits.among} values in {column.sql_name} ({examples(hits.examples)})"
@@ -61,21 +68,21 @@ def _judge(query: Context, call: Node, text: Text, casts: list[Cast]) -> Iterato
     if column.is_ambiguous and is_stored and not any(cast.format for cast in casts):
         yield Finding.of(ambiguity(column, written))
         return
-    if column.units and text.keeps_meaning and not _separates_units(query, text):
-        yield Finding.of(mixed_units(column, written))
+    if column.units and text.keeps_meaning:
+        yield from units_together(query, call, text)
     count, shown = query.facts.unread(text, casts)
     if not count:
         return
     in_table = Hits(count, column.values, shown)
 
-    def is_unread(value: str) -> str:
-        return " AND ".join([f"{value} IS NOT NULL", *(f"{cast.sql(value)} IS NULL" for cast in casts)])
-
+    is_unread = unread_by([cast.sql for cast in casts])
     if column.casts and (text.keeps_meaning or (text.is_number and not column.is_code)) and count > column.unread:
         own, remedy = column.casts[0], query.remedy(text, operand, column.casts[0])
         if wants_day := {cast.type for cast in casts} == {"DATE"} and own.type == "DATETIME":
             remedy += ", inside date() for the day"
-        is_mechanical = len(column.casts) == len(casts) == 1 and not text.steps and not wants_day
+        mended = None if len(casts) > 1 or own.is_date != casts[0].is_date else query.recast(text, operand, own)
+        if mended and wants_day:
+            mended = f"date({mended})" if query.is_sqlite else f"CAST({mended} AS DATE)"
         yield Suspicion(
             operand,
             text,
@@ -83,7 +90,7 @@ def _judge(query: Context, call: Node, text: Text, casts: list[Cast]) -> Iterato
             lambda hits: Finding("wrong_format", wrong_format(query.show(call), share(column, hits), remedy)),
             in_table,
             topic=("misread", text.key),
-            mend=[query.mend.replace(call, own.sql(query.probes.sql(operand)))] if is_mechanical else [],
+            mend=[query.mend.replace(call, mended)] if mended else [],
         )
     elif not is_null_test(call):
         yield Suspicion(
@@ -94,10 +101,3 @@ def _judge(query: Context, call: Node, text: Text, casts: list[Cast]) -> Iterato
             in_table,
             topic=("skipped", text.key),
         )
-
-
-def _separates_units(query: Context, text: Text) -> bool:
-    """Whether the query looks at the column's text as well, as it must to tell the currencies apart."""
-    lookers = [*query.find(exp.Like, exp.Glob), *query.calls("instr", "substr", "substring", "contains", "left")]
-    operands = (node.expressions[0] if isinstance(node, exp.Anonymous) else node.this for node in lookers)
-    return any(other.column is text.column for operand in operands for other in query.tracer.texts(operand))
