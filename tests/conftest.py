@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 
 import pytest
@@ -23,6 +24,10 @@ def pytest_configure(config):
     # Where PYTHONDONTWRITEBYTECODE is set, every process that a test starts would compile the package anew.
     if not hasattr(config, "workerinput"):  # Once, and not again in each process of pytest-xdist.
         compileall.compile_dir(ROOT / "src", quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # All that was imported stays to the end, so the garbage collector need not go through it again.
 
 
 @pytest.hookimpl(tryfirst=True)  # Before the test's fixtures, which may start workers.

@@ -71,21 +71,22 @@ def test_one_column_too_many(project, extension):
 
 
 @pytest.mark.parametrize(
-    ("name", "start", "unit", "times_the_limit", "phrase"),
+    ("name", "start", "unit", "megabytes", "phrase"),
     [
-        ("header.csv", "", "name,", 5 / 32, "columns"),
-        ("line.csv", "", "x", 34 / 32, "{} MB"),
-        ("quote.csv", ROWS + '2,"', "3,and so on\n" * 100, 34 / 32, "line 502"),
-        ("cells.csv", ROWS, "ab,", 24 / 32, "Line 502"),
-        ("lines.csv", ROWS, '"a cell with two\nlines, of very many",', 36 / 32, "row at line 502"),
-        ("text.json", '[{"a":"', "x", 34 / 32, "{} MB"),
-        ("numbers.json", '[{"a":[', "1234.5,", 34 / 32, "{} MB"),
-        ("deep.json", "", '{"a":', 5 / 32, f"{MAX_JSON_DEPTH} levels"),
+        ("header.csv", "", "name,", (0.5, 5), "columns"),
+        ("line.csv", "", "x", (4, 34), "{} MB"),
+        ("quote.csv", ROWS + '2,"', "3,and so on\n" * 100, (4, 34), "line 502"),
+        ("cells.csv", ROWS, "ab,", (1.5, 24), "Line 502"),
+        ("lines.csv", ROWS, '"a cell with two\nlines, of very many",', (6, 36), "row at line 502"),
+        ("text.json", '[{"a":"', "x", (4, 34), "{} MB"),
+        ("numbers.json", '[{"a":[', "1234.5,", (4, 34), "{} MB"),
+        ("deep.json", "", '{"a":', (0.5, 5), f"{MAX_JSON_DEPTH} levels"),
     ],
     ids=["header", "line", "quote", "cells", "lines", "text", "numbers", "deep"],
 )
-def test_a_row_without_end(limited, row_megabytes, name, start, unit, times_the_limit, phrase):
-    size = int(times_the_limit * (row_megabytes << 20))
+def test_a_row_without_end(limited, row_megabytes, name, start, unit, megabytes, phrase):
+    for_small_limit, for_real_limit = megabytes
+    size = int((for_real_limit if row_megabytes == MAX_ROW_BYTES >> 20 else for_small_limit) * 2**20)
     limited.write(name, start + unit * (size // len(unit)))
     tool = "query_file" if start.startswith(ROWS) else "inspect_source"  # A preview would end before the long row.
     refused(limited, name, phrase.format(row_megabytes), tool)

@@ -206,7 +206,7 @@ def test_xlsx_writes_as_text_what_excel_would_alter(shared):
     [
         ("SELECT repeat('x', 32768) AS long", "'long' has 32,768 characters"),
         ("SELECT repeat('𝄞', 16384) AS long", "'long' has 32,768 characters"),
-        ("SELECT NULL FROM range(1048576)", "1,048,575 rows"),
+        pytest.param("SELECT NULL FROM range(1048576)", "1,048,575 rows", marks=pytest.mark.slow),
     ],
 )
 def test_passing_a_limit_of_the_sheet_leaves_no_file(shared, sql, phrase):
@@ -217,10 +217,19 @@ def test_passing_a_limit_of_the_sheet_leaves_no_file(shared, sql, phrase):
     assert set((shared.workspace / "exports").iterdir()) == before
 
 
+@pytest.mark.slow
 def test_a_sheet_takes_rows_up_to_its_last(shared):
     sql = "SELECT CASE WHEN range = 1048574 THEN 'last' END AS a FROM range(1048575)"
     with zipfile.ZipFile(export(shared, sql, "full.xlsx", "duckdb")[1]) as archive:
         assert b'<c r="A1048576"' in archive.read("xl/worksheets/sheet1.xml")
+
+
+def test_a_short_sheet_takes_rows_up_to_its_last_and_no_more(make_project):
+    project = make_project(limits={"MAX_SHEET_ROWS": 100})
+    with fails("limit_exceeded", "99 rows", ".parquet"):
+        project.api.export_query("SELECT NULL FROM range(100)", "big.xlsx", "duckdb")
+    assert not list((project.workspace / "exports").iterdir())
+    assert sheet(export(project, "FROM range(99)", "full.xlsx", "duckdb")[1])[99] == (98,)
 
 
 def test_too_many_columns_for_a_sheet(tmp_path):

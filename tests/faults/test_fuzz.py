@@ -11,6 +11,7 @@ from tests.support.reading import read
     [("tables", 200, "exact"), ("layouts", 200, "read"), ("imports", 4, "imported"), ("casts", 60, "agreed"),
      ("gates", 80, "answered")],
 )  # fmt: skip
+@pytest.mark.slow
 def test_no_case_breaks_a_promise(target, cases, usual):
     tally, failures = fuzz.run(target, cases, seed=0)
     assert failures == []

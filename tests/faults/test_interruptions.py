@@ -46,6 +46,7 @@ def started_since(before, role):
 
 
 @pytest.mark.fresh_workers
+@pytest.mark.slow
 def test_a_killed_writer_leaves_the_old_table_and_the_same_call_succeeds(project, sales):
     before = set(psutil.Process().children())
     project.load("sales.csv", SMALL)
@@ -76,6 +77,7 @@ def test_the_staging_table_of_a_living_writer_is_neither_read_nor_swept(project)
     assert staging_tables(project) == [("_tabulite_staging_0",)]
 
 
+@pytest.mark.slow
 def test_a_killed_server_leaves_no_process_table_or_file(project, sales):
     project.write("sales.csv", sales)
     with serve(project.source, project.workspace, transport="stdio") as server:

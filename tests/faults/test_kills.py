@@ -18,6 +18,7 @@ def rig(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("name", "victim", "share"), [("xlsx", "worker", 0.2), ("replace", "server", 0.7)])
+@pytest.mark.slow
 def test_nothing_is_lost_to_a_kill(rig, name, victim, share):
     seconds = rig.rehearse(OPERATIONS[name])
     rig.kill(OPERATIONS[name], victim, lambda: time.sleep(share * seconds))

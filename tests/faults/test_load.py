@@ -14,6 +14,7 @@ from tests.support.servers import serve
 SLOW = "SELECT printf('%.*c', 60, 'a') || 'b' REGEXP '^(a+)+$'"  # It ignores interrupts.
 
 
+@pytest.mark.slow
 def test_mixed_calls_during_an_import_are_all_right(project):
     project.write("big.csv", "".join(lines(50_000)))
     questions = Questions(project.source)
@@ -29,6 +30,7 @@ def narrowed(project, size):
     return runtime.readers
 
 
+@pytest.mark.slow
 def test_a_quick_query_passes_when_runaways_hold_every_worker(make_project):
     project = make_project(query_timeout=600)
     readers = narrowed(project, 2)

@@ -27,6 +27,7 @@ def wide(make_shared_project):
     return project
 
 
+@pytest.mark.slow
 def test_the_widest_table_is_paged_to_its_end(wide):
     profiled, results = pages(lambda offset: wide.api.profile_table("wide", offset=offset), "columns")
     assert [column["name"] for column in profiled] == NAMES
@@ -37,6 +38,7 @@ def test_the_widest_table_is_paged_to_its_end(wide):
     assert within_size(results)
 
 
+@pytest.mark.slow
 def test_the_widest_table_is_sorted_transformed_and_compared(wide):
     first = wide.api.export_query(f'SELECT * FROM wide ORDER BY "{NAMES[-1]}" LIMIT 1', dialect="duckdb")
     with (wide.workspace / first["relative_path"]).open(encoding="utf-8", newline="") as stream:
@@ -52,6 +54,7 @@ def project(make_shared_project):
     return make_shared_project(query_timeout="10m")
 
 
+@pytest.mark.slow
 def test_a_database_with_a_very_wide_table_lists_its_tables(project):
     with closing(sqlite3.connect(project.source / "survey.sqlite")) as db:
         columns = ", ".join(f'"{name * 10}"' for name in NAMES[:1500])

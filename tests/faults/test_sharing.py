@@ -8,6 +8,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import pytest
+
 from tests.support import audit, codes
 from tests.support.servers import serve
 
@@ -15,6 +17,7 @@ ROUNDS = int(os.environ.get("SHARING_ROUNDS", "1"))
 WHOLE = "SELECT count(*), max(TRY_INTEGER(size)), sum(TRY_INTEGER(n)) FROM hot WHERE tag <> 'none'"
 
 
+@pytest.mark.slow
 def test_no_answer_fails_or_is_wrong(project):
     def write(name, rows):
         project.write(name, "n,size,tag\n" + "".join(f"{n},{rows},x\n" for n in range(rows)))

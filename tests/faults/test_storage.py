@@ -107,6 +107,7 @@ def test_a_disk_with_no_room_at_all_still_answers(confined):
         project.api.import_source("other.csv")
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_during_the_work_keeps_nothing_of_it(confined):
     project = confined(FULL.format(free=1 << 39, size=1_000_000))
     project.write("people.csv", "".join(lines(30_000)))

@@ -177,7 +177,9 @@ def test_behind_the_gate_the_connection_is_sealed(shop, tmp_path):
     ("sql", "code"),
     [
         ("SELECT count(*) FROM range(100000000000)", "timeout"),
-        ("SELECT regexp_replace(repeat('a', 200000), 'a*b|a', 'x', 'g')", "timeout"),
+        pytest.param(
+            "SELECT regexp_replace(repeat('a', 200000), 'a*b|a', 'x', 'g')", "timeout", marks=pytest.mark.slow
+        ),
         ("SELECT length(repeat('x', 2000000000))", "memory_limit"),
     ],
 )

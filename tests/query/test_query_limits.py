@@ -28,7 +28,11 @@ def cramped(make_shared_project):
     return make_shared_project(memory_limit="128MB")
 
 
-@pytest.mark.parametrize("sql", [f"{ENDLESS} SELECT count(*) FROM n", *DEAF.values()], ids=["recursion", *DEAF])
+@pytest.mark.parametrize(
+    "sql",
+    [f"{ENDLESS} SELECT count(*) FROM n", DEAF["regexp"], pytest.param(DEAF["instr"], marks=pytest.mark.slow)],
+    ids=["recursion", "regexp", "instr"],
+)
 def test_the_deadline_holds(hurried, sql):
     with fails("timeout", "0.5 s"):
         hurried.rows(sql)
@@ -42,6 +46,7 @@ def test_an_export_past_its_deadline_leaves_no_file(hurried, sql):
     assert not list((hurried.workspace / "exports").iterdir())
 
 
+@pytest.mark.slow
 def test_a_preview_past_its_deadline_points_to_the_import(hurried):
     hurried.write("long.json", '{"rows":[' + "{}," * 10_000_000 + "{}]}")  # A wrapper is read to its end first.
     with fails("timeout", "Use import_source"):

@@ -112,6 +112,7 @@ def test_zip_members(project):
         project.api.import_source("pack.zip", sheet="c.csv")
 
 
+@pytest.mark.slow
 def test_expansion_past_the_limit_is_refused(project):
     with fails("limit_exceeded", "500 times"):
         project.load("bomb.csv.zst", COMPRESS["zst"](b"1\n" * (1 << 23)) * 1000)
@@ -119,6 +120,15 @@ def test_expansion_past_the_limit_is_refused(project):
     for name in ("bomb.zip", "bomb.xlsx"):
         with fails("limit_exceeded", "500 times"):
             project.load(name, archive)
+    assert not list(project.workspace.glob(".tmp/*/*/*.csv"))
+
+
+def test_expansion_past_a_small_limit_is_refused(make_project):
+    project, rows = make_project(limits={"FREE_EXPANSION_BYTES": 1 << 20}), b"1\n" * (1 << 20)
+    archive = zipped({"xl/big.csv": rows})
+    for name, content in {"bomb.csv.zst": COMPRESS["zst"](rows), "bomb.zip": archive, "bomb.xlsx": archive}.items():
+        with fails("limit_exceeded", "500 times"):
+            project.load(name, content)
     assert not list(project.workspace.glob(".tmp/*/*/*.csv"))
 
 

@@ -43,9 +43,10 @@ def engine_of(engines, sql):
     return actual["engine"]
 
 
-def test_generated_queries_agree_and_most_are_offloaded(engines):
-    used = [engine_of(engines, generate(seed)) for seed in range(QUERIES)]
-    assert used.count("duckdb") > 0.7 * QUERIES
+@pytest.mark.parametrize("queries", [100, pytest.param(QUERIES, marks=pytest.mark.slow)])
+def test_generated_queries_agree_and_most_are_offloaded(engines, queries):
+    used = [engine_of(engines, generate(seed)) for seed in range(queries)]
+    assert used.count("duckdb") > 0.7 * queries
 
 
 @pytest.mark.parametrize(

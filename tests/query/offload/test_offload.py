@@ -45,6 +45,7 @@ def test_an_export_is_offloaded_and_starts_afresh_if_duckdb_fails(shop):
         assert (result["engine"], len(lines), lines[:-1]) == (engine, ROWS + 1, ["x", *map(str, range(1, ROWS))])
 
 
+@pytest.mark.slow
 def test_rows_come_in_file_order_across_threads(project):
     count = 400_000  # Several of DuckDB's row groups.
     project.load("long.csv", "n,kind\n" + "".join(f"{n},{n % 7}\n" for n in range(count)))
@@ -56,6 +57,7 @@ def test_rows_come_in_file_order_across_threads(project):
             assert lines[1:] == [str(n) for n in range(count) if str(n % 7) in kinds]
 
 
+@pytest.mark.slow
 def test_a_slow_query_says_what_kept_it_on_sqlite(shop, make_project):
     endless = "SELECT COUNT(*) FROM big a, big b, big c WHERE a.n || b.n || c.n GLOB 'x*'"
     with fails("timeout", "GLOB"):

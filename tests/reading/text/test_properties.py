@@ -3,6 +3,7 @@
 import csv
 from unittest import mock
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -28,6 +29,7 @@ def saved(rows, dialect):
     return "".join(line + dialect["lineterminator"] for line in lines)
 
 
+@pytest.mark.slow
 @given(TABLES, DIALECTS, st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_any_table_in_any_dialect_is_read_cell_for_cell_without_options(cells, dialect, encoding):
     rows = [[str(7 * number), *row] for number, row in enumerate(cells, 10)] or [["70", "a"]]
@@ -49,6 +51,7 @@ RAW_CELLS = st.sampled_from(
 RAW_LINES = st.lists(st.sampled_from(["1", "x y"]) | RAW_CELLS, min_size=2, max_size=2).map(",".join)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(RAW_LINES, min_size=1, max_size=4), st.sampled_from(["\n", "\r\n"]), st.booleans())
 @example(['a"b,c"d', '"x"y"z",1'], "\n", True)
@@ -78,6 +81,7 @@ SPELLINGS = [
 COLUMNS = st.sampled_from(SPELLINGS).flatmap(lambda values: st.lists(values, min_size=3, max_size=20))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(COLUMNS, st.lists(st.one_of(*SPELLINGS, st.just("pending")), max_size=2), st.sampled_from(",;"))
 def test_each_cast_agrees_with_the_profile(usual, strays, delimiter):

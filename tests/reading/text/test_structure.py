@@ -132,11 +132,13 @@ def test_stray_quotes_that_merge_rows_are_reported():
 
 
 @pytest.mark.parametrize("cell", ["x" * 3_000_000, 'a,"b"\n' * 500_000], ids=["plain", "quoted"])
+@pytest.mark.slow
 def test_a_cell_of_megabytes(cell):
     quoted = cell.replace('"', '""')
     assert read(f'id,text\n1,"{quoted}"\n2,short\n', profile=True).rows == [["1", cell], ["2", "short"]]
 
 
+@pytest.mark.slow
 def test_wide_files_are_read_up_to_the_limit():
     def table(width):
         return "".join(",".join(f"{start}{n}" for n in range(width)) + "\n" for start in ("c", "", "7"))
