@@ -1,6 +1,7 @@
 """A reader process's view of a workspace: its connections, its catalog, and the state of the current call."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -35,6 +36,8 @@ class Session:
         self.deadline = Deadline(0)
         self.report: Report = silent
         self.tables_read: dict[str, Table] = {}  # The tables that the current call has read, by name.
+        # How often the call has read each table, less the statements for which a check has judged its scoped cautions.
+        self.unjudged_reads: Counter[str] = Counter()
         self.scratch = spill  # This process's own folder. None in a read-only workspace.
         self.spill = spill and spill_folder(spill)  # The part of it where DuckDB spills.
         self._opened: tuple[object, GuardedSqlite] | None = None
@@ -45,6 +48,7 @@ class Session:
     def call(self, deadline: Deadline, report: Report) -> Iterator[None]:
         """One call, on one snapshot of the workspace."""
         self.deadline, self.report, self.tables_read = deadline, report, {}
+        self.unjudged_reads.clear()
         file = self.workspace.database
         identity = file.stat().st_ino if file.exists() else None
         unlocked = unlocked_state(file)  # If we read without locks, any change to the file means reconnecting.
@@ -100,14 +104,20 @@ class Session:
         """Record that the call reads these tables, so its result gets their warnings. Returns those with a profile."""
         tables = [table for name in names if (table := self.find(name))]
         self.tables_read |= {table.name: table for table in tables}
+        self.unjudged_reads.update({table.name for table in tables})
         with suppress(TabuliteError):  # Notice a lost columnar copy now, not after a long query has run.
             self.columnar.require_copies(tables)
         return tables
 
     def table(self, name: str) -> Table:
         """Look up a table that a caller names, and record that the call reads it. Raises unless it has a profile."""
+        table = self.require_imported(name)
+        self.tables_read[table.name] = table
+        self.unjudged_reads[table.name] += 1
+        return table
+
+    def require_imported(self, name: str) -> Table:
         if table := self.find(self.listing.resolve(name)):
-            self.tables_read[table.name] = table
             return table
         why = "was edited after its import" if self.listing.imported(name) else "was not imported by Tabulite"
         raise TabuliteError(

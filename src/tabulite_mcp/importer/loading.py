@@ -1,7 +1,7 @@
 """Loading a file into the builder's draft, and counting what became of each of its records."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.common.sqltext import duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers, maybe_escaped_cells
+from tabulite_mcp.importer.scopes import scope_of_rows
 from tabulite_mcp.importer.subtotals import subtotal_caution
 from tabulite_mcp.importer.totals import find_totals, leading_total
 from tabulite_mcp.reading.formulas import kept_apostrophes
-from tabulite_mcp.reading.names import column_names
+from tabulite_mcp.reading.names import column_names, sql_name
 from tabulite_mcp.reading.tables import Opened, Records, Text, require_width
 from tabulite_mcp.reading.text.cells import at
 from tabulite_mcp.reading.text.general import Account, read_rows
@@ -23,6 +24,7 @@ from tabulite_mcp.reading.text.layout import Layout
 from tabulite_mcp.reading.text.plain import plain_account
 from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.specs.scopes import Scope
 
 _REPORTED_ROWS = 50_000
 
@@ -35,9 +37,10 @@ class Loaded:
     options: dict[str, Any]  # The read options as they turned out, given or guessed.
     receipt: dict[str, Any]  # How many records were read, and how many were data, header, blank or set aside.
     warnings: list[Notice]  # Reported by the import.
-    cautions: list[Notice]  # Also repeated by every query on the table.
+    cautions: list[Notice]  # Also repeated by queries on the table.
     delimiter: str | None  # The file's own, which tells the profiler what decimal mark to expect.
     text_bytes: int | None = None  # The size of all cells. None for a plain text file, whose own size will do.
+    scopes: dict[str, Scope] = field(default_factory=dict)  # What each caution concerns, by its message, if known.
 
 
 def load_text(
@@ -110,10 +113,10 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
     if text.may_be_escaped:
         warnings += kept_apostrophes(chain(account.header, maybe_escaped_cells(builder)))
 
-    if skip_footer is None:
-        cautions += _set_aside_totals(builder, account, layout.dialect.delimiter)
+    of_totals = _set_aside_totals(builder, account, names, layout.dialect.delimiter) if skip_footer is None else []
     if skip_footer != 0:
-        cautions += subtotal_caution(builder, names, layout.dialect.delimiter)
+        of_totals += subtotal_caution(builder, names, layout.dialect.delimiter)
+    cautions += [caution for caution, _ in of_totals]
     repeats = _drop_repeated_headers(builder, account.header)
     if repeats:
         message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
@@ -129,8 +132,10 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
     records = layout.titles + layout.blanks + layout.has_header + account.records
     resolved = text.options() | {"skip_footer": len(account.footer)}
     delimiter = None if text.is_sheet else layout.dialect.delimiter
+    receipt = {"records": records, **counts}
+    scopes = {caution["message"]: scope for caution, scope in of_totals if scope}
     return Loaded(
-        names, resolved, {"records": records, **counts}, warnings + footer_warnings, cautions + row_cautions, delimiter
+        names, resolved, receipt, warnings + footer_warnings, cautions + row_cautions, delimiter, scopes=scopes
     )
 
 
@@ -146,26 +151,34 @@ def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None,
     return account
 
 
-def _set_aside_totals(builder: Builder, account: Account, delimiter: str) -> list[Notice]:
+def _set_aside_totals(
+    builder: Builder, account: Account, names: list[str], delimiter: str
+) -> list[tuple[Notice, Scope | None]]:
     """Set aside the rows that are certainly totals, and caution about kept rows that may not be data."""
-    messages = []
-    if first := leading_total(builder, delimiter):
-        messages.append(
-            f"The first row ({examples([first], length=120)}) totals the rows below it, and was kept, so sums "
-            "count everything twice. Leave it out with WHERE rowid > 1 (in the default dialect)."
-        )
-    totals = find_totals(builder, delimiter)
+    first, totals = leading_total(builder, delimiter), find_totals(builder, delimiter)
     if totals and totals.is_certain:
         builder.duck.execute(f"DELETE FROM {TABLE} WHERE rowid >= {totals.first_rowid}")
         account.set_aside(totals.rows)
-    elif doubtful := totals.rows if totals else account.doubtful_notes:
+    messages, rowids = [], []
+    if first:
+        scope = scope_of_rows(builder, names, [0])
+        remedy = scope.excluding(sql_name) if scope else "rowid > 1 (in the default dialect)"
+        messages.append(
+            f"The first row ({examples([first], length=120)}) totals the rows below it, and was kept, so sums "
+            f"count everything twice. Leave it out with WHERE {remedy}."
+        )
+        rowids.append(0)
+    if doubtful := totals.rows if totals and not totals.is_certain else account.doubtful_notes:
         messages.append(
             f"The table ends in {counted(len(doubtful), 'row')} that may be a total or a note, but was kept: "
             f"{examples(doubtful, length=120)}. Sums and counts include it. If it is not data, import again "
             f"with skip_footer={len(doubtful) + len(account.footer)} and replace=true; if it is, with "
             f"skip_footer={len(account.footer)}."
         )
-    return [Notice(code="footer_rows", message=" ".join(messages))] if messages else []
+        rowids += range(builder.row_count())[-len(doubtful) :]
+    if not messages:
+        return []
+    return [(Notice(code="footer_rows", message=" ".join(messages)), scope_of_rows(builder, names, rowids))]
 
 
 def _drop_repeated_headers(builder: Builder, header: list[str]) -> int:

@@ -182,7 +182,8 @@ class _Import:
             columns = profiling.result()
         self._report(95, 100, "Publishing the table")
         self.require_unchanged()
-        record = Record(self._with_given(loaded.options), loaded.receipt, loaded.warnings, loaded.cautions, columns)
+        options = self._with_given(loaded.options)
+        record = Record(options, loaded.receipt, loaded.warnings, loaded.cautions, columns, loaded.scopes)
         install_copy(builder, workspace, entry.id)
         with writing.transaction(workspace) as db:
             listing = manifest.read(db)  # Another program may have taken the name meanwhile.

@@ -14,6 +14,7 @@ from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.importer.columnar import Builder
 from tabulite_mcp.importer.gathering import Gathering
 from tabulite_mcp.importer.loading import Loaded, clear_markers, load_opened, load_text
+from tabulite_mcp.importer.scopes import scopes_by_file
 from tabulite_mcp.reading.fingerprints import Export, Fingerprints
 from tabulite_mcp.reading.opening import open_table, require_fitting, require_readable
 from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
@@ -21,6 +22,7 @@ from tabulite_mcp.reading.text.scan import scan
 from tabulite_mcp.reading.union import Union, by_file
 from tabulite_mcp.security import Source, source_stamp
 from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.specs.scopes import Scope
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ def _load_glob(
     receipt: Counter[str] = Counter()
     warnings: list[tuple[str, Notice]] = []
     cautions: list[tuple[str, Notice]] = []
+    scopes: dict[tuple[str, str], Scope] = {}
     resolved: list[dict[str, Any]] = []
     for number, (path, file) in enumerate(source.files):
         report(number, len(source.files), "Reading files")
@@ -99,6 +102,7 @@ def _load_glob(
             receipt.update(part.receipt)
             warnings += [(path, notice) for notice in part.warnings]
             cautions += [(path, notice) for notice in part.cautions]
+            scopes |= {(path, message): scope for message, scope in part.scopes.items()}
             resolved.append(part.options)
     names = union.names()
     gathering.finish()
@@ -112,4 +116,8 @@ def _load_glob(
     shared |= {"files": len(resolved), "readings": distinct, "sheet": options.sheet}
     shared["empty_kept"] = any(each.get("empty_kept") for each in distinct)
     counts = {"files": len(resolved), **receipt}
-    return Loaded(names, shared, counts, union.warnings() + by_file(warnings), by_file(cautions), delimiter[:1] or None)
+    loaded = Loaded(
+        names, shared, counts, union.warnings() + by_file(warnings), by_file(cautions), delimiter[:1] or None
+    )
+    loaded.scopes = scopes_by_file(loaded.cautions, cautions, scopes, names)
+    return loaded

@@ -10,6 +10,7 @@ from tabulite_mcp.importer.rewriting import Row
 from tabulite_mcp.importer.totals import MENTIONS_TOTAL, SUBTOTAL, TOTAL_WORD, amounts_in, fetch, sums_up
 from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.reading.text.cells import Rows, column, row_text, usual_kind
+from tabulite_mcp.specs.scopes import Cell, Scope
 
 _LABEL_COLUMNS = 3  # A subtotal's label is looked for in the first few columns only.
 _JUDGED_ROWS = 4
@@ -18,7 +19,7 @@ _FIRST_ROWS = 50
 _ANY_TOTAL_WORD = re.compile(TOTAL_WORD, re.IGNORECASE)
 
 
-def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list[Notice]:
+def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list[tuple[Notice, Scope | None]]:
     """A caution with a WHERE clause that leaves the subtotals out, or nothing if the table has none."""
     first = fetch(builder, 0, _FIRST_ROWS)
     text_columns = [index for index in range(builder.width) if usual_kind(column(first, index)) != "number"]
@@ -27,19 +28,16 @@ def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list
     for index, suspect in _suspects(builder, first, text_columns):
         if not (rows := _subtotals(builder, suspect, index, text_columns)):
             continue
-        name, mention = sql_name(names[index]), MENTIONS_TOTAL.search(rows[0][index])
-        if mention:
-            word = literal(mention[0].lower())
-            matching, remedy = f"contains(lower(c{index}), {word})", f"instr(FOLD(coalesce({name}, '')), {word}) = 0"
-        else:
-            matching, remedy = f"c{index} IS NULL", f"{name} IS NOT NULL"
-        count = builder.one(f"SELECT count(*) FROM {TABLE} WHERE {matching}")[0]
+        mention = MENTIONS_TOTAL.search(rows[0][index])
+        label = Cell(names[index], mention[0].lower(), is_word=True) if mention else Cell(names[index], None)
+        count = builder.one(f"SELECT count(*) FROM {TABLE} WHERE {label.sql(f'c{index}', True, 'lower')}")[0]
+        scope = Scope([[label]], count)
         message = (
             f"Rows such as {examples((row_text(row, delimiter) for row in rows), length=120)} look like subtotals, "
             f"and were kept, so sums count those amounts twice. Leave out {counted(count, 'such row')} with "
-            f"WHERE {remedy}."
+            f"WHERE {scope.excluding(sql_name)}."
         )
-        return [Notice(code="footer_rows", message=message)]
+        return [(Notice(code="footer_rows", message=message), scope)]
     return []
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.specs.scopes import Scope
 
 
 @dataclass
@@ -65,8 +66,9 @@ class Record:
     options: dict[str, Any]  # The read options as they turned out. The key "given" holds the caller's own.
     receipt: dict[str, Any]  # How many records were read, and what became of them.
     warnings: list[Notice]
-    cautions: list[Notice]  # The warnings that every query on the table repeats.
+    cautions: list[Notice]  # The warnings that queries on the table repeat.
     columns: list[Column]
+    scopes: dict[str, Scope] = field(default_factory=dict)  # By a caution's message. One with none concerns any query.
 
     @property
     def given(self) -> dict[str, Any] | None:
@@ -78,7 +80,13 @@ class Record:
         return {name: value for name, value in self.options.items() if name != "given"}
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        """A scope is stored inside its caution, because older releases refuse a record with a field unknown to them."""
+        fields = asdict(self)
+        scopes = fields.pop("scopes")
+        for caution in fields["cautions"]:
+            if caution["message"] in scopes:
+                caution["scope"] = scopes[caution["message"]]
+        return json.dumps(fields)
 
     @classmethod
     def from_json(cls, text: str) -> "Record":
@@ -86,7 +94,8 @@ class Record:
         columns = [
             Column(**column | {"casts": [Cast(**cast) for cast in column["casts"]]}) for column in fields["columns"]
         ]
-        return cls(**fields | {"columns": columns})
+        scopes = {item["message"]: Scope.from_json(item.pop("scope")) for item in fields["cautions"] if "scope" in item}
+        return cls(**fields | {"columns": columns, "scopes": scopes})
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The warnings added to every result that reads a table: problems found at its import, and a changed source file."""
+"""The warnings added to a result that reads a table: problems found at its import, and a changed source file."""
 
 from tabulite_mcp.catalog.origins import SourceState, source_state
 from tabulite_mcp.common.errors import TabuliteError
@@ -10,11 +10,18 @@ _MOST_SECONDS = 15.0  # For hashing the files that were touched since their impo
 
 
 def with_doubts(session: Session, warnings: list[Notice]) -> list[Notice]:
-    """The warnings about each table that the call has read, and the result's own, the gravest first."""
+    """The warnings about each table that the call has read, and the result's own, the gravest first.
+
+    A caution with a scope is left to the query's checks, if they could judge it for every reading of its table.
+    """
     doubts: list[Notice] = []
+    told = {warning["message"] for warning in warnings}
     for table in session.tables_read.values():
-        cautions = (caution for caution in table.record.cautions if caution not in warnings)
-        doubts += [Notice(code=item["code"], message=f"In {table.name}: {item['message']}") for item in cautions]
+        for caution in table.record.cautions:
+            message = f"In {table.name}: {caution['message']}"
+            is_judged = caution["message"] in table.record.scopes and not session.unjudged_reads[table.name]
+            if not is_judged and not told & {caution["message"], message}:
+                doubts.append(Notice(code=caution["code"], message=message))
         doubts += _staleness(session, table)
     return by_consequence(doubts + warnings)
 
