@@ -78,7 +78,7 @@ class WorkspaceDuckdb(DuckdbEngine):
 
     def require_tables(self, names: list[str]) -> list[str]:
         for name in names:
-            self.session.table(name)
+            self.session.require_imported(name)
         return names
 
     def profile(self, name: str) -> Table | None:
