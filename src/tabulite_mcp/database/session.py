@@ -142,8 +142,22 @@ class Session:
         if key not in self._facts:
             if len(self._facts) >= _MAX_REMEMBERED:
                 self._facts.clear()
+            keep = keep and table.entry.id not in self.columnar.transient
             self._facts[key] = self.catalog.fact(*key, compute) if keep else compute()
         return self._facts[key]
+
+    @contextmanager
+    def holding(self, table: Table) -> Iterator[None]:
+        """Let `fetch` and `fact` take a table that is not the workspace's. Its facts are forgotten after the block.
+
+        The caller must have defined its `relation` on the open connection.
+        """
+        self.columnar.transient.add(table.entry.id)
+        try:
+            yield
+        finally:
+            self.columnar.transient.remove(table.entry.id)
+            self._facts = {key: fact for key, fact in self._facts.items() if key[0] != table.entry.id}
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:

@@ -31,21 +31,21 @@ def execute(
     shown: Callable[[T], list[Sequence[Any]]] | None = None,
     suggest: bool = False,
 ) -> Answer[T]:
-    """`shown` gives the rows that the consumer kept, which can spare a check its probe. `suggest` is for SQL that the
-    caller wrote and may see: its warnings then carry `suggested_sql`.
-    """
     """Have the engine confirm that `sql` only reads, analyse it, run it, and add warnings about likely mistakes.
 
     `consume` receives the rows as a stream, and what it returns becomes the answer's `value`. `most_rows` tells the
-    engine that `consume` will read no more than that many.
+    engine that `consume` will read no more than that many. `shown` gives the rows that the consumer kept, which can
+    spare a check its probe. `suggest` is for SQL that the caller wrote and may see: its warnings then carry
+    `suggested_sql`.
     """
     require_sql_text(sql)
     sql = without_terminator(sql, engine.dialect)
     names = engine.judge(sql, parameters)
-    tables = session.will_read(names)
-    statement = Statement(sql, parameters, _analyse(engine, sql, parameters), tables, most_rows)
-    answer = engine.run(statement, consume)
-    warnings, notes = checks.check(session, engine, statement, names, shown(answer.value) if shown else None, suggest)
+    with engine.reading(names) as tables:
+        statement = Statement(sql, parameters, _analyse(engine, sql, parameters), tables, most_rows)
+        answer = engine.run(statement, consume)
+        kept = shown(answer.value) if shown else None
+        warnings, notes = checks.check(session, engine, statement, names, kept, suggest)
     answer.warnings += warnings
     answer.notes[:0] = notes
     return answer

@@ -65,7 +65,7 @@ def test_parquet_keeps_its_own_types(lake):
     result = lake.api.query_file("typed.parquet", "SELECT *, n + 1 AS next, TRY_INTEGER(code) AS cast FROM data;")
     assert result["columns"] == ["n", "price", "day", "tags", "code", "next", "cast"]
     assert result["rows"] == [[7, 1.1, "2025-01-31", ["a"], "007", 8, 7]]
-    assert (result["engine"], codes(result), result["note"][:9]) == ("duckdb", set(), "Unchecked")
+    assert (result["engine"], codes(result), "note" in result) == ("duckdb", set(), False)
 
 
 def test_csv_is_text_for_the_casts(lake):
@@ -128,7 +128,7 @@ def test_a_changed_file_is_read_anew(lake):
 
 def test_a_file_that_changes_under_the_query_is_an_error(lake, session):
     file = parquet(lake, "busy.parquet", "SELECT 1 AS a")
-    with fails("source_changed", "busy.parquet"), SourceFiles(session, lake.source, "busy.parquet").opened([]):
+    with fails("source_changed", "busy.parquet"), SourceFiles(session, lake.source, "busy.parquet").reading([]):
         file.write_bytes(b"PAR1")
 
 

@@ -32,7 +32,11 @@ _Version = tuple[int, int]  # A file's inode, and when it was last written.
 
 def relation(table: Table) -> str:
     """The columnar copy of an attached table, in SQL."""
-    return f"t_{table.entry.id}.data"
+    return f"{database_name(table.entry.id)}.data"
+
+
+def database_name(table_id: str) -> str:
+    return f"t_{table_id}"
 
 
 def signature(table_id: str) -> str:
@@ -50,6 +54,7 @@ class ColumnarCopies:
         self._duck: duckdb.DuckDBPyConnection | None = None
         self._attached: dict[str, _Version] = {}  # By table id, which file was attached.
         self._is_sealed = False
+        self.transient: set[str] = set()  # The ids of tables that have no copy. See `Session.holding`.
 
     def close(self) -> None:
         if self._duck is not None:
@@ -109,6 +114,7 @@ class ColumnarCopies:
     ) -> Iterator[duckdb.DuckDBPyConnection]:
         """A connection with `tables` attached. A `sealed` one can open no file and change no setting."""
         deadline.check()
+        tables = [table for table in tables if table.entry.id not in self.transient]
         duck = self._attach(tables)
         if sealed and not self._is_sealed:
             duck.execute("SET enable_external_access = false; SET lock_configuration = true")
@@ -158,11 +164,10 @@ class ColumnarCopies:
             self._duck = self._connect()
         for table in tables:
             if (key := table.entry.id) not in self._attached:
+                file, name = literal(str(self._workspace.columnar_file(key))), database_name(key)
                 try:
-                    self._duck.execute(
-                        f"ATTACH {literal(str(self._workspace.columnar_file(key)))} AS t_{key} (READ_ONLY, TYPE duckdb)"
-                    )
-                    self._duck.execute(f"DESCRIBE t_{key}.main.{signature(key)}").fetchall()
+                    self._duck.execute(f"ATTACH {file} AS {name} (READ_ONLY, TYPE duckdb)")
+                    self._duck.execute(f"DESCRIBE {name}.main.{signature(key)}").fetchall()
                 except duckdb.Error:
                     self.close()
                     self._lost([table.name])

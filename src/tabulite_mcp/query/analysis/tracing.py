@@ -21,6 +21,10 @@ _FIRST_ARGUMENT = {"nullif", "lag", "lead", "first_value", "last_value", "nth_va
 _ANY_ARGUMENT = {"coalesce", "ifnull", "min", "max"}
 
 
+class TypedColumn(Column):
+    """A column with a type of its own, as in Parquet. It holds no stored text, so no `Text` is traced to it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Text:
     """A stored column, and the text functions applied to it: `lower(trim(city))` has the steps trim, then lower."""
@@ -153,7 +157,7 @@ class Tracer:
     def _trace(self, node: Node) -> list[Text]:
         target = self._analysis.target(node)
         if isinstance(target, Ref) and (table := target.source.table):
-            if target.index == ROWID:
+            if target.index == ROWID or isinstance(table.columns[target.index], TypedColumn):
                 return []
             return [Text(table, table.columns[target.index], (), self._analysis.dialect)]
         if isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEXT_TYPES):

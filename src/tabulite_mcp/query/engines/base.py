@@ -1,6 +1,7 @@
 """What every engine offers to the query path, and what passes between them."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Generic, Protocol, TypeVar
@@ -57,6 +58,9 @@ class Engine(Protocol):
 
     def judge(self, sql: str, parameters: Parameters) -> list[str]:
         """Raise unless `sql` only reads. Returns the folded names of the workspace's tables that it reads."""
+
+    def reading(self, names: list[str]) -> AbstractContextManager[list[Table]]:
+        """Keep the data open for one query and its checks. Given what `judge` returned, gives the profiled tables."""
 
     def profile(self, name: str) -> Table | None:
         """What is known of the table that SQL here calls `name`."""

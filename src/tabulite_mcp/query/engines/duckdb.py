@@ -44,6 +44,9 @@ class DuckdbEngine(ABC):
             self._needs[sql] = gate.judge(duck, sql)
         return self.require_tables(list(self._needs[sql].tables))
 
+    def reading(self, names: list[str]) -> AbstractContextManager[list[Table]]:
+        return nullcontext(self.session.will_read(names))
+
     def profile(self, name: str) -> Table | None:
         return None
 

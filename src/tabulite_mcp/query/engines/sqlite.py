@@ -2,7 +2,7 @@
 
 import logging
 import time
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
 import duckdb
 
@@ -31,6 +31,9 @@ class SqliteFile:
         self._database.prepare(sql, self._session.deadline, parameters)
         return []
 
+    def reading(self, names: list[str]) -> AbstractContextManager[list[Table]]:
+        return nullcontext([])
+
     def profile(self, name: str) -> Table | None:
         return None
 
@@ -48,6 +51,9 @@ class WorkspaceSqlite:
 
     def judge(self, sql: str, parameters: Parameters) -> list[str]:
         return self._session.sqlite.prepare(sql, self._session.deadline, parameters)
+
+    def reading(self, names: list[str]) -> AbstractContextManager[list[Table]]:
+        return nullcontext(self._session.will_read(names))
 
     def profile(self, name: str) -> Table | None:
         return self._session.find(name)

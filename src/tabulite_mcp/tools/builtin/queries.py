@@ -46,5 +46,5 @@ def export_query(
 @tool("Query a file in place", "query-file", view="grid")
 def query_file(call: Call, path: p.SourcePath, sql: p.Sql, limit: _Limit = None) -> Document:
     """Run DuckDB SQL on files, as the view data, with no import. Parquet keeps its types; CSV and JSON are
-    text (use TRY_ casts). Unchecked: unlike query_sql, it does not warn of wrong SQL."""
+    text (use TRY_ casts). Warns as query_sql does."""
     return call.read(requests.QueryFile(path, sql, limit))

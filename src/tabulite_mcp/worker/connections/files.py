@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path, PurePosixPath
 
 from tabulite_mcp.common.config import Folder
@@ -10,6 +10,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import BY_NAME, by_extension
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Result
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.answers import query_result
 from tabulite_mcp.query.engines.duckdb import DuckdbEngine
@@ -17,6 +18,7 @@ from tabulite_mcp.security import Source, find_source, source_stamp
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.requests import QueryFile
 from tabulite_mcp.worker.connections.parquet import parquet_view
+from tabulite_mcp.worker.connections.profiles import lazily_profiled
 from tabulite_mcp.worker.connections.text import text_view
 
 VIEW = "data"
@@ -35,7 +37,9 @@ class SourceFiles(DuckdbEngine):
                 f"'{path}' matches both Parquet ('{is_parquet[True]}') and other files ('{is_parquet[False]}'). "
                 "End the glob in one extension, as in '*.parquet'.",
             )
-        self.is_parquet = True in is_parquet
+        self._view = parquet_view if True in is_parquet else text_view
+        self._tables: dict[str, Table] = {}  # These two are filled while the files are open.
+        self._selects: dict[str, str] = {}
 
     def require_tables(self, names: list[str]) -> list[str]:
         for name in names:
@@ -44,13 +48,21 @@ class SourceFiles(DuckdbEngine):
                 raise TabuliteError("unknown_table", message)
         return []
 
+    def profile(self, name: str) -> Table | None:
+        return self._tables.get(fold_name(name))
+
+    def opened(self, tables: list[Table]) -> AbstractContextManager[dict[str, str]]:
+        return nullcontext(self._selects)
+
     @contextmanager
-    def opened(self, tables: list[Table]) -> Iterator[dict[str, str]]:
+    def reading(self, names: list[str]) -> Iterator[list[Table]]:
         session, before = self.session, source_stamp(self._source)
-        view = parquet_view if self.is_parquet else text_view
         try:
-            with session.columnar.afresh(), view(session, self._source) as (select, self.warnings):
-                yield {VIEW: select}
+            with session.columnar.afresh(), self._view(session, self._source) as view:
+                table = lazily_profiled(session, VIEW, self._source.path, view)
+                self._tables, self._selects, self.warnings = {VIEW: table}, {VIEW: view.select}, view.warnings
+                with session.holding(table):
+                    yield [table]
         finally:  # A file that is being written explains most other failures too.
             if source_stamp(self._source) != before:
                 raise TabuliteError(
@@ -74,7 +86,4 @@ def _find(root: Folder | Path, path: str) -> Source:
 
 def query_file(session: Session, request: QueryFile) -> Result:
     files = SourceFiles(session, session.config.folder_of(request.path), request.path)
-    note = "Unchecked: there is no profile, so nothing warns of text compared as text or of values that a cast skips."
-    if not files.is_parquet:
-        note += " import_source gives those checks, and takes read options."
-    return query_result(session, files, request.sql, request.limit, note, suggest=True)
+    return query_result(session, files, request.sql, request.limit, suggest=True)

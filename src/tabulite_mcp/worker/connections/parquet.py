@@ -10,10 +10,12 @@ import duckdb
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, counted, examples, shorten
 from tabulite_mcp.common.sqltext import duckdb_list, fold_name, identifier, literal
+from tabulite_mcp.database.duckdb.columnar import database_name
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.reading.union import Union
 from tabulite_mcp.security import Source
 from tabulite_mcp.worker.connections.filesystem import PREFIX, mount
+from tabulite_mcp.worker.connections.profiles import FileView, new_id
 
 _DAMAGE = re.compile(
     f"(?:Invalid Input|IO|Not implemented) Error: .*(?:{PREFIX}|parquet|thrift|compress|corrupt)", re.I
@@ -21,12 +23,14 @@ _DAMAGE = re.compile(
 _CLASH = re.compile(f'Error while reading file "{PREFIX}(.*?)": failed to cast column (".*?" from type .*? to .*?):')
 _WHOLE = re.compile('U?(?:TINY|SMALL|BIG)INT|U?INTEGER|"NULL"')
 
+_AS_WRITTEN = {"empty_kept": True, "null_markers": [], "kept_na": []}  # No text is taken for NULL.
+
 _Schema = dict[str, str]  # By column name, its type.
 
 
 @contextmanager
-def parquet_view(session: Session, source: Source) -> Iterator[tuple[str, list[Notice]]]:
-    """The SELECT that reads the files on the session's connection, and warnings about their columns."""
+def parquet_view(session: Session, source: Source) -> Iterator[FileView]:
+    """The files on the session's connection, with warnings about their columns."""
     files, union = dict(source.files), Union(source)
     with session.columnar.using([], session.deadline) as duck:
         addresses = mount(duck, files)
@@ -44,8 +48,13 @@ def parquet_view(session: Session, source: Source) -> Iterator[tuple[str, list[N
         column = union.names()[-1]
         name = f"url_decode(substr({identifier(column)}, {len(PREFIX) + 1}))"
         select = f"SELECT * REPLACE ({name} AS {identifier(column)}) FROM {_reader(addresses, column)}"
+        whole[column] = "VARCHAR"
+    table_id, warnings = new_id(), union.warnings() + _mixed_types(schemas, whole)
+    typed = {index for index, kind in enumerate(whole.values()) if kind != "VARCHAR"}
     try:
-        yield select, union.warnings() + _mixed_types(schemas, whole)
+        with session.columnar.using([], session.deadline) as duck:
+            duck.execute(_as_text(database_name(table_id), select, len(whole)))
+        yield FileView(table_id, select, list(whole), warnings, _AS_WRITTEN, typed=typed, is_loaded=False)
     except (duckdb.Error, TabuliteError) as error:
         if clash := _CLASH.search(str(error)):
             message = (
@@ -56,6 +65,13 @@ def parquet_view(session: Session, source: Source) -> Iterator[tuple[str, list[N
         if type(error) is duckdb.Error or _DAMAGE.search(str(error)):  # The decoder's own errors have no class.
             raise _unreadable(examples(files), error) from None
         raise
+
+
+def _as_text(schema: str, select: str, width: int) -> str:
+    """SQL for a view in the form of a columnar copy, which the profile and the checks' facts read."""
+    fields = ", ".join(f"CAST(#{index + 1} AS VARCHAR) AS c{index}" for index in range(width))
+    rows = f"SELECT {fields}, row_number() OVER () - 1 AS rowid FROM ({select})"
+    return f"CREATE SCHEMA {schema}; CREATE VIEW {schema}.data AS {rows}"
 
 
 def _reader(addresses: list[str], file_column: str | None = None) -> str:

@@ -12,33 +12,36 @@ import duckdb
 
 from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.sqltext import identifier, literal
 from tabulite_mcp.common.workspace import require_space, scratch
+from tabulite_mcp.database.duckdb.columnar import database_name
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.importer.columnar import TABLE, building
+from tabulite_mcp.importer.columnar import building
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.plans import plan_import
 from tabulite_mcp.security import Source
 from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.worker.connections.profiles import FileView, new_id
 
-_DATABASE = TABLE.partition(".")[0]
 _CURED_BY_OPTIONS = ("bad_encoding", "bad_quoting", "invalid_argument")
 
 
 @contextmanager
-def text_view(session: Session, source: Source) -> Iterator[tuple[str, list[Notice]]]:
-    """The SELECT that reads the files on the session's connection, and the warnings that an import would give."""
+def text_view(session: Session, source: Source) -> Iterator[FileView]:
+    """The files on the session's connection, with the warnings that an import would give."""
     with scratch(session.workspace.temporary) as folder:
         try:
             loaded, file = _load(session, source, folder)
         except (TabuliteError, duckdb.InterruptException) as error:
             raise _reworded(session, source, error) from None
+        table_id = new_id()
+        database = database_name(table_id)
         with closing(session.columnar):  # Before the file is removed.
             with session.columnar.using([], session.deadline) as duck:
-                duck.execute(f"ATTACH {literal(str(file))} AS {_DATABASE} (READ_ONLY, TYPE duckdb)")
+                duck.execute(f"ATTACH {literal(str(file))} AS {database} (READ_ONLY, TYPE duckdb)")
             columns = ", ".join(f"c{index} AS {identifier(name)}" for index, name in enumerate(loaded.names))
-            yield f"SELECT {columns} FROM {TABLE}", [*loaded.warnings, *loaded.cautions]
+            select, warnings = f"SELECT {columns} FROM {database}.data", [*loaded.warnings, *loaded.cautions]
+            yield FileView(table_id, select, loaded.names, warnings, loaded.options, loaded.delimiter)
 
 
 def _load(session: Session, source: Source, folder: Path) -> tuple[Loaded, Path]:
