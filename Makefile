@@ -23,7 +23,7 @@ readme: $(VENV)/.runtime
 test: $(VENV)/.dev
 	$(PYTEST) -m "not slow" $(ARGS)
 
-# The stress cases: input at full size, and long waits.
+# The stress cases, and most tests that start servers or commands for themselves alone.
 test-slow: $(VENV)/.dev
 	$(PYTEST) -m slow $(ARGS)
 

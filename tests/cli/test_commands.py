@@ -82,6 +82,7 @@ def lines(result):
     return [" ".join(line.split()) for line in result.stdout.splitlines()]
 
 
+@pytest.mark.slow
 def test_the_tools_are_listed(shared):
     assert "query_sql query Query with SQL sql, dialect?, limit?" in lines(tabulite(shared, "tools"))
     assert json.loads(tabulite(shared, "tools", "--json").stdout) == shared.api.tool_schemas()
@@ -90,6 +91,7 @@ def test_the_tools_are_listed(shared):
     assert (refused.returncode, "anthropic" in refused.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_transform_validate_and_diff_for_a_person(shared):
     shared.load("old.csv", "id,row,age\n1,a,5\n2,,-1\n")
     shared.load("new.csv", "id,row,age\n1,a,6\n3,c,7\n")

@@ -44,6 +44,7 @@ def test_the_tables_agree_with_each_other(tables):
         assert subscription["started_on"] <= invoice["issued_on"] <= (subscription["ended_on"] or "9999")
 
 
+@pytest.mark.slow
 def test_the_demo_answers_truly_whatever_the_users_settings(tables, tmp_path):
     settings = {
         "TABULITE_WORKSPACE_DIR": str(tmp_path / "mine"),

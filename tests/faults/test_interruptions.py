@@ -138,6 +138,7 @@ def test_a_file_that_changes_or_vanishes_during_import_is_refused(project):
 
 
 @pytest.mark.fresh_workers
+@pytest.mark.slow
 def test_work_stops_before_the_disk_is_full(project, sales, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(SMALL_DISK.format(workspace=str(project.workspace)), encoding="utf-8")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

@@ -99,6 +99,7 @@ def test_a_read_only_workspace_shows_what_its_owner_commits(confined):
         assert table_names(project) == ["checkpointed", "logged", "people"]
 
 
+@pytest.mark.slow
 def test_a_disk_with_no_room_at_all_still_answers(confined):
     project = confined(FULL.format(free=0, size=0))
     assert_answers(project)

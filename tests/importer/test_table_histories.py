@@ -117,7 +117,8 @@ def shared(make_shared_project):
     return project
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
 def test_tables_survive_any_history_and_say_when_they_are_stale(shared, seed):
     history = History(shared, seed)
     actions = ["edit", "copy", "swap", "rename", "load", "load", "replace", "replace", "replace", "diff", "delete"]

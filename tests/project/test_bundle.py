@@ -3,6 +3,7 @@
 import sys
 import tomllib
 
+import pytest
 from mcp import StdioServerParameters
 
 from scripts import bundle
@@ -10,6 +11,7 @@ from scripts.job import SAMPLES, newcomers_environment, through_sdk
 from tabulite_mcp.common.version import VERSION
 
 
+@pytest.mark.slow
 def test_the_manifests_arguments_start_a_server_with_its_tools(tmp_path):
     manifest = bundle.manifest()
     ((key, asked),) = manifest["user_config"].items()

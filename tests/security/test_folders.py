@@ -229,6 +229,7 @@ def test_a_written_file_is_where_its_path_says_and_can_be_read_by_it(desktop):
     assert (desktop.total(exported["path"]), desktop.total("exports/out.csv")) == (63, 64)
 
 
+@pytest.mark.slow
 def test_in_a_container_the_places_are_the_hosts(container):
     container.write("a.csv", 71)
     assert container.call("list_sources")["folder"] == "/Users/ann/app/source"

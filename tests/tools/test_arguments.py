@@ -164,6 +164,7 @@ def test_what_cannot_be_read_is_refused(client, tool, arguments, phrase):
     assert (error["code"], phrase in error["message"]) == ("invalid_argument", True), error
 
 
+@pytest.mark.slow
 def test_python_and_the_command_line_read_them_alike(client, root, make_project):
     api = make_project(root).api
     assert api.diff_tables("old", "new", key="id")["changed"] == api.diff_tables("old", "new", ("id",))["changed"] == 1

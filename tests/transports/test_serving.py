@@ -138,6 +138,7 @@ def test_host_and_origin_are_checked_on_every_route(request, which, method, path
         assert status(Origin=origin) == 403
 
 
+@pytest.mark.slow
 def test_further_host_names_are_accepted_only_when_set(container_server, tmp_path):
     def status(server, host):
         return send(server, "GET", "/health", {"Host": host})[0]
@@ -151,6 +152,7 @@ def test_further_host_names_are_accepted_only_when_set(container_server, tmp_pat
         assert [status(server, host) for host in hosts] == [200, 200, 421, 421]
 
 
+@pytest.mark.slow
 def test_stdio_stops_on_sigterm_as_a_containers_first_process(tmp_path):
     unshare = ["unshare", "--pid", "--fork", "--kill-child"]
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:

@@ -367,6 +367,7 @@ def test_tools_name_views_that_can_be_read(charts):
     assert len(charts.result(BY_CHANNEL).meta["tabulite/chart"]["data"]["values"]) == 4
 
 
+@pytest.mark.slow
 def test_without_the_extra_the_tool_is_not_offered(tmp_path):
     def run(*arguments):
         program = "import sys; sys.modules['vl_convert'] = None; from tabulite_mcp.cli import main; main()"

@@ -89,6 +89,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 def test_over_stdio_it_shows_each_call_then_the_answer(tabulite, model, monkeypatch, tmp_path):
     monkeypatch.setenv("TABULITE_MAX_ROWS", "2")
     monkeypatch.chdir(tmp_path)
@@ -330,6 +331,7 @@ def test_a_running_call_is_repeated(server):
     assert (seen[0], [outcome.document["status"] for outcome in run.outcomes]) == ("running", ["imported"])
 
 
+@pytest.mark.slow
 def test_a_server_that_dies_is_reported(tmp_path):
     async def converse():
         before = set(psutil.Process().children())
@@ -350,6 +352,7 @@ def ctrl_c_not_ignored():
     signal.signal(signal.SIGINT, previous)
 
 
+@pytest.mark.slow
 def test_the_server_gets_no_key_and_ends_with_ctrl_c(model, tmp_path, ctrl_c_not_ignored):
     model.script = [HANG]
     command = [Path(sys.executable).with_name("tabulite"), "ask", "why?", "--source", SAMPLES, "--workspace", tmp_path]

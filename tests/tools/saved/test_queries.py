@@ -282,6 +282,7 @@ def run(program, *arguments, cwd):
     )
 
 
+@pytest.mark.slow
 def test_the_commands_refuse_a_wrong_file(tmp_path):
     (tmp_path / "source").mkdir()
     (tmp_path / "q.toml").write_text(FAULTS[0][0], encoding="utf-8")
@@ -290,6 +291,7 @@ def test_the_commands_refuse_a_wrong_file(tmp_path):
         assert (done.returncode, "queries.bad" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 
+@pytest.mark.slow
 def test_the_shipped_example_works_on_the_samples(tmp_path):
     (tmp_path / "source").mkdir()
     for name in ("sales.csv", "customers.csv"):
@@ -335,6 +337,7 @@ def save(file, text):
     file.with_name(".new").replace(file)
 
 
+@pytest.mark.slow
 def test_listeners_hear_of_a_change_and_of_nothing_else(tracked):
     file, queries = tracked  # The file is missing at first, so the first polls fail.
     with serve(file.parent, file.parent.with_name("workspace"), queries=queries) as server:
@@ -356,6 +359,7 @@ def test_listeners_hear_of_a_change_and_of_nothing_else(tracked):
 
 
 @pytest.mark.filterwarnings("ignore:.*subscribe.*")
+@pytest.mark.slow
 def test_an_older_client_subscribes_over_stdio(tracked):
     file, queries = tracked
     save(file, ORDERS)
