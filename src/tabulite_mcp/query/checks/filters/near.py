@@ -1,168 +1,158 @@
-"""near_value: a filter's literal that misses values meant to match it."""
+"""near_value: a literal that misses other spellings of itself."""
 
-import difflib
-import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 from sqlglot import exp
 
-from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.common.sqltext import literal
-from tabulite_mcp.database.sqlite.functions import duckdb_fold, fold
+from tabulite_mcp.database.sqlite.functions import fold
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
+from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.facts import Facts, values_of
-from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.filters.equalities import Equality, among, compared_as_text, equalities
+from tabulite_mcp.query.checks.filters.values import is_stored, is_version, spellings
+from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
 
-_FEW_VALUES = 1000
-_MOST_LITERALS = 40
 _MOST_LISTED = 8
 
-Spellings = list[list[Any]]  # Values, each with its number of rows.
+
+@dataclass(frozen=True, eq=False)
+class _Miss:
+    test: Equality
+    missed: dict[str, str]  # Each stored value that is missed, and the literal that it is a spelling of.
+    wanted: list[str]  # What the test should list.
+
+    @property
+    def is_by_fold(self) -> bool:
+        return all(fold(other) == fold(value) for other, value in self.missed.items())
+
+    def widened(self, subject: str, is_negated: bool) -> str:
+        if len(self.missed) >= _MOST_LISTED and self.is_by_fold:
+            return among(f"FOLD({subject})", dict.fromkeys(map(fold, self.wanted)), is_negated)
+        return among(subject, self.wanted, is_negated)
 
 
-def _filters(query: Context) -> Iterator[tuple[Node, list[Node], bool]]:
-    """Each test for equality: its subject, what that may equal, and whether it is negated."""
-    for node in query.find(exp.EQ, exp.NEQ, exp.NullSafeEQ):
-        yield node.this, [node.expression], isinstance(node, exp.NEQ)
-        yield node.expression, [node.this], isinstance(node, exp.NEQ)
-    for member in query.find(exp.In):
-        yield member.this, member.expressions, isinstance(member.parent, exp.Not)
-    for case in query.find(exp.Case):
-        if case.this:
-            yield case.this, [branch.this for branch in case.args["ifs"]], False
+def other_spellings(query: Context) -> Iterator[Outcome]:
+    misses = [miss for test in equalities(query) if (miss := _miss(query, test))]
+    for miss in misses:
+        yield _suspicion(query, miss, _fellows(query, miss, misses))
 
 
-def _as_compared(node: Node) -> str:
-    """Against a text column, the number 01234 is '1234'."""
-    return node.name if node.is_string else str(syntax.number_value(node))
+def _miss(query: Context, test: Equality) -> _Miss | None:
+    missed: dict[str, str] = {}
+    wanted = {value: [value] for value in test.literals}
+    for value in compared_as_text(query, test):
+        if not is_marker(test.text, value) and (same := spellings(query.facts, test.text, value)):
+            missed |= {other: value for other in same if other not in test.asked}
+            wanted[value] = [other for other in same if other == value or other not in test.asked] or [value]
+    listed = dict.fromkeys(other for same in wanted.values() for other in same)
+    return _Miss(test, missed, list(listed)) if missed else None
 
 
-def near_values(query: Context) -> Iterator[Outcome]:
-    found = []
-    asked: dict[object, set[str]] = {}
-    for subject, options, negated in _filters(query):
-        nodes = [syntax.unwrap(option) for option in options]
-        literals = [_as_compared(node) for node in nodes if isinstance(node, exp.Literal) and len(node.name) <= 200]
-        if literals and not any(isinstance(part, exp.Collate) for part in subject.walk()):
-            for text in query.tracer.texts(subject):
-                asked.setdefault(text.key, set()).update(literals)
-                found += [(subject, text, value, literals, negated) for value in literals]
-    for subject, text, value, beside, negated in found[:_MOST_LITERALS]:
-        is_new = query.is_new("near", text.key, fold(value))
-        if is_new and (message := _fault(query, subject, text, value, beside, asked[text.key], negated)):
-            yield Finding(code="near_value", message=message)
+def _fellows(query: Context, miss: _Miss, misses: list[_Miss]) -> list[_Miss]:
+    """Other parts of the same WHERE that miss spellings. They would hide a row that is all in capitals."""
+    select = query.probes.select_of(miss.test.node)
+    parts = {id(part) for part in query.probes.conditions(select)} if select else set()
+    if id(miss.test.node) not in parts:
+        return []
+    return [other for other in misses if other is not miss and other.test.is_plain and id(other.test.node) in parts]
 
 
-def _fault(
-    query: Context, subject: Node, text: Text, value: str, beside: list[str], asked: set[str], negated: bool
-) -> str | None:
-    """`beside` holds the literals of the same test, and `asked` all that the query compares this text with."""
-    written, options = query.show(subject), text.table.record.options
-    markers = [] if options.get("empty_kept") else ["", *options["null_markers"]]
-    is_marker = value in markers and not (value == "NA" and text.column.index in options["kept_na"])
-    if is_marker and not text.steps:
-        tests_null = any(query.tracer.may_yield(node.this, text) for node in query.find(exp.Is))
-        is_bare = isinstance(query.tracer.definition(subject), exp.Column)
-        if negated or tests_null or not is_bare or not text.column.nulls:
-            return None
-        return (
-            f"'{value}' matches nothing: missing values were imported as NULL ({text.column.nulls} in {written}). "
-            f"Use {written} IS NULL."
+def _suspicion(query: Context, miss: _Miss, fellows: list[_Miss]) -> Suspicion:
+    test, written = miss.test, query.show(miss.test.subject)
+    also = [other.widened(query.probes.sql(other.test.subject), other.test.is_unequal) for other in fellows]
+
+    def verdict(hits: Hits) -> Finding:
+        values = dict.fromkeys(miss.missed.get(other) or next(iter(miss.missed.values())) for other in hits.examples)
+        how = "only in case or spaces" if miss.is_by_fold else "in how the number is written"
+        return Finding(
+            "near_value",
+            f"Comparing {written} with {examples(values)} misses {counted(hits.count, 'row')} whose value differs "
+            f"{how}: {examples(hits.examples)}. To treat them alike, use {miss.widened(written, test.is_negated)}.",
         )
-    same = _spellings(query.facts, text, value)
-    missed = [(other, count) for other, count in same if other not in asked]
-    if missed:
-        listed = dict.fromkeys([*(other for other, _ in same), *(other for other in beside if other != value)])
-        if len(same) > _MOST_LISTED and all(fold(other) == fold(value) for other, _ in same):
-            written_as, listed = f"FOLD({written})", dict.fromkeys(map(fold, beside))
-        else:
-            written_as = written
-        remedy = f"{written_as} {'NOT ' * negated}IN ({', '.join(map(literal, listed))})"
-        rows = counted(sum(count for _, count in missed), "row")
-        how = "in how the number is written" if fold(missed[0][0]) != fold(value) else "only in case or spaces"
-        return (
-            f"Comparing {written} with '{value}' misses {rows} whose value differs "
-            f"{how}: {examples(other for other, _ in missed)}. To treat them alike, use {remedy}."
-        )
-    close = [] if same or text.is_number or text.is_date else _close(query.facts, text, value)
-    if not close or asked.intersection(close):
-        return None
-    return (
-        f"No row has {written} = '{value}'. Close values: {examples(close)}. If one is meant, write it "
-        f"in its place, as in {written} {'<>' if negated else '='} {literal(close[0])}."
+
+    return Suspicion(
+        test.subject,
+        None if fellows else test.text,
+        lambda value: " AND ".join([among(value, miss.missed), *also]),
+        verdict,
+        ignoring=lambda condition: any(condition is other.test.node for other in fellows),
+        topic=("spellings", test.text.key, frozenset(miss.missed)),
+        mend=_mend(query, miss),
     )
 
 
-def _few_values(facts: Facts, text: Text) -> dict[str, Spellings] | None:
-    """The values by their folded form, if they are few enough to keep."""
-
-    def compute() -> dict[str, Spellings] | None:
-        sql = f"SELECT left(v, 400), count(*) FROM {values_of(text)} GROUP BY v ORDER BY 2 DESC, 1"
-        sql += f" LIMIT {_FEW_VALUES + 1}"
-        rows = facts.session.fetch([text.table], sql)
-        grouped: dict[str, Spellings] = {}
-        for value, count in rows:
-            grouped.setdefault(fold(value), []).append([value, count])
-        return grouped if len(rows) <= _FEW_VALUES else None
-
-    found: dict[str, Spellings] | None = facts.session.fact(text.table, f"spellings of {text.duckdb()}", compute)
-    return found
+def _mend(query: Context, miss: _Miss) -> list[Edit]:
+    test = miss.test
+    if len(query.tracer.texts(test.subject)) > 1 or not test.is_plain:
+        folded = {fold(value): node for value, node in test.literals.items() if node.is_string}
+        is_all_literal = not isinstance(test.node, exp.Case | exp.In) or len(folded) == len(_options(test.node))
+        if not (miss.is_by_fold and is_all_literal and len(folded) == len(test.literals)):
+            return []
+        literals = [query.mend.replace(node, literal(value)) for value, node in folded.items()]
+        return [query.mend.wrap(test.subject, lambda sql: f"FOLD({sql})"), *literals]
+    return [query.mend.replace(test.node, miss.widened(query.probes.sql(test.subject), test.is_unequal))]
 
 
-def _spellings(facts: Facts, text: Text, value: str) -> Spellings:
-    """The stored values that mean what `value` does."""
-    if (numbers := _same_number(facts, text, value)) is not None:
-        return numbers
-    if (few := _few_values(facts, text)) is not None:
-        return few.get(fold(value), [])
-    source, folded = values_of(text), duckdb_fold("v")
-    sql = f"SELECT count(*) > count(DISTINCT {folded}) FROM (SELECT DISTINCT v FROM {source})"
-    has_variants = facts.ask([text.table], sql)[0][0]
-    if not has_variants and _is_stored(facts, text, value):
-        return [[value, 1]]
-    counts = f"(SELECT v, count(*) AS n FROM {source} GROUP BY v)"
-    sql = f"SELECT v, n FROM {counts} WHERE {folded} = {duckdb_fold(literal(value))} ORDER BY n DESC LIMIT 50"
-    return facts.ask([text.table], sql, keep=False)
+def _options(node: Node) -> list[Node]:
+    options: list[Node] = node.args.get("ifs") or node.expressions
+    return options
 
 
-def _same_number(facts: Facts, text: Text, value: str) -> Spellings | None:
-    """The stored values that are the number `value`, or None where it is to be compared as text."""
-    column, real = text.column, Cast("REAL")
-    number = real.read(value) if text.is_number and text.keeps_meaning else None
-    if number is None or abs(float(number)) >= 2**53:
-        return None
-    is_plain_integer = column.logical_type == "INTEGER" and re.fullmatch("-?[1-9][0-9]*|0", value)
-    if is_plain_integer and not facts.any(text, f"v <> CAST({Cast('INTEGER').duckdb('v')} AS VARCHAR)"):
-        return []
-    if column.is_code and _is_stored(facts, text, value):
-        return None
-    cast = column.casts[0] if column.casts[0].format else real
-    sql = f"SELECT v, count(*) FROM {values_of(text)} WHERE {cast.duckdb('v')} = {number!r}::DOUBLE GROUP BY v"
-    return facts.ask([text.table], f"{sql} ORDER BY 2 DESC, 1 LIMIT 50", keep=False)
+def is_marker(text: Text, value: str) -> bool:
+    """Whether cells that held `value` were imported as NULL."""
+    options = text.table.record.options
+    markers = [] if options.get("empty_kept") else ["", *options["null_markers"]]
+    return value in markers and not (value == "NA" and text.column.index in options["kept_na"]) and not text.steps
 
 
-def _is_stored(facts: Facts, text: Text, value: str) -> bool:
-    return facts.any(text, f"v = {literal(value)}", keep=False)
+def missing_markers(query: Context) -> Iterator[Outcome]:
+    for test in equalities(query):
+        text = test.text
+        marker = next((value for value in test.literals if is_marker(text, value)), None)
+        if marker is None or test.is_negated or not text.column.nulls:
+            continue
+        tests_null = any(query.tracer.may_yield(node.this, text) for node in query.find(exp.Is))
+        if not tests_null and isinstance(query.tracer.definition(test.subject), exp.Column):
+            yield _marker_suspicion(query, test, marker)
 
 
-def _close(facts: Facts, text: Text, value: str) -> list[str]:
-    """Values that `value` may be a misspelling of. Ids that differ in a digit are different ids."""
-    wanted, digits = fold(value), re.sub("[^0-9]", "", value)
-    few = _few_values(facts, text)
-    if few is None:
-        likeness = f"jaro_winkler_similarity(lower(v), {literal(wanted)})"
-        sql = (
-            f"SELECT v FROM (SELECT DISTINCT v FROM {values_of(text)} WHERE strlen(v) < 400) WHERE {likeness} > 0.85 "
-            f"AND regexp_replace(v, '[^0-9]', '', 'g') = '{digits}' ORDER BY {likeness} DESC LIMIT 20"
-        )
-        few = {fold(other): [[other, 1]] for (other,) in facts.ask([text.table], sql, keep=False)}
-    options = [other for other in few if re.sub("[^0-9]", "", other) == digits]
-    close = difflib.get_close_matches(wanted, options, cutoff=0.78)
-    if len(wanted) > 3:
-        close += [other for other in options if other not in close and other.startswith(wanted)][:3]
-    return [few[other][0][0] for other in close]
+def _marker_suspicion(query: Context, test: Equality, marker: str) -> Suspicion:
+    written, subject = query.show(test.subject), query.probes.sql(test.subject)
+    others = [value for value in test.literals if not is_marker(test.text, value)]
+    mended = f"{subject} IS NULL" + (f" OR {among(subject, others)}" if others else "")
+    return Suspicion(
+        test.subject,
+        test.text,
+        lambda value: f"{value} IS NULL",
+        lambda hits: Finding(
+            "near_value",
+            f"'{marker}' matches nothing: missing values were imported as NULL ({hits.count} in {written}). "
+            f"Use {written} IS NULL.",
+        ),
+        Hits(test.text.column.nulls, test.text.column.values, []),
+        topic=("marker", test.text.key),
+        mend=[query.mend.replace(test.node, mended)] if test.is_plain and not test.is_unequal else [],
+    )
+
+
+def unquoted_versions(query: Context) -> Iterator[Outcome]:
+    """Without quotes, 1.10 is the number 1.1. SQLite then finds only '1.1', and DuckDB finds both."""
+    for test in equalities(query):
+        for node in test.literals.values():
+            if node.is_string or "." not in node.name or not is_version(query.facts, test.text, node.name):
+                continue
+            shortest = str(syntax.number_value(node))
+            rivals = [shortest] if query.is_sqlite else [shortest, f"{shortest}0"]
+            is_confused = any(other != node.name and is_stored(query.facts, test.text, other) for other in rivals)
+            is_missed = query.is_sqlite and shortest != node.name and is_stored(query.facts, test.text, node.name)
+            if is_confused or is_missed:
+                message = (
+                    f"{query.show(test.subject)} holds versions, and as numbers {shortest} and {shortest}0 are the "
+                    f"same. Write '{node.name}' in quotes."
+                )
+                yield Finding("near_value", message, [query.mend.replace(node, literal(node.name))])

@@ -1,0 +1,158 @@
+"""A literal that no row has: a misspelling (near_value), or another way to write the values (filter_mismatch)."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from tabulite_mcp.common.notices import counted, examples
+from tabulite_mcp.common.sqltext import literal
+from tabulite_mcp.database.sqlite.functions import fold
+from tabulite_mcp.query.analysis.tracing import Text
+from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.facts import Facts, values_of
+from tabulite_mcp.query.checks.filters.equalities import Equality, compared_as_text, equalities, is_only_stored
+from tabulite_mcp.query.checks.filters.lists import is_in_a_list
+from tabulite_mcp.query.checks.filters.near import is_marker
+from tabulite_mcp.query.checks.filters.values import is_stored, known_values, spellings, without_accents
+from tabulite_mcp.query.checks.findings import Finding, Outcome, note
+
+_MOST_LISTED = 12
+# Careful queries guard against these whether or not the column has them.
+_PLACEHOLDER = re.compile(r"\W*|n/?a|nan|null|none|unknown|missing|other|tbd|(?:grand |sub)?totals?|all", re.I)
+_OPPOSITE = "(?:un|in|im|ir|dis|non|not|fe|wo)"
+_TRUTH_WORDS = ({"yes", "no"}, {"true", "false"})
+
+
+def absent_values(query: Context) -> Iterator[Outcome]:
+    for test in equalities(query):
+        text = test.text
+        if (text.is_date and text.keeps_meaning) or not text.column.values:
+            continue
+        absent = [value for value in compared_as_text(query, test) if _is_absent(query, test, value)]
+        if not absent or not is_only_stored(query, test.subject):
+            continue
+        findings = [finding for value in absent if (finding := _stands_for_another(query, test, value))]
+        yield from findings
+        if not findings and len(absent) == len(test.literals) and (finding := _matches_nothing(query, test)):
+            yield finding
+
+
+def _is_absent(query: Context, test: Equality, value: str) -> bool:
+    if _PLACEHOLDER.fullmatch(value) or is_marker(test.text, value):
+        return False
+    if test.text.is_number and test.text.keeps_meaning and not re.search("[^-+.,0-9e ]", value):
+        return False
+    return not any(
+        is_stored(query.facts, text, value)
+        or spellings(query.facts, text, value)
+        or is_in_a_list(query.facts, text, value)
+        for text in query.tracer.texts(test.subject)
+    )
+
+
+def _stands_for_another(query: Context, test: Equality, value: str) -> Finding | None:
+    written, text = query.show(test.subject), test.text
+    topic = ("absent", text.key, value)
+    close = [] if text.is_number else _close(query.facts, text, value)
+    stored = known_values(query.facts, text).counts
+    short_or_long = [other for other in stored if _abbreviates(value, other) or _abbreviates(other, value)]
+    if test.asked.intersection([*close, *short_or_long]):
+        return None
+    if close:
+        is_sure = len(close) == 1 and _likeness(_letters(value), _letters(close[0])) >= 0.9
+        message = (
+            f"No row has {written} = '{value}'. Close values: {examples(close)}. If one is meant, write it "
+            f"in its place, as in {written} {'<>' if test.is_negated else '='} {literal(close[0])}."
+        )
+        mend = [query.mend.replace(test.literals[value], literal(close[0]))] if is_sure else []
+        return Finding("near_value", message, mend, topic)
+    # Where short and long forms are both stored, an absent one is likely just absent, unless initials give it away.
+    if any(_form(other) == _form(value) for other in stored):
+        short_or_long = [other for other in short_or_long if _has_initials(value, other) or _has_initials(other, value)]
+    if not short_or_long:
+        return None
+    short_or_long.sort(key=lambda other: not (_has_initials(value, other) or _has_initials(other, value)))
+    message = (
+        f"No row has {written} = '{value}'. {_listing(query.facts, text, short_or_long)} Use the one that is meant."
+    )
+    return Finding("filter_mismatch", message, topic=topic)
+
+
+def _matches_nothing(query: Context, test: Equality) -> Finding | None:
+    text, value = test.text, next(iter(test.literals))
+    known = known_values(query.facts, text)
+    if not known.is_all or not known.counts or test.asked.intersection(known.counts):
+        return None
+    topic = ("absent", text.key)
+    said = f"No row has {query.show(test.subject)} = {examples(test.literals)}. {_listing(query.facts, text, [])}"
+    stored = set(known.by_fold)
+    is_other_truth_word = any(fold(value) in a and stored <= b for a, b in (_TRUTH_WORDS, _TRUTH_WORDS[::-1]))
+    if is_other_truth_word or not {*map(_form, test.literals)} & {*map(_form, known.counts)}:
+        return Finding("filter_mismatch", f"{said} Write the value as the column does.", topic=topic)
+    is_lookup = bool(re.search("[0-9]", value)) or len(known.counts) > 0.9 * text.column.values
+    return None if is_lookup or test.is_negated else note(said, topic)
+
+
+def _listing(facts: Facts, text: Text, first: list[str]) -> str:
+    known = known_values(facts, text)
+    if known.is_all and len(known.counts) <= _MOST_LISTED:
+        return f"It holds only {examples(dict.fromkeys([*first, *known.counts]), _MOST_LISTED, 30)}."
+    shown = examples(dict.fromkeys([*first, *known.counts]), 6, 30)
+    return f"Its {counted(len(known.counts), 'value') if known.is_all else 'values'} include {shown}."
+
+
+def _form(value: str) -> str:
+    """A rough class of spelling, which 'TX' and 'Texas' do not share, nor 'Q1' and '2024-Q1'."""
+    if re.fullmatch("[-+.,0-9 ]+", value):
+        return "number"
+    if re.search("[0-9]", value):
+        return "starts with a digit" if value[0].isdigit() else "has digits"
+    is_code = value.isascii() and (len(value) == 1 or (len(value) <= 3 and value.isupper()))
+    return "code" if is_code else "words"
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    """As 'TX' does 'Texas', and 'Jan' 'January'."""
+    if len(short) > 3 or len(long) <= len(short) + 1 or not short.isalpha() or _form(long) != "words":
+        return False
+    letters = iter(long.lower())
+    return short[0].lower() == long[0].lower() and all(letter in letters for letter in short.lower())
+
+
+def _has_initials(short: str, long: str) -> bool:
+    initials = "".join(word[0] for word in long.lower().split() if word not in ("of", "and", "the"))
+    return len(initials) > 1 and initials in (short.lower(), short.lower()[:-1])
+
+
+def _letters(value: str) -> str:
+    return re.sub(r"[\W_]", "", without_accents(value.lower()))
+
+
+def _likeness(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, one, other).ratio()
+
+
+def _close(facts: Facts, text: Text, value: str) -> list[str]:
+    """Values that `value` may be a misspelling of. Ids that differ in a digit are different ids."""
+    wanted, digits, known = fold(value), re.sub("[^0-9]", "", value), known_values(facts, text)
+    stored = {folded: same[0] for folded, same in known.by_fold.items()}
+    if not known.is_all:
+        likeness = f"jaro_winkler_similarity(lower(v), {literal(wanted)})"
+        sql = (
+            f"SELECT v FROM (SELECT DISTINCT v FROM {values_of(text)} WHERE strlen(v) < 400) WHERE {likeness} > 0.85 "
+            f"AND regexp_replace(v, '[^0-9]', '', 'g') = '{digits}' ORDER BY {likeness} DESC LIMIT 20"
+        )
+        stored = {fold(other): other for (other,) in facts.ask([text.table], sql, keep=False)}
+    letters = _letters(wanted)
+    options = [other for other in stored if re.sub("[^0-9]", "", other) == digits]
+    if same := [stored[other] for other in options if not digits and _letters(other) == letters and len(letters) > 1]:
+        return same
+    close = difflib.get_close_matches(wanted, options, cutoff=0.78)
+    if len(wanted) > 3:
+        close += [other for other in options if other not in close and other.startswith(wanted)][:3]
+    return [stored[other] for other in close if not _are_opposites(letters, _letters(other))]
+
+
+def _are_opposites(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    return bool(re.fullmatch(_OPPOSITE + re.escape(short), long))

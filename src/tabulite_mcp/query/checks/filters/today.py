@@ -1,0 +1,86 @@
+"""filter_mismatch: a period counted back from today, on data that ended before it."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from sqlglot import exp
+
+from tabulite_mcp.query.analysis import syntax
+from tabulite_mcp.query.analysis.syntax import Node
+from tabulite_mcp.query.analysis.tracing import Text
+from tabulite_mcp.query.analysis.writing import written_as
+from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.facts import values_of
+from tabulite_mcp.query.checks.findings import Finding, Outcome, note
+from tabulite_mcp.query.checks.probes import lineage
+
+_TESTS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.EQ, exp.Between)
+_CLOCKS = ("now", "today", "get_current_timestamp", "current_date", "current_localtimestamp")
+_DATE_FUNCTIONS = ("date", "datetime", "julianday", "strftime", "unixepoch", "timediff")
+_BIRTH = re.compile("birth|born|dob", re.IGNORECASE)  # An age is rightly counted from today.
+
+
+def now_past_the_data(query: Context) -> Iterator[Outcome]:
+    clocks: list[Node] = [*query.find(exp.CurrentDate, exp.CurrentTimestamp), *query.calls(*_CLOCKS)]
+    clocks += filter(_is_now, query.find(exp.Literal))
+    tests: dict[int, tuple[Node, list[Node]]] = {}
+    for clock in clocks:
+        if nearest := clock.find_ancestor(*_TESTS):
+            tests.setdefault(id(nearest), (nearest, []))[1].append(clock)
+    for test, own in tests.values():
+        texts = {text.key: text for text in _date_columns(query, test)}
+        if len(texts) == 1 and _marks_a_period(test):
+            yield from _judge(query, test, own, *texts.values())
+
+
+def _is_now(node: Node) -> bool:
+    return node.name.lower() == "now" and node.parent is not None and syntax.called(node.parent) in _DATE_FUNCTIONS
+
+
+def _marks_a_period(test: Node) -> bool:
+    """`due < today` only asks what is past, which is sound whenever the data ends."""
+    return isinstance(test, exp.EQ) or any(
+        isinstance(node, exp.Interval)
+        or syntax.called(node) in ("date_trunc", "year")
+        or (isinstance(node, exp.Literal) and re.match("-?[1-9]|start of|%Y", node.name))
+        for node in test.walk()
+    )
+
+
+def _date_columns(query: Context, node: Node) -> Iterator[Text]:
+    for column in node.find_all(exp.Column):
+        if texts := query.tracer.texts(column):
+            yield from (text for text in texts if text.is_date and text.keeps_meaning)
+        elif (made := query.tracer.definition(column)) is not column and not isinstance(made, exp.Column):
+            yield from _date_columns(query, made)
+
+
+def _judge(query: Context, test: Node, clocks: list[Node], text: Text) -> Iterator[Outcome]:
+    probes, select = query.probes, query.probes.select_of(test)
+    if not select or _BIRTH.search(text.column.name) or probes.is_correlated(test, select):
+        return
+    latest = ", ".join(f"max({cast.duckdb('v')})" for cast in text.column.casts)
+    sql = f"SELECT left(CAST(greatest({latest}) AS VARCHAR), 10) FROM (SELECT DISTINCT v FROM {values_of(text)})"
+    last, today = query.facts.ask([text.table], sql)[0][0], datetime.now(UTC).date().isoformat()
+    if not last or last >= today:
+        return
+    # The test is made again as if today were the data's last day. If that changes nothing, the clock is not the cause.
+    end = f"'{last}'" if query.is_sqlite else f"DATE '{last}'"
+    as_it_is, back_then = probes.sql(test), probes.sql(test, [written_as(clock, end) for clock in clocks])
+    where = [probes.sql(part) for part in probes.conditions(select) if not any(part is up for up in lineage(test))]
+    is_of_groups = any(syntax.is_aggregate(node) for node in syntax.own_nodes(test))
+    outcomes = (
+        f"SELECT CAST({as_it_is} AS INTEGER) AS a, CAST({back_then} AS INTEGER) AS b "
+        f"{probes.rows(select, where)} {probes.groups(select) if is_of_groups else ''}"
+    )
+    known, passing, passing_then = probes.ask(select, f"SELECT count(a), sum(a), sum(b) FROM ({outcomes})")[0]
+    if passing == passing_then or 0 < (passing or 0) < known:
+        return
+    message = (
+        f"{text.column.sql_name} ends on {last} and today is {today}, so {query.show(test)} holds for "
+        f"{'every' if passing else 'no'} row. Say so; or, to count back from the end of the data, write {end} in "
+        f"place of {query.show(clocks[0])}."
+    )
+    topic = ("today", text.key)
+    yield note(message, topic) if passing else Finding("filter_mismatch", message, topic=topic)
