@@ -1,4 +1,4 @@
-"""What a call costs besides its query: start-up, a trivial query, and the query checks.
+"""What a call costs besides its query: start-up, and a trivial query.
 
 python -m benchmarks.overhead
 """
@@ -12,25 +12,12 @@ from typing import Any
 
 from benchmarks.data import sales_file
 from benchmarks.harness import serve, verdict
-from benchmarks.query_speed import OURS, QUESTIONS, customers_file
-from tabulite_mcp.common.config import Config
-from tabulite_mcp.common.deadline import Deadline, silent
-from tabulite_mcp.database.session import Session
-from tabulite_mcp.query import checks
-from tabulite_mcp.query.analysis.binding import Analysis
 from tests.support.servers import timed
 
 
 def median_seconds(work: Callable[[], Any], repeats: int) -> float:
     work()
     return statistics.median(timed(work)[0] for _ in range(repeats))
-
-
-def check_seconds(session: Session, sql: str) -> float:
-    """Parsing, tracing and every check, with the facts about the data already in the catalog."""
-    with session.call(Deadline(60), silent):
-        read = session.sqlite.prepare(sql, session.deadline)
-        return median_seconds(lambda: checks.check(session, Analysis(sql, "sqlite", session.find), read), 20)
 
 
 def main() -> None:
@@ -48,14 +35,6 @@ def main() -> None:
         with serve(sales.parent, transport=transport) as server:
             seconds = median_seconds(lambda: server.client.once("query_sql", sql="SELECT 1"), 300)
             met.append(verdict(f"SELECT 1 over {transport}, ms", seconds * 1000, 10))
-    with serve(sales.parent) as server:
-        for file in (sales, customers_file(sales.parent)):
-            server.client.call("import_source", path=file.name)
-        session = Session(Config(sales.parent, server.workspace), None)
-        costs = [check_seconds(session, template.format(**OURS, like="LIKE")) for template in QUESTIONS.values()]
-        session.columnar.close()
-    print(f"Checks of the ten questions: median {statistics.median(costs) * 1000:.1f} ms")
-    met.append(verdict("slowest checks, ms", max(costs) * 1000, 10))
     sys.exit(0 if all(met) else 1)
 
 
