@@ -2,13 +2,13 @@
 
 from sqlglot import exp
 
-from tabulite_mcp.common.sqltext import identifier
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.binding import ROWID
 from tabulite_mcp.query.analysis.writing import Edit, written_as
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.probes import lineage
 from tabulite_mcp.query.checks.rows.paths import Path, named
+from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.specs.scopes import Scope
 
 _REBINDING = ("pivots", "sample", "joins")
@@ -37,7 +37,7 @@ def leave_out(query: Context, path: Path, rows: Scope) -> list[Edit]:
     if asks_for(query, rows) or not isinstance(select.node, exp.Select) or path.start.node.args.get("pivots"):
         return []
     if any(source.join and source.join.side for source in select.sources):  # A WHERE would undo an outer join.
-        return read_instead(query, path, f"SELECT * FROM {identifier(path.table.name)} WHERE {rows.excluding(plain)}")
+        return read_instead(query, path, f"SELECT * FROM {sql_name(path.table.name)} WHERE {rows.excluding(plain)}")
     is_alone = len(select.sources) == 1 and not path.start.node.alias_column_names
     return [query.mend.require(select, rows.excluding(plain if is_alone else path.stored))]
 
