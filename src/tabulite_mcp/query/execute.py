@@ -15,6 +15,7 @@ from tabulite_mcp.query import checks
 from tabulite_mcp.query.analysis.binding import Analysis
 from tabulite_mcp.query.analysis.syntax import Unparsable
 from tabulite_mcp.query.checks.context import cast_of
+from tabulite_mcp.query.checks.coverage import spelled_out
 from tabulite_mcp.query.engines.base import Answer, Consumer, Engine, Statement, T
 
 _log = logging.getLogger(__name__)
@@ -45,7 +46,8 @@ def execute(
         statement = Statement(sql, parameters, _analyse(engine, sql, parameters), tables, most_rows)
         answer = engine.run(statement, consume)
         kept = shown(answer.value) if shown else None
-        warnings, notes = checks.check(session, engine, statement, names, kept, suggest)
+        plain = spelled_out(session, engine, statement, names)
+        warnings, notes = checks.check(session, engine, plain, names, kept, suggest)
     answer.warnings += warnings
     answer.notes[:0] = notes
     return answer

@@ -1,8 +1,6 @@
 """Every route to a number is checked, or says that it is not."""
 
 import os
-import sqlite3
-from contextlib import closing
 
 from tests.support import codes, message
 from tests.support.shop import GOLD
@@ -19,11 +17,11 @@ def test_a_query_beyond_the_parser_still_runs_and_says_so(messy):
     assert (result["rows"], codes(result)) == ([[1, 4]], {"unchecked"})
 
 
-def test_a_view_hides_its_table_from_the_checks(project):
-    project.load("a.csv", "n,m\n9,1\n10,2\n")
-    with closing(sqlite3.connect(project.workspace / "databases" / "main.sqlite")) as db:
-        db.execute("CREATE VIEW v AS SELECT * FROM a")
-    assert codes(project.api.query_sql("SELECT MAX(n) FROM v")) == {"unchecked"}
+def test_a_table_that_only_a_using_reads_counts_as_read(project):
+    project.load("a.csv", "k,n\nx,1\n")
+    project.load("b.csv", "k,m\nx,2\n")
+    project.write("b.csv", "k,m\ny,22\n")
+    assert codes(project.api.query_sql("SELECT count(*) FROM a JOIN b USING (k)")) == {"stale_source"}
 
 
 def test_stale_sources(project):

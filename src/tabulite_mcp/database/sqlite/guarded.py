@@ -4,7 +4,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -26,6 +26,7 @@ NO_PARAMETERS: Parameters = MappingProxyType({})
 Row = Sequence[Any]
 
 _STEPS_PER_CHECK = 10_000
+_JOINS_BY_NAME = re.compile(r"\b(?:using|natural)\b", re.IGNORECASE)
 _SMALL_SPILL = 32 << 20  # What a query may take from a disk that was already short of space.
 
 
@@ -79,14 +80,28 @@ class GuardedSqlite:
     def column_names(self, table: str) -> list[str]:
         return [row[1] for row in self.db.execute(f"PRAGMA table_info({identifier(table)})")]
 
+    def view_sql(self, name: str) -> str | None:
+        """The CREATE statement of a view. None for any other name."""
+        sql = "SELECT sql FROM sqlite_master WHERE type = 'view' AND name = ? COLLATE NOCASE"
+        return next((created for (created,) in self.db.execute(sql, [name]).fetchall()), None)
+
     def prepare(self, sql: str, deadline: Deadline, parameters: Parameters = NO_PARAMETERS) -> list[str]:
         """Raise unless `sql` is valid and only reads, without running it. Returns its tables' case-folded names."""
         check_text(sql)
         strict = with_backticks(sql)
         explained = strict if fold_name(tokens(sql)[0]) == "explain" else f"EXPLAIN {strict}"
         with self._guarded(sql, deadline) as authorizer:
-            self.db.execute(explained, dict(parameters) or ()).close()
-        return [name for name in authorizer.tables if name in self.listing.names]
+            with closing(self.db.execute(explained, dict(parameters) or ())) as program:
+                # The authorizer is not told of a table from which only the columns of a USING are read.
+                has_views = len(self.listing.names) > len(self.listing.entries)
+                is_missing_some = explained != strict and (has_views or _JOINS_BY_NAME.search(sql))
+                pages = {step[3] for step in program if step[1] == "OpenRead"} if is_missing_some else set()
+        return [name for name in authorizer.tables | self._tables_at(pages) if name in self.listing.names]
+
+    def _tables_at(self, pages: set[int]) -> dict[str, None]:
+        """The folded names of the tables whose rows or indexes start at these pages of the file."""
+        stored = self.db.execute("SELECT tbl_name, rootpage FROM sqlite_master").fetchall() if pages else []
+        return {fold_name(name): None for name, page in stored if page in pages}
 
     @contextmanager
     def run(

@@ -36,6 +36,7 @@ class Source:
     join: exp.Join | None
     table: Table | None = None
     query: "Query | None" = None
+    stored_name: str | None = None  # The folded name of the database's table or view, if the item is one.
     names: list[str] = field(default_factory=list)  # Of its columns, in order.
     using: list[tuple[Node, Node]] = field(default_factory=list)  # The column pairs of a USING or NATURAL join.
     merged: set[int] = field(default_factory=set)  # Positions of its columns in `using`, which a bare `*` skips.
@@ -123,16 +124,26 @@ class Analysis:
     """A parsed query, with its names resolved. The constructor raises `Unparsable` if sqlglot cannot read the SQL."""
 
     def __init__(
-        self, sql: str, dialect: str, find_table: Callable[[str], Table | None], parameters: Parameters = NO_PARAMETERS
+        self,
+        sql: str,
+        dialect: str,
+        find_table: Callable[[str], Table | None],
+        parameters: Parameters = NO_PARAMETERS,
+        tree: Node | None = None,
     ) -> None:
+        """With a `tree`, that is bound and `sql` is not parsed."""
         self.parameters = parameters
         self.sql, self.dialect, self._find_table = sql, dialect, find_table
-        self.tree = with_values(parse(sql, dialect), parameters)
+        self.tree = tree or with_values(parse(sql, dialect), parameters)
         self.selects: list[Select] = []
         # Keyed by id(node): sqlglot compares nodes by value, and `x` may mean different columns in two places.
         self._targets: dict[int, Ref | Node] = {}
         self._queries: dict[int, Query] = {}
         self.root = self._bind(self.tree, None, {})
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for select in self.selects for source in select.sources]
 
     def target(self, column: Node) -> Ref | Node | None:
         """What a column node names: a source's column, or the expression behind an alias."""
@@ -176,10 +187,15 @@ class Analysis:
         return query
 
     def _bind_reshaping(self, node: Node, parent: Select | None, ctes: dict[str, _Cte]) -> None:
-        """Bind the input of DuckDB's PIVOT, SUMMARIZE or DESCRIBE. Their output columns stay unknown."""
+        """Bind the input of DuckDB's PIVOT, SUMMARIZE or DESCRIBE. Their output columns stay unknown.
+
+        The `outputs` of a SUMMARIZE are the columns that it describes.
+        """
         select = Select(node, parent)
         self.selects.append(select)
         self._add_source(select, node.this, None, ctes)
+        if isinstance(node, exp.Summarize):
+            select.outputs = self._expand(select, exp.Star())
         for part in node.iter_expressions():
             if part.arg_key not in ("this", "with_"):
                 self._bind_names(part, select, ctes)
@@ -188,6 +204,9 @@ class Analysis:
         select = Select(node, parent)
         self.selects.append(select)
         if from_clause := node.args.get("from_"):
+            if joins := from_clause.this.args.get("joins"):  # Where the parser puts them in a query that starts FROM.
+                from_clause.this.set("joins", None)
+                node.set("joins", [*joins, *(node.args.get("joins") or [])])
             self._add_source(select, from_clause.this, None, ctes)
         self._add_joins(select, node, ctes)
         for item in node.expressions:
@@ -234,7 +253,7 @@ class Analysis:
                 cte.is_open = False
                 source.query, renames = cte.query, renames or cte.node.alias_column_names
             elif not cte:
-                source.table = self._find_table(node.name)
+                source.table, source.stored_name = self._find_table(node.name), fold_name(node.name)
         elif isinstance(node, exp.Query):
             source.query = self._bind(node, select.parent, ctes)
         else:
@@ -273,15 +292,20 @@ class Analysis:
         return node
 
     def _expand(self, select: Select, item: Node) -> list[Output]:
-        """The outputs that `*` or `t.*` stands for, after DuckDB's EXCLUDE and REPLACE."""
+        """The outputs that `*` or `t.*` stands for, after DuckDB's EXCLUDE, REPLACE and RENAME."""
         qualifier = fold_name(item.table) if isinstance(item, exp.Column) else None
         star = item.this if isinstance(item, exp.Column) else item
         excluded = {fold_name(column.name) for column in star.args.get("except_") or []}
         replaced = {fold_name(alias.alias): alias.this for alias in star.args.get("replace") or []}
+        renamed = {fold_name(alias.this.name): alias.alias for alias in star.args.get("rename") or []}
         for node in replaced.values():
             self._bind_names(node, select, {})
         return [
-            Output(name, replaced.get(fold_name(name)) or self._column(Ref(source, index)), True)
+            Output(
+                renamed.get(fold_name(name), name),
+                replaced.get(fold_name(name)) or self._column(Ref(source, index)),
+                True,
+            )
             for source in select.sources
             if qualifier in (None, source.alias)
             for index, name in enumerate(source.names)

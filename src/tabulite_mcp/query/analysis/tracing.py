@@ -125,6 +125,8 @@ class Tracer:
             return [node.args[key] for key in ("true", "false") if node.args.get(key)]
         if isinstance(node, exp.Window | exp.Filter | exp.Collate | exp.Pos):
             return [node.this]
+        if name == "unnest" and node.expressions and isinstance(node.expressions[0], exp.Array):
+            return list(node.expressions[0].expressions)
         if name in _ANY_ARGUMENT or name in _FIRST_ARGUMENT or name in ("iif", "if"):
             arguments = syntax.arguments(node)
             return arguments if name in _ANY_ARGUMENT else arguments[:1] if name in _FIRST_ARGUMENT else arguments[1:]

@@ -11,9 +11,8 @@ from tabulite_mcp.common.notices import Notice, by_consequence
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.analysis.syntax import Unparsable
 from tabulite_mcp.query.analysis.writing import Edit
-from tabulite_mcp.query.checks import casts, filters, joins, nulls, order, rows, slips
+from tabulite_mcp.query.checks import casts, coverage, filters, joins, nulls, order, rows, slips
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.coverage import blind_spots
 from tabulite_mcp.query.checks.facts import Facts
 from tabulite_mcp.query.checks.findings import Finding, Outcome, Suspicion
 from tabulite_mcp.query.checks.probes import Probes
@@ -25,6 +24,7 @@ from tabulite_mcp.query.offload import Unsupported
 _CHECKS = {
     "casts": casts.CHECKS,
     "order and time": order.CHECKS,
+    "summaries": coverage.CHECKS,
     "filter values": filters.CHECKS,
     "missing values": nulls.CHECKS,
     "groups and units": slips.CHECKS,
@@ -59,7 +59,7 @@ def check(
             with run.guarded(None):
                 _add_suggestion(query, engine, findings, run.unproven, warnings)
     reasons = [f"the checks of {' and '.join(run.skipped)} could not be finished"] if run.skipped else []
-    reasons += blind_spots(session, analysis, read, tables)
+    reasons += coverage.blind_spots(session, analysis, read, tables)
     if reasons:
         message = (
             f"The query ran but went unchecked, wholly or in part: {'; '.join(reasons)}. Make sure yourself that "

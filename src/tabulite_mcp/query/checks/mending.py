@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from sqlglot import exp
 
 from tabulite_mcp.query.analysis.binding import Analysis, Select
+from tabulite_mcp.query.analysis.expansions import restorations
 from tabulite_mcp.query.analysis.syntax import Node, parse
 from tabulite_mcp.query.analysis.writing import Edit, to_sql
 
@@ -42,7 +43,8 @@ class Mending:
     def mended(self, edits: Iterable[Edit]) -> str | None:
         """The whole query with these edits. An expression takes only its first; a SELECT takes them all."""
         chosen = {id(edit if isinstance(edit.node, exp.Query) else edit.node): edit for edit in reversed(list(edits))}
-        sql = to_sql(self._analysis.tree, self._dialect, reversed(chosen.values()))
+        tree = self._analysis.tree
+        sql = to_sql(tree, self._dialect, [*reversed(chosen.values()), *restorations(tree, chosen.values())])
         return sql if len(sql) <= _LONGEST else None
 
     def can_make(self, edits: Iterable[Edit]) -> bool:
