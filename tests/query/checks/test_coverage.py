@@ -21,7 +21,7 @@ def test_a_table_that_only_a_using_reads_counts_as_read(project):
     project.load("a.csv", "k,n\nx,1\n")
     project.load("b.csv", "k,m\nx,2\n")
     project.write("b.csv", "k,m\ny,22\n")
-    assert codes(project.api.query_sql("SELECT count(*) FROM a JOIN b USING (k)")) == {"stale_source"}
+    assert codes(project.api.query_sql("SELECT n, x'ff' FROM a JOIN b USING (k)")) == {"stale_source"}
 
 
 def test_stale_sources(project):

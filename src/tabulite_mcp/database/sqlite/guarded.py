@@ -90,13 +90,21 @@ class GuardedSqlite:
         check_text(sql)
         strict = with_backticks(sql)
         explained = strict if fold_name(tokens(sql)[0]) == "explain" else f"EXPLAIN {strict}"
-        with self._guarded(sql, deadline) as authorizer:
-            with closing(self.db.execute(explained, dict(parameters) or ())) as program:
-                # The authorizer is not told of a table from which only the columns of a USING are read.
-                has_views = len(self.listing.names) > len(self.listing.entries)
-                is_missing_some = explained != strict and (has_views or _JOINS_BY_NAME.search(sql))
-                pages = {step[3] for step in program if step[1] == "OpenRead"} if is_missing_some else set()
+        # The authorizer is not told of a table from which only the columns of a USING are read. The program shows it.
+        has_own_objects = len(self.listing.names) > len(self.listing.entries)
+        may_miss_tables = explained != strict and (has_own_objects or _JOINS_BY_NAME.search(sql))
+        values = dict(parameters) or ()
+        with self._guarded(sql, deadline) as authorizer, closing(self.db.execute(explained, values)) as program:
+            pages = self._opened_pages(program) if may_miss_tables else set()
         return [name for name in authorizer.tables | self._tables_at(pages) if name in self.listing.names]
+
+    def _opened_pages(self, program: sqlite3.Cursor) -> set[int]:
+        """The root pages of what an EXPLAIN's program reads."""
+        usual, self.db.text_factory = self.db.text_factory, bytes  # It shows blobs as text, which need not be UTF-8.
+        try:
+            return {page for _, opcode, _, page, *_ in program if opcode == b"OpenRead"}
+        finally:
+            self.db.text_factory = usual
 
     def _tables_at(self, pages: set[int]) -> dict[str, None]:
         """The folded names of the tables whose rows or indexes start at these pages of the file."""
