@@ -101,8 +101,8 @@ def _across_columns(session: Session, table: Table, rule: Rule, warnings: list[N
         warnings.extend(answer.warnings)
         return answer.value
 
-    failed = run("count(*)", f"{source} WHERE NOT {condition}")[0][0]
+    failed = run("count(*)", f"{source} WHERE {condition} IS FALSE")[0][0]
     numbered = f'(SELECT *, row_number() OVER () AS " place" FROM {source}) AS {source}'
     shown = ", ".join(['" place"', *map(identifier, names)])
-    rows = run(shown, f"{numbered} WHERE NOT {condition} ORDER BY 1 LIMIT {_EXAMPLES}") if failed else []
+    rows = run(shown, f"{numbered} WHERE {condition} IS FALSE ORDER BY 1 LIMIT {_EXAMPLES}") if failed else []
     return {"failed": failed, "examples": [_example(names, row) for row in rows]}
