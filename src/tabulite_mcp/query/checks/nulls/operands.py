@@ -64,7 +64,7 @@ def _lost(query: Context, node: Node, parts: list[Node], neutral: str, effect: s
         return Finding(
             "null_logic",
             f"{query.show(node)} is NULL if any part is, so {effect} {counted(hits.count, 'row')} where the other "
-            f"parts have values. Wrap each part that may be missing, as in coalesce({query.show(blank[0])}, {neutral}).",
+            f"parts have values. Wrap each that may be missing, as in coalesce({query.show(blank[0])}, {neutral}).",
         )
 
     # A GROUP BY repeats the expression in the select list, and the two must stay alike.

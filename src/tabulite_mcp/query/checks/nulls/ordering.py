@@ -47,8 +47,8 @@ def under_limit(query: Context) -> Iterator[Outcome]:
 
 def under_rank(query: Context) -> Iterator[Outcome]:
     for call in query.calls(*_RANKS, *_SHARES):
-        window, select, name = syntax.window_of(call), query.probes.select_of(call), call.name.upper()
-        if not window or not select or not (order := (window := definition(window, select)).args.get("order")):
+        over, select, name = syntax.window_of(call), query.probes.select_of(call), call.name.upper()
+        if not over or not select or not (order := (window := _definition(over, select)).args.get("order")):
             continue
         term, keys = order.expressions[0], window.args.get("partition_by") or []
         is_share = syntax.called(call) in _SHARES
@@ -67,7 +67,7 @@ def under_rank(query: Context) -> Iterator[Outcome]:
             yield _sorted_first(query, term, term.this, missing, name)
 
 
-def definition(window: Node, select: Select) -> Node:
+def _definition(window: Node, select: Select) -> Node:
     """The window that `OVER w` names."""
     if window.args.get("order") or window.args.get("partition_by") or not window.args.get("alias"):
         return window

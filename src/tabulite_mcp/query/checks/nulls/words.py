@@ -43,10 +43,10 @@ def _tests(query: Context) -> Iterator[tuple[Node, str]]:
 
 def missing_as_words(query: Context) -> Iterator[Outcome]:
     found = [(node, name, texts[0]) for node, name in _tests(query) if len(texts := query.tracer.texts(node)) == 1]
-    texts = {text.key for _, _, text in found if not text.column.casts}
+    of_names = {text.key for _, _, text in found if not text.column.casts}
     for node, name, text in found:
         select = query.probes.select_of(node)
-        if not select or (text.key in texts and len(texts) > _MOST_COLUMNS):
+        if not select or (text.key in of_names and len(of_names) > _MOST_COLUMNS):
             continue
         if any(is_optional(ref.source) for ref in query.analysis.refs(node)):  # The test is for a row that joined.
             continue

@@ -1,33 +1,53 @@
-"""near_value, for GROUP BY and DISTINCT: one value counted as several, because of case or spaces."""
+"""near_value, for GROUP BY, DISTINCT and PARTITION BY: one value taken for several, because of case or spaces."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sqlglot import exp
 
-from tabulite_mcp.common.notices import counted, examples
-from tabulite_mcp.database.duckdb.columnar import relation
-from tabulite_mcp.database.sqlite.functions import duckdb_fold
 from tabulite_mcp.query.analysis import syntax
+from tabulite_mcp.query.analysis.binding import Select
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
+from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.findings import Outcome
+from tabulite_mcp.query.checks.slips import spellings
+from tabulite_mcp.query.checks.slips.keys import (
+    MOST_KEYS,
+    compared,
+    folded,
+    is_used_outside,
+    other_keys,
+    split_finding,
+    texts_of,
+)
+from tabulite_mcp.query.checks.slips.selection import can_probe, holders, is_in_aggregate, is_same, selected
+from tabulite_mcp.query.checks.slips.spellings import Split
 
-_MOST_KEYS = 8  # Past that, a query is after rows that are exactly the same.
+
+class _Grouping(NamedTuple):
+    select: Select
+    clause: str
+    keys: list[Node]
+    call: Node | None = None  # The aggregate, for COUNT(DISTINCT x).
+
+    @property
+    def is_before_groups(self) -> bool:
+        return self.clause == "GROUP BY" or self.call is not None
 
 
-def _groupings(query: Context) -> Iterator[tuple[str, list[Node]]]:
+def _groupings(query: Context) -> Iterator[_Grouping]:
     for select in query.analysis.selects:
-        yield "GROUP BY", select.groups
+        yield _Grouping(select, "GROUP BY", select.groups)
         if (distinct := select.node.args.get("distinct")) and not select.node.find_ancestor(exp.In, exp.Exists):
             on = distinct.args.get("on")
-            yield "DISTINCT", on.expressions if on else [output.node for output in select.outputs]
-        yield from (("DISTINCT", syntax.arguments(call)) for call in select.aggregates if syntax.is_distinct(call))
-
-
-def _texts(query: Context, key: Node) -> list[Text]:
-    texts = query.tracer.texts(key)
-    return [text.then("lower") for text in texts] if isinstance(query.tracer.definition(key), exp.Collate) else texts
+            yield _Grouping(select, "DISTINCT", on.expressions if on else [output.node for output in select.outputs])
+        for call in filter(syntax.is_distinct, select.aggregates):
+            yield _Grouping(select, "DISTINCT", syntax.arguments(call), call)
+    for window in query.find(exp.Window):
+        if (keys := window.args.get("partition_by")) and (owner := query.probes.select_of(window)):
+            yield _Grouping(owner, "PARTITION BY", keys)
 
 
 def _is_pinned(query: Context, text: Text) -> bool:
@@ -42,46 +62,66 @@ def _is_pinned(query: Context, text: Text) -> bool:
 
 
 def split_groups(query: Context) -> Iterator[Outcome]:
-    for clause, keys in _groupings(query):
-        traced = [(key, text) for key in keys for text in _texts(query, key)] if len(keys) <= _MOST_KEYS else []
-        for key, text in traced:
-            if any(name == "fold" for name, _ in text.steps) or _is_pinned(query, text):
-                continue
-            # Another key may tell the rows apart anyway, as an id does beside a name.
-            beside = [other for node, other in traced if node is not key and other.table.name == text.table.name]
-            found = _variants(query, text, [])
-            found = _variants(query, text, beside) if found and beside else found
-            if found and query.is_new("groups", text.key):
-                count, spellings = found
-                written = query.show(key)
-                yield Finding(
-                    code="near_value",
-                    message=f"{clause} splits {counted(count, 'value')} of {written} into spellings that differ only "
-                    f"in case or spaces, such as {examples(spellings)}. To treat them alike, use FOLD({written}).",
-                )
+    for grouping in _groupings(query):
+        for key in grouping.keys if len(grouping.keys) <= MOST_KEYS else ():
+            texts = [text for text in texts_of(query, key) if not _is_pinned(query, text)]
+            if texts and (found := _split(query, grouping, key, texts)):
+                yield split_finding(query, grouping.clause, key, found, _folding(query, grouping, key), texts[0])
 
 
-def _variants(query: Context, text: Text, beside: list[Text]) -> tuple[int, list[str]] | None:
-    """How many values have several spellings among rows that agree in `beside`, and those of the commonest."""
-    others = "".join(f", {_folded(other.duckdb())} AS k{number}" for number, other in enumerate(beside))
-    counts = f"SELECT {text.duckdb()} AS v{others}, count(*) AS n FROM {relation(text.table)} GROUP BY ALL"
-    # Case matters in an id such as a0B5x.
-    is_id = "regexp_full_match(v, '[\\w-]*') AND regexp_matches(v, '[0-9]') AND v <> lower(v) AND v <> upper(v)"
-    keys = "".join(f", k{number}" for number in range(len(beside)))
-    split = (
-        f"SELECT {_folded('v')} AS folded, sum(n) AS n, min(v) AS first, max(v) AS last FROM ({counts}) "
-        f"GROUP BY folded{keys} HAVING count(*) > 1"
+def _split(query: Context, grouping: _Grouping, key: Node, texts: list[Text]) -> Split | None:
+    if not (found := spellings.in_columns(query, texts, [])):
+        return None
+    select, probes = grouping.select, query.probes
+    # Another key may tell the rows apart anyway, as an id does beside a name.
+    others = [other for other in [*grouping.keys, *(select.groups if grouping.call else [])] if other is not key]
+    others = [other for other in others if query.analysis.refs(other)]
+    is_filtered = bool(grouping.call and isinstance(grouping.call.parent, exp.Filter))
+    if _reads_whole_table(select) and not is_filtered and all(_is_stored(query, node) for node in [key, *others]):
+        beside = [text for other in others for text in query.tracer.texts(other)]
+        return spellings.in_columns(query, texts, beside) if beside else found
+    if not can_probe(query, select, key, *others):
+        return found
+    value = compared(query, key)
+    if grouping.call and is_filtered:
+        assert grouping.call.parent
+        value = f"CASE WHEN {probes.sql(grouping.call.parent.expression.this)} THEN {value} END"
+    items = [f"{value} AS v", *other_keys(query, others)]
+    rows = (
+        f"SELECT {', '.join(items)} {probes.rows(select)}"
+        if grouping.is_before_groups
+        else selected(query, select, items)
     )
-    ids = " AND ".join(f"list_transform([{end}], lambda v: {is_id})[1]" for end in ("first", "last"))
-    rows = query.facts.ask(
-        [text.table],
-        f"SELECT count(DISTINCT folded) OVER (), left(first, 100), left(last, 100) FROM ({split}) WHERE NOT ({ids}) "
-        "ORDER BY n DESC, first LIMIT 1",
+    return spellings.in_selection(query, select, rows, len(others))
+
+
+def _reads_whole_table(select: Select) -> bool:
+    return len(select.sources) == 1 and bool(select.sources[0].table) and not select.node.args.get("where")
+
+
+def _is_stored(query: Context, key: Node) -> bool:
+    """Whether the key is one stored text in every row, and not a choice among values."""
+    return len(query.tracer.texts(key)) == 1 and not query.analysis.resolved(key).find(exp.Case, exp.If, exp.Window)
+
+
+def _folding(query: Context, grouping: _Grouping, key: Node) -> list[Edit]:
+    """FOLD around the key, and wherever its SELECT repeats it. Nothing, if an outer query may rely on its spelling."""
+    select = grouping.select
+    if grouping.call or grouping.clause == "PARTITION BY":
+        return [folded(query, key)]
+    places = [index for index, output in enumerate(select.outputs) if is_same(query, output.node, key)]
+    if any(is_used_outside(query, select, index) for index in places) or any(
+        not out.node.parent for out in select.outputs
+    ):
+        return []
+    meaning = query.analysis.resolved(key)
+    repeats = [
+        node
+        for node in syntax.own_nodes(select.node)
+        if type(node) is type(meaning) and query.analysis.resolved(node) is node and is_same(query, node, meaning)
+        if not is_in_aggregate(node) and not any(isinstance(n, exp.Where | exp.Join | exp.From) for n in holders(node))
+    ]
+    is_compared = any(
+        isinstance(holder, exp.Predicate) for node in repeats if node is not meaning for holder in holders(node)
     )
-    return (rows[0][0], rows[0][1:]) if rows else None
-
-
-def _folded(operand: str) -> str:
-    """Most text needs only lower(), which takes a third of the time."""
-    is_odd = f"regexp_matches({operand}, '[^ -~]|^ | $|  ')"
-    return f"CASE WHEN {is_odd} THEN {duckdb_fold(operand)} ELSE lower({operand}) END"
+    return [] if is_compared else [folded(query, node) for node in repeats]
