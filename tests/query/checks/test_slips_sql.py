@@ -104,6 +104,7 @@ def test_a_bare_column_with_one_value(club, sql):
         (f"SELECT till FROM book GROUP BY till HAVING {SUM} > 0 ORDER BY 1", [["a"], ["b"]]),
         (f"SELECT till FROM book GROUP BY till HAVING {SUM} <> sum(TRY_REAL(due))", [["b"]]),
         (f"WITH t AS (SELECT till, {SUM} AS s FROM book GROUP BY 1) SELECT till FROM t WHERE s = 0.3", [["a"]]),
+        ("SELECT count(*) FROM book WHERE TRY_REAL(due) - TRY_REAL(change) >= 0.2", [[3]]),
         ("SELECT sum(CASE WHEN TRY_REAL(change) * 3 = TRY_REAL(due) THEN 1 ELSE 0 END) FROM book", [[1]]),
     ],
 )

@@ -99,6 +99,7 @@ def test_no_fold_is_suggested_where_an_outer_query_compares_the_key(depot):
         "SELECT count(DISTINCT CASE WHEN year = '2024' THEN town END) FROM visits",
         "WITH v AS (SELECT * FROM visits WHERE year = '2024') SELECT count(*) OVER (PARTITION BY town) FROM v",
         "SELECT town, TRY_INTEGER(n), count(*) FROM visits GROUP BY 1, 2",
+        "SELECT town, sum(TRY_INTEGER(n)) AS s FROM visits GROUP BY town ORDER BY s DESC LIMIT 1",
         "SELECT town FROM visits UNION ALL SELECT place FROM fairs",
         "SELECT town FROM visits WHERE year = '2024' UNION SELECT place FROM fairs WHERE place = 'Ely'",
     ],

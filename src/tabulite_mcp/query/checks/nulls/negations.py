@@ -56,7 +56,8 @@ def _asks_for_values(test: Node) -> bool:
 
 def _only_describes(query: Context, select: Select, subject: Node) -> bool:
     """Whether the SELECT lists or sums the subject's own values, to which a NULL adds nothing."""
-    refs = set(query.analysis.refs(subject))
+    blank = (column for column in subject.find_all(exp.Column) if has_blanks(query, column))
+    refs = {ref for column in blank for ref in query.analysis.refs(column)}
 
     def is_about_it(node: Node) -> bool:
         return bool(refs.intersection(query.analysis.refs(node)))

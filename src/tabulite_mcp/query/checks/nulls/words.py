@@ -19,9 +19,10 @@ from tabulite_mcp.query.checks.slips.selection import holders, is_in_aggregate
 _WORDS = (
     *("unknown", "missing", "n/a", "#n/a", "n.a.", "null", "(null)", "\\n", "undefined", "(blank)", "?", "-", "--"),
     *("not available", "not known", "not recorded", "not reported", "not provided", "not specified", "no data"),
+    *("..", "...", "–", "—", "**"),
 )
 # Among names these may be real values: Nan is a name, and None is an answer.
-_AMONG_NUMBERS = ("none", "na", "nan", "nil", "unk", "tbd", "tba", "n.d.", ".", "..", "...", "–", "—", "*", "**", "x")
+_AMONG_NUMBERS = ("none", "na", "nan", "nil", "unk", "tbd", "tba", "n.d.", ".", "*", "x")
 _MOST_COLUMNS = 12  # Past that, a query surveys the table, and each column would cost a scan.
 
 
@@ -70,7 +71,7 @@ def _stored_words(query: Context, text: Text) -> list[str]:
     if not column.values or (column.casts and not column.unread) or not text.keeps_meaning:
         return []
     words = (*_WORDS, *_AMONG_NUMBERS) if column.casts else _WORDS
-    if column.width is not None and column.width not in map(len, words):
+    if column.width is not None and column.width not in (len(word.encode()) for word in words):
         return []
     is_word = f"strlen(v) <= {max(map(len, words)) + 2} AND lower(trim(v)) IN ({', '.join(map(literal, words))})"
     sql = f"SELECT v FROM {values_of(text)} WHERE {is_word} GROUP BY v ORDER BY count(*) DESC, v LIMIT 8"

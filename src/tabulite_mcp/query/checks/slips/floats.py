@@ -59,7 +59,7 @@ def _columns(query: Context, node: Node) -> list[Column]:
 
 
 def _may_balance(query: Context, left: Node, right: Node) -> bool:
-    """Whether the sides of a range are often exactly equal, as with `paid < owed` and `balance > 0`."""
+    """Whether the sides of a range are often exactly equal, as with `paid < owed` or `balance > 0`."""
     parts = [*_parts(query, left), *_parts(query, right)]
     if any(isinstance(part, exp.Div) or syntax.called(part) in syntax.SUMS - {"sum", "total"} for part in parts):
         return False
@@ -67,7 +67,9 @@ def _may_balance(query: Context, left: Node, right: Node) -> bool:
     if not numbers:
         return not any(isinstance(part, exp.Mul) for part in parts)
     is_signed = any((column.low or 0) < 0 for side in (left, right) for column in _columns(query, side))
-    return numbers == [0] and (is_signed or any(isinstance(part, exp.Sub | exp.Neg) for part in parts))
+    is_difference = any(isinstance(part, exp.Sub | exp.Neg) for part in parts)
+    is_tolerance = 0 < abs(numbers[0]) <= 0.01
+    return not is_tolerance and (is_difference or (is_signed and numbers == [0]))
 
 
 def _judge(query: Context, select: Select, test: Node) -> Iterator[Finding]:

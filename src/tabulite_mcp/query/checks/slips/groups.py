@@ -22,7 +22,14 @@ from tabulite_mcp.query.checks.slips.keys import (
     split_finding,
     texts_of,
 )
-from tabulite_mcp.query.checks.slips.selection import can_probe, holders, is_in_aggregate, is_same, selected
+from tabulite_mcp.query.checks.slips.selection import (
+    can_probe,
+    changes_result,
+    holders,
+    is_in_aggregate,
+    is_same,
+    selected,
+)
 from tabulite_mcp.query.checks.slips.spellings import Split
 
 
@@ -65,8 +72,12 @@ def split_groups(query: Context) -> Iterator[Outcome]:
     for grouping in _groupings(query):
         for key in grouping.keys if len(grouping.keys) <= MOST_KEYS else ():
             texts = [text for text in texts_of(query, key) if not _is_pinned(query, text)]
-            if texts and (found := _split(query, grouping, key, texts)):
-                yield split_finding(query, grouping.clause, key, found, _folding(query, grouping, key), texts[0])
+            if not texts or not (found := _split(query, grouping, key, texts)):
+                continue
+            mend = _folding(query, grouping, key)
+            may_drop_them = any(query.find(exp.Limit, exp.Having, exp.Qualify))
+            if not may_drop_them or changes_result(query, mend):
+                yield split_finding(query, grouping.clause, key, found, mend, texts[0])
 
 
 def _split(query: Context, grouping: _Grouping, key: Node, texts: list[Text]) -> Split | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlglot import exp
 
 from tabulite_mcp.common.results import json_value
+from tabulite_mcp.database.sqlite.functions import fold
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.binding import Select
 from tabulite_mcp.query.analysis.syntax import Node
@@ -73,4 +74,9 @@ def changes_result(query: Context, edits: Sequence[Edit]) -> bool:
     if not (mended := query.mend.mended(edits)):
         return True
     rows = query.probes.ask(root.branches[0], f"SELECT * FROM ({mended}) LIMIT {len(query.shown) + 1}")
-    return sorted(repr(list(map(json_value, row))) for row in rows) != sorted(repr(list(row)) for row in query.shown)
+    return _content(map(json_value, row) for row in rows) != _content(query.shown)
+
+
+def _content(rows: Iterable[Iterable[object]]) -> list[str]:
+    """Rows apart from their order, and from their spelling, which a mend with FOLD changes."""
+    return sorted(repr([fold(cell) if isinstance(cell, str) else cell for cell in row]) for row in rows)
