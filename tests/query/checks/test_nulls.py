@@ -143,6 +143,8 @@ def test_one_null_operand_loses_the_row(crew):
         "SELECT count(*) FROM crew WHERE role <> '' AND role <> 'cook'",
         f"SELECT count(*) FROM crew WHERE {BONUS} <> 0",
         f"SELECT count(*) FROM crew WHERE role <> 'cook' AND {PAY} < 50",
+        f"SELECT count(*) FROM crew WHERE NOT ({PAY} > {BONUS})",
+        "SELECT count(*) FROM crew WHERE (role <> 'cook') IS FALSE",
         "SELECT role, count(*) FROM crew WHERE role <> 'cook' GROUP BY role",
         f"SELECT name FROM crew WHERE role <> 'cook' ORDER BY {PAY} DESC LIMIT 1",
         "SELECT count(*) FROM crew WHERE id NOT IN (SELECT boss FROM crew WHERE team = 'blue')",

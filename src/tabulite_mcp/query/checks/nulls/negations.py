@@ -15,6 +15,7 @@ from tabulite_mcp.query.checks.nulls.words import means_missing
 from tabulite_mcp.query.checks.slips.selection import changes_result, holders, is_in_aggregate
 
 _PATTERNS = (exp.Like, exp.ILike)
+_RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)
 _OF_ONE_SUBJECT = (*_PATTERNS, exp.In, exp.Between, exp.Glob, exp.RegexpLike, exp.EQ, exp.NEQ)
 
 
@@ -29,9 +30,11 @@ def dropped_rows(query: Context) -> Iterator[Outcome]:
             continue
         around = holders(test)
         is_filter = is_in_aggregate(test) or any(isinstance(holder, exp.Where) for holder in around)
-        is_double = (inner is not test and _is_negation(inner)) or any(isinstance(node, exp.Not) for node in around)
+        is_double = (inner is not test and _is_negation(inner)) or any(isinstance(n, exp.Not | exp.Is) for n in around)
         if not is_filter or is_double or any(map(syntax.is_aggregate, syntax.own_nodes(test))):
             continue
+        if isinstance(inner, _RANGES) and all(map(query.analysis.refs, (inner.this, inner.expression))):
+            continue  # As in NOT (ended > started), which seeks the rows that are known to be out of order.
         if not isinstance(inner, _OF_ONE_SUBJECT):
             yield from _suspect(query, select, test, inner, is_whole=True)
             continue
