@@ -1,151 +1,131 @@
-"""text_comparison: numbers and dates that are ordered or compared as text."""
+"""text_comparison: numbers, dates and labels that are ordered or compared as text, where that changes the result."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
-from tabulite_mcp.casting import Cast
 from tabulite_mcp.catalog.describe import ambiguity
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import counted, examples
-from tabulite_mcp.query.analysis import syntax
-from tabulite_mcp.query.analysis.binding import Compound
-from tabulite_mcp.query.analysis.syntax import Node
-from tabulite_mcp.query.analysis.tracing import Text
+from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
+from tabulite_mcp.query.checks.order.comparisons import Sides, is_constant, true_sides, written
+from tabulite_mcp.query.checks.order.misorder import can_probe, misorder
+from tabulite_mcp.query.checks.order.readings import made_reading, readings, sorts_rightly
+from tabulite_mcp.query.checks.order.recasting import Recasting, Suspect
+from tabulite_mcp.query.checks.order.uses import ordered
+from tabulite_mcp.query.checks.probes import lineage
 
 RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)
-_DUCKDB_ORDERING = ("median", "quantile", "quantile_disc", "list_max", "list_min", "list_sort")
-
-
-def _notice(message: str) -> Finding:
-    return Finding(code="text_comparison", message=message)
-
-
-def _ordered(query: Context) -> Iterator[tuple[Node, list[Node]]]:
-    """Each expression whose order matters, with what it is compared to."""
-    analysis = query.analysis
-    for select in analysis.selects:
-        targets = [target for _, target in select.orders]
-        yield from ((target, []) for target in targets if target is targets[0] or not _is_id(query, target))
-    for operation in query.find(exp.SetOperation):
-        if isinstance(compound := analysis.query(operation), Compound):
-            places = [place for _, place in compound.orders if place is not None]
-            yield from (
-                (out.node, [])
-                for side in compound.branches
-                for place in places
-                for out in side.outputs[place : place + 1]
-            )
-    for order in query.find(exp.Order):
-        if not isinstance(order.parent, exp.Query):
-            yield from ((term.this, []) for term in order.expressions)
-    for node in query.find(*RANGES):
-        sides = (side.expressions if isinstance(side, exp.Tuple) else [side] for side in node.iter_expressions())
-        for left, right in zip(*sides, strict=False):
-            if not (_is_id(query, left) and left.name == right.name):  # a.id < b.id only lists each pair once.
-                yield from ((left, [right]), (right, [left]))
-    for between in query.find(exp.Between):
-        ends = [between.args["low"], between.args["high"]]
-        yield from ((between.this, ends), *((end, [between.this]) for end in ends))
-    for call in query.calls("min", "max", "greatest", "least", *([] if query.is_sqlite else _DUCKDB_ORDERING)):
-        yield from ((argument, []) for argument in syntax.arguments(call))
-    for call in query.calls("arg_min", "arg_max", "min_by", "max_by"):
-        yield from ((argument, []) for argument in syntax.arguments(call)[1:2])
-
-
-def _is_id(query: Context, node: Node) -> bool:
-    """Any order of ids will do to break a tie."""
-    texts = query.tracer.texts(node)
-    return bool(texts) and all(re.search("(?:^|[^a-z])(?:id|ID)$|Id$", text.column.name) for text in texts)
-
-
-def numbers_made_text(query: Context) -> Iterator[Outcome]:
-    for node, _ in _ordered(query):
-        made, number = query.tracer.definition(node), None
-        if syntax.called(made) in ("printf", "format") and made.expressions:
-            is_number = re.fullmatch(r"\W?%[,.0-9]*(?<!0[0-9])[fd]\W*", syntax.string_value(made.expressions[0]) or "")
-            number = made.expressions[-1] if is_number else None
-        elif isinstance(made, exp.DPipe):
-            parts = [part for part in made.flatten() if syntax.string_value(part) is None]
-            number = parts[0] if len(parts) == 1 and query.kinds.of(parts[0]) in ("integer", "real") else None
-        if number and query.is_new("order", id(made)):
-            yield _notice(f"{query.show(made)} is text, so '9' sorts after '10'. Order by {query.show(number)} itself.")
-    for equal in query.find(exp.EQ) if query.is_sqlite else ():
-        for side, other in ((equal.this, equal.expression), (equal.expression, equal.this)):
-            is_computed = not isinstance(query.tracer.definition(other), exp.Cast | exp.Literal | exp.Neg)
-            for text in query.tracer.texts(side) if is_computed and query.kinds.of(other) == "real" else ():
-                yield _notice(
-                    f"{query.show(side)} is text, so {query.show(other)} is compared with it as text, and '1' is not "
-                    f"'1.0'. Use {query.remedy(text, side, Cast('REAL'))}."
-                )
+_LARGE = 20_000  # Rows.
 
 
 def text_order(query: Context) -> Iterator[Outcome]:
-    for node, others in _ordered(query):
-        # Against a real number SQLite converts the text, and its only fault is with what is not plain.
-        converts = query.is_sqlite and any(
-            isinstance(query.tracer.definition(other), exp.Cast) and query.kinds.of(other) for other in others
-        )
-        for text in query.tracer.texts(node):
-            if not text.keeps_meaning or (converts and not query.facts.unread(text, [Cast("REAL")])[0]):
-                continue
-            fault = _number_fault(query, text, others) if text.is_number else _date_fault(query, text)
-            if fault and query.is_new("order", text.key[:2]):
-                written = query.show(node)
-                remedy = query.remedy(text, node, text.column.casts[0])
-                if text.is_date:
-                    remedy += ", and write dates as 'YYYY-MM-DD'"
-                elif others:
-                    remedy += ", with unquoted numbers"
-                yield _notice(f"{written} is ordered or compared as text, {fault}. Use {remedy}.")
-                if text.column.is_ambiguous:
-                    yield Finding.of(ambiguity(text.column, written))
+    suspects = list(_suspects(query))
+    mends = _mends(query, suspects)
+    # A faulty filter may be all that hides the rows that would show another place's fault, so all are mended together.
+    every_edit = [edit for edits in mends.values() for edit in edits or ()]
+    for suspect in suspects:
+        topic, text = _topic(query, suspect), suspect.text
+        if query.has_said(topic) or not (outcome := _judge(query, suspect, suspects)):
+            continue
+        if isinstance(outcome, Finding):
+            query.is_new(topic)
+            query.is_new("misordered", id(suspect.use.place))
+        yield replace(outcome, topic=topic, mend=every_edit if mends[topic] else ())
+        if text and text.column.is_ambiguous:
+            yield _instead(outcome, Finding.of(ambiguity(text.column, query.show(suspect.use.node))))
 
 
-def _number_fault(query: Context, text: Text, others: list[Node]) -> str | None:
-    column = text.column
-    if column.is_code and not any(query.kinds.of(other) in ("integer", "real") for other in others):
+def _instead(outcome: Outcome, finding: Finding) -> Outcome:
+    """`finding`, on the same evidence as `outcome`."""
+    return finding if isinstance(outcome, Finding) else replace(outcome, verdict=lambda hits: finding)
+
+
+def _suspects(query: Context) -> Iterator[Suspect]:
+    for use in ordered(query):
+        texts = query.tracer.texts(use.node)
+        for text in texts:
+            for reading in () if sorts_rightly(query, use, text) else readings(query, text):
+                suspect = Suspect(use, reading, text)
+                if reading.cast or not use.others or true_sides(query, *suspect):
+                    yield suspect
+        if not texts and (made := made_reading(query, use.node)):
+            yield Suspect(use, made, None)
+
+
+def _topic(query: Context, suspect: Suspect) -> Hashable:
+    return "order", suspect.text.key[:2] if suspect.text else id(query.tracer.definition(suspect.use.node))
+
+
+def _mends(query: Context, suspects: list[Suspect]) -> dict[Hashable, list[Edit] | None]:
+    """By topic, the edits for all of its places, or None if one of them has none."""
+    recasting = Recasting(query, suspects)
+    mends: dict[Hashable, list[Edit] | None] = {}
+    for suspect in suspects:
+        topic = _topic(query, suspect)
+        earlier, edits = mends.get(topic, []), recasting.edits(suspect)
+        mends[topic] = None if earlier is None or edits is None or not query.mend.can_make(edits) else earlier + edits
+    return mends
+
+
+def _judge(query: Context, suspect: Suspect, suspects: list[Suspect]) -> Outcome | None:
+    use, reading, text = suspect
+    if use.others:
+        sides = true_sides(query, use, reading, text)
+        if sides and (suspicion := _changes_rows(query, suspect, sides, suspects)):
+            return suspicion
+    elif can_probe(query, use):
+        try:
+            example = misorder(query, use, reading, is_large=not text or text.column.values > _LARGE)
+            return _finding(query, suspect, example) if example else None
+        except TabuliteError as error:  # If the engine refuses the probe, the profile's word stands.
+            if error.code == "timeout":
+                raise
+    if not reading.cast:
         return None
-    digits = {len(str(int(end or 0))) for end in (column.low, column.high)}
-    width = column.width if column.is_code else digits.pop() if len(digits) == 1 else None
-    # Years, or codes of one length, sort the same either way.
-    even = f"[0-9]{{{width}}}" + ("" if others else r"(?:\.[0-9]+)?")
-    if (
-        0 < (width or 0) < 1000
-        and not (column.unread or column.is_ambiguous)
-        and all(_has_width(query, other, width) for other in others)
-        and not query.facts.any(text, f"NOT regexp_full_match(v, '{even}')")
+    return _finding(query, suspect, "'9' comes after '10'" if reading.is_number else "they do not sort by time")
+
+
+def _changes_rows(query: Context, suspect: Suspect, sides: Sides, suspects: list[Suspect]) -> Suspicion | None:
+    """The rows for which the comparison comes out otherwise than it should. None if they cannot be probed."""
+    use, probes = suspect.use, query.probes
+    text = suspect.text if all(map(is_constant, use.others)) else None
+    select = probes.select_of(use.place)
+    is_in_join = any(isinstance(holder, exp.Join) for holder in lineage(use.place))
+    if not select or (
+        not text and (is_in_join or probes.is_over_groups(use.place) or probes.is_correlated(use.place, select))
     ):
         return None
-    numbers = f"{counted(column.values - column.unread, 'number')} like {examples([column.example or ''])}"
-    words = f", and {examples(column.unread_examples, 1)} is ranked too" if column.unread else ""
-    return f"though it holds {numbers}: '9' comes after '10'{words}"
+    # SQLite turns a number into text to compare it with a column, but not to compare it with an expression.
+    is_column = isinstance(query.tracer.definition(use.node), exp.Column)
+
+    def differs(value: str) -> str:
+        value = value if is_column or not text else f"({value} || '')"
+        given = [value if node is use.node else probes.sql(node) for node, _ in sides]
+        true = [rewrite(sql) for (_, rewrite), sql in zip(sides, given, strict=True)]
+        return " <> ".join(f"CASE WHEN {written(use.place, each)} THEN 1 ELSE 0 END" for each in (given, true))
+
+    def verdict(hits: Hits) -> Finding:
+        wrong = f"{counted(hits.count, 'value')} ({examples(hits.examples)})"
+        return _finding(query, suspect, f"the comparison is wrong for {wrong}")
+
+    faulty = {id(holder) for other in suspects if other.use.others for holder in lineage(other.use.place)}
+    return Suspicion(use.node, text, differs, verdict, ignoring=lambda condition: id(condition) in faulty)
 
 
-def _has_width(query: Context, other: Node, width: int | None) -> bool:
-    other = query.analysis.resolved(other)
-    if isinstance(other, exp.Literal):
-        return other.name.isdigit() and len(other.name) == width
-    texts = query.tracer.texts(other)
-    return bool(texts) and all(text.column.width == width or (width == 4 and text.is_date) for text in texts)
-
-
-def _date_fault(query: Context, text: Text) -> str | None:
-    column = text.column
-    if not text.is_date or column.casts[0].format == "%Y%m%d":
-        return None
-    if column.casts[0].format:
-        dates = f"{counted(column.values - column.unread, 'date')} written like {examples([column.example or ''])}"
-        return f"but holds {dates}, which does not sort by time"
-    count, unread = query.facts.unread(text, column.casts)
-    if count:
-        return f"which also ranks {counted(count, 'value')} that are not dates ({examples(unread)})"
-    # Offsets, or a mix of spellings, put text out of time order.
-    uneven = "v <> trim(v)"
-    if column.casts[0].type == "DATETIME":
-        uneven += " OR regexp_matches(v, ':.*[+-][0-9:]*[1-9]')"
-    if column.width not in (10, 19, 20) and query.facts.any(text, uneven):
-        return "but some values have a time-zone offset or spaces, so text order is not time order"
-    return None
+def _finding(query: Context, suspect: Suspect, example: str) -> Finding:
+    use, reading, text = suspect
+    shown = query.show(use.node)
+    remedy = query.remedy(text, use.node, reading.cast) if text and reading.cast else reading.key(shown)
+    if use.others and reading.cast:
+        remedy += ", with unquoted numbers" if reading.is_number else ", and write dates as 'YYYY-MM-DD'"
+    elif use.others and not reading.is_number:
+        remedy += ", and the same on the other side"
+    elif reading.is_rank:
+        remedy += " in an ORDER BY"
+    return Finding(
+        "text_comparison", f"{shown} holds {reading.noun} but is ordered or compared as text: {example}. Use {remedy}."
+    )
