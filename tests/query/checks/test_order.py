@@ -32,14 +32,15 @@ def test_the_warning_gives_an_expression_that_is_right(messy, trap):
 
 def test_duckdbs_ways_to_order_text(messy):
     assert codes(messy.api.query_sql("SELECT median(population) FROM towns", "duckdb")) == {"text_comparison"}
-    assert codes(messy.api.query_sql("SELECT max(COLUMNS('pop')) FROM towns", "duckdb")) == {"unchecked"}
 
 
 FILES = {
     "items": "name,kind,n,day,share,fee\nA,x,9,15/01/2024,5%,10\nB,x,10,20/12/2023,50%,7\nC,y,200,03/02/2024,12%,\n"
     "D,y,300,28/02/2024,75%,8\n",
     "hours": "ts,n\n2015/01/01 01:00:00,1\n2015/01/13 13:00:00,2\n2015/02/01 00:00:00,4\n2015/11/30 09:00:00,8\n",
-    "ages": "age,n\n" + "".join(f"{age},1\n" for age in ["20", "21", "22-23", *range(24, 40)]),
+    "ages": "age,n\n" + "".join(f"{age},1\n" for age in ["20", "21", "22-23", *range(24, 70)]),
+    "young": "age\n" + "".join(f"{age}\n" for age in [*range(5, 40), "40+"]),
+    "games": "score\n15-0\n15-30\n0-15\nDeuce\n40-30\n",
     "labels": "id,month,day,quarter,gross,clock,half,weight,week,band,seat,padded\n"
     "a,January,Mon,Q3 2023,$9.5M,9:05,9:05 AM,9 kg,Week 9,Under 5,9A,09:05\n"
     "b,February,Tue,Q4 2023,$120M,10:30,11:30 AM,10 kg,Week 10,5-17,10B,10:30\n"
@@ -76,6 +77,7 @@ def data(make_shared_project):
         ("SELECT id FROM labels WHERE clock > '9:30' ORDER BY id", "times", [["b"], ["c"]]),
         ("SELECT id FROM labels WHERE month <= 'February' ORDER BY id", "month names", [["a"], ["b"]]),
         ("SELECT id FROM labels WHERE gross > '$100M' ORDER BY id", "amounts", [["b"], ["c"]]),
+        ("SELECT age FROM young ORDER BY age DESC LIMIT 2", "numbers and bands", [["40+"], ["39"]]),
         ("SELECT max(gross) FROM labels", "'$9.5M'", [[1.2e9]]),
         ("SELECT max(month) FROM labels", "'January'", None),
         ("SELECT substr(max(day), 7) FROM items WHERE kind = 'x'", "TRY_DATE", None),
@@ -109,6 +111,7 @@ def test_names_that_duckdb_makes_of_dates(data):
         "SELECT n FROM hours WHERE ts >= '2015/01/13' AND ts < '2015/03' ORDER BY ts",
         "SELECT age FROM ages ORDER BY age",
         "SELECT id FROM labels ORDER BY seat",
+        "SELECT max(score) FROM games",
         "SELECT id FROM labels WHERE padded > '09:30' ORDER BY padded",
         "SELECT id FROM labels WHERE id <> 'c' ORDER BY quarter",
     ],

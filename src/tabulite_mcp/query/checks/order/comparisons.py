@@ -87,7 +87,8 @@ def _other(query: Context, node: Node, reading: Reading) -> Rewrite | None:
 def _constant(node: Node, reading: Reading, text: Text | None, is_end: bool) -> str | None:
     string, number = syntax.string_value(node), syntax.number_value(node)
     value = str(number) if string is None else string
-    if reading.pattern and string is not None and re.fullmatch(reading.pattern, string):
+    is_plain = reading.is_number and _REAL.read(value) is not None
+    if reading.pattern and string is not None and not is_plain and re.fullmatch(reading.pattern, string):
         return reading.key(literal(string))
     if reading.is_number:
         plain = _REAL.read(value)

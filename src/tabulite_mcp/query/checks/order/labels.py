@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.casting.dates import MONTH_NAME, WEEKDAY_NAME
@@ -12,6 +12,7 @@ from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import values_of
 
 _AMOUNT = "[0-9][0-9,]*(?:[.][0-9]+)?"
+_PLAIN = "-?[0-9]+(?:[.][0-9]+)?"
 _SCALED = f"-?[$€£¥]?{_AMOUNT} ?[KkMmBbT]?"
 _CLOCK = "[0-9]{1,3}(?::[0-5][0-9]){1,2}"
 _HALF_DAY = "[0-9]{1,2}:[0-5][0-9](:[0-5][0-9])?( ?)[AaPp][Mm]"
@@ -113,26 +114,54 @@ def label_reading(query: Context, text: Text) -> Reading | None:
         if _mostly(reading.pattern, sample):
             share = f"SELECT avg(regexp_full_match(v, {literal(reading.pattern)})::INTEGER) FROM {values_of(text)}"
             return reading if query.facts.ask([text.table], share)[0][0] >= 0.75 else None
-    return band_reading(query, text) if _mostly(_BAND, sample) else None
+    if _mostly(_BAND, sample) and any(map(_is_band, sample)):
+        return _band_reading(query, text)
+    # Numbers among too many markers, such as `**`, for the profile to give a cast.
+    is_numbers = _mostly(_PLAIN, sample) and any("." in value for value in sample)
+    return replace(Reading.by(Cast("REAL")), cast=None, pattern=_PLAIN) if is_numbers else None
 
 
-def is_band(value: str) -> bool:
-    return bool(re.fullmatch(_BAND, value))
+def _is_band(value: str) -> bool:
+    return bool(re.fullmatch(_BAND, value)) and not re.fullmatch(f"[$€£]?{_AMOUNT}", value)
 
 
-def band_reading(query: Context, text: Text) -> Reading | None:
+def _band_reading(query: Context, text: Text) -> Reading | None:
     """Ranges such as `18-24`, `65+` and `Under 18` go by their first number."""
     distinct = f"SELECT DISTINCT left(v, 40) FROM {values_of(text)} ORDER BY 1 LIMIT {_MOST_BANDS + 1}"
     values = [value for (value,) in query.facts.ask([text.table], distinct)]
     if len(values) > _MOST_BANDS or not _mostly(_BAND, values):
         return None
-    bands = sorted(filter(is_band, values), key=_start)
+    bands = sorted((value for value in values if re.fullmatch(_BAND, value)), key=_start)
+    if len(set(map(_start, bands))) < len(bands):  # Scores such as `15-0` and `15-30` are no bands.
+        return None
     ranks = " ".join(f"WHEN {literal(band)} THEN {rank}" for rank, band in enumerate(bands, 1))
     pattern = "|".join(map(re.escape, bands))
     return Reading("numbered bands", lambda sql: f"CASE {sql} {ranks} END", pattern, is_rank=True)
 
 
+def numbers_with_bands(query: Context, text: Text) -> Reading | None:
+    """A cast alone would drop `22-23` or `65+` from among the ages."""
+    cast = text.column.casts[0]
+    if not any(map(_is_band, text.column.unread_examples)):
+        return None
+    unread = f"SELECT DISTINCT left(v, 40) FROM {values_of(text)} WHERE {cast.duckdb('v')} IS NULL"
+    values = query.facts.ask([text.table], f"{unread} ORDER BY 1 LIMIT {_MOST_BANDS}")
+    starts = {value: _start(value) for (value,) in values if _is_band(value)}
+    cases = " ".join(
+        f"WHEN {literal(band)} THEN {start if is_from else start - 0.5:.15g}"
+        for band, (start, is_from) in starts.items()
+    )
+    pattern = "|".join([_PLAIN, *map(re.escape, starts)])
+
+    def key(sql: str) -> str:
+        return f"CASE {sql} {cases} ELSE {cast.sql(sql)} END"
+
+    return Reading("numbers and bands", key, pattern, is_number=True, is_rank=True) if starts else None
+
+
 def _start(band: str) -> tuple[float, bool]:
+    """A band's first number, and whether the band runs from it rather than up to it."""
     amounts = re.findall(f"({_AMOUNT})([Kk]?)", band)
-    scale = 1000 if amounts[0][1] or amounts[-1][1] else 1  # In `10-20K`, the K is for both.
-    return float(amounts[0][0].replace(",", "")) * scale, not re.match(_BELOW, band)
+    first, last = (float(digits.replace(",", "")) for digits, _ in (amounts[0], amounts[-1]))
+    in_thousands = amounts[0][1] or (amounts[-1][1] and first < last)  # As in `10-20K`, but not `500-2K`.
+    return first * (1000 if in_thousands else 1), not re.match(_BELOW, band)

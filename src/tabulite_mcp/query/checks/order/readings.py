@@ -25,10 +25,8 @@ def readings(query: Context, text: Text) -> list[Reading]:
     if not (text.is_number or text.is_date) or not text.keeps_meaning:
         found = None if column.casts else labels.label_reading(query, text)
         return [found] if found else []
-    if text.is_number and column.unread and any(map(labels.is_band, column.unread_examples)):
-        found = labels.band_reading(query, text)  # A cast would drop `22-23` from among the ages.
-        if found:
-            return [found]
+    if text.is_number and (found := labels.numbers_with_bands(query, text)):
+        return [found]
     is_cleaned = any(name not in ("lower", "upper", "nullif") for name, _ in text.steps)
     if text.is_number and is_cleaned and column.casts[0].format and not column.is_ambiguous:
         is_plain = column.casts[0].decimal_mark == "." and query.facts.unread(text, [_REAL])[0] <= column.unread

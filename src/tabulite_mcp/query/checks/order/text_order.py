@@ -120,10 +120,10 @@ def _finding(query: Context, suspect: Suspect, example: str) -> Finding:
     use, reading, text = suspect
     shown = query.show(use.node)
     remedy = query.remedy(text, use.node, reading.cast) if text and reading.cast else reading.key(shown)
-    if use.others and reading.cast:
-        remedy += ", with unquoted numbers" if reading.is_number else ", and write dates as 'YYYY-MM-DD'"
-    elif use.others and not reading.is_number:
-        remedy += ", and the same on the other side"
+    if use.others and reading.is_number:
+        remedy += ", with unquoted numbers"
+    elif use.others:
+        remedy += ", and write dates as 'YYYY-MM-DD'" if reading.cast else ", and the same on the other side"
     elif reading.is_rank:
         remedy += " in an ORDER BY"
     return Finding(
