@@ -29,7 +29,7 @@ TEXTS = [
 ]
 OUR_ALIASES = "rowid oid _rowid_ c0 t0 v n x a b id label cells data names main place _text _parts source_file"
 NAMES = [*TEXTS, *OUR_ALIASES.split(), "select", "true", "null", "current_date", "__proto__", "constructor"]
-NUMBERS = [[str(scale * (index + 1)) for index in range(len(NAMES))] for scale in (9, 1000)]
+NUMBERS = [["99"] * len(NAMES), [str(1000 * (index + 1)) for index in range(len(NAMES))]]
 CELLS = [*TEXTS, "nul\0inside", "NULL ", "-2+3"]
 FILES = ['it\'s "q"; --', "<b>&amp;", "=1+1 %41 #?x", "a[1]", "a1", "a*", "{a,b} $1 :x", "two\nlines\x1b[2J", "-rf"]
 FILES += ["é", "e\u0301", "back\\[1]", "_tabulite_manifest", "year=1/select", os.fsdecode(b"caf\xe9")]

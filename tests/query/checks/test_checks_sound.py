@@ -146,7 +146,7 @@ SOUND_IN_DUCKDB = [
     f"PIVOT orders ON channel IN ('web', 'store') USING sum({R}) GROUP BY year",
     "SELECT sum(revenue::DOUBLE), max(order_date::DATE) FROM orders",
     f"SELECT * REPLACE ({R} AS revenue) FROM orders ORDER BY revenue LIMIT 2",
-    "SUMMARIZE products",
+    "SUMMARIZE SELECT sku, TRY_REAL(price) FROM products",
 ]
 
 

@@ -50,6 +50,8 @@ def _readers(query: Context) -> Iterator[tuple[str, Node, Cast]]:
 def lax_casts(query: Context) -> Iterator[Outcome]:
     for reader, operand, strict in _readers(query):
         for text in query.tracer.texts(operand):
+            if strict.is_date and text.is_number and query.is_sqlite:
+                continue  # It reads a Julian day, which the checks of time judge.
             if text.column.is_ambiguous and not text.steps:
                 yield Finding.of(ambiguity(text.column, query.show(operand)))
                 if strict.is_number:
