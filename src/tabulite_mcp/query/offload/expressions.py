@@ -35,7 +35,6 @@ class Queries(Protocol):
     """What a `Scope` needs from the `Translator`, which cannot be imported here without a cycle."""
 
     analysis: Analysis
-    is_exact: bool
 
     def relation(self, query: Query, outer: "Scope | None") -> Relation: ...
     def alias(self) -> str: ...
@@ -257,7 +256,7 @@ class Scope:
             raise Unsupported(shorten(call.sql("sqlite")))
         if not window and not syntax.is_aggregate(call):
             if name == "fold":
-                return scalars.fold(self.value(listed[0]), self.queries.is_exact)
+                return scalars.fold(self.value(listed[0]))
             if not scalars.is_scalar(name):
                 raise Unsupported(f"{name}()")
             return scalars.scalar(name, [self.value(item) for item in listed])

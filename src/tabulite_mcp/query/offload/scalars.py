@@ -29,9 +29,9 @@ def is_scalar(name: str) -> bool:
     return name in FUNCTIONS or name in moments.NAMES or name in _FUNCTIONS
 
 
-def fold(value: Value, is_exact: bool) -> Value:
+def fold(value: Value) -> Value:
     value = v.text(value)
-    if is_exact and not value.ascii:  # The engines lower a few letters differently, such as İ and Σ.
+    if not value.ascii:  # The engines lower a few letters differently, such as İ and Σ.
         raise Unsupported("FOLD() of text beyond ASCII")
     return value.computed(duckdb_fold(value.sql))
 

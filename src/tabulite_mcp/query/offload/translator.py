@@ -19,9 +19,8 @@ _SHORT_LIST = 3
 
 
 class Translator:
-    def __init__(self, analysis: Analysis, is_exact: bool = True) -> None:
-        """Without `is_exact`, FOLD() of non-ASCII text is translated too, which is close enough for the checks."""
-        self.analysis, self.is_exact = analysis, is_exact
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
         self.tables: dict[str, Table] = {}  # Those that the translation reads.
         self._numbers = count()
         self._shared: dict[Query, Relation] = {}
@@ -39,7 +38,7 @@ class Translator:
             return self.select(query, outer, [output.node for output in query.outputs])
         return self._compound(query, outer)
 
-    def attach(self, scope: Scope, source: Source) -> str:
+    def _attach(self, scope: Scope, source: Source) -> str:
         """Make a source's columns known in `scope`, and return it as an item of a FROM clause."""
         require_only(source.node, "this", "alias", "db")
         if source.table:
@@ -70,7 +69,7 @@ class Translator:
     def _from(self, scope: Scope) -> str:
         clause = ""
         for source in scope.select.sources:
-            item, join = self.attach(scope, source), source.join
+            item, join = self._attach(scope, source), source.join
             if join is None:
                 clause = f"FROM {item}"
                 continue

@@ -1,6 +1,13 @@
 """Joins that repeat rows or lose them."""
 
 from tabulite_mcp.query.checks.context import Check
-from tabulite_mcp.query.checks.joins import fanout, mismatch, orphans
+from tabulite_mcp.query.checks.joins import counts, fanout, mismatch, undone, unmatched
 
-CHECKS: list[Check] = [fanout.join_fanout, mismatch.join_mismatch, orphans.orphans]
+# `unmatched` is silent about keys that `mismatch` has explained, and so comes after it.
+CHECKS: list[Check] = [
+    fanout.join_fanout,
+    undone.undone_outer_joins,
+    counts.counted_blanks,
+    mismatch.join_mismatch,
+    unmatched.unmatched_rows,
+]

@@ -1,135 +1,141 @@
 """join_fanout: a join that repeats the rows which are then summed, averaged or counted."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from sqlglot import exp
 
 from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.query.analysis import syntax
-from tabulite_mcp.query.analysis.binding import Ref, Select, Source
+from tabulite_mcp.query.analysis.binding import Ref, Source
 from tabulite_mcp.query.analysis.syntax import Node
+from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.findings import Finding, Outcome
-from tabulite_mcp.query.checks.joins.links import Links, links_of
-from tabulite_mcp.query.checks.joins.repeats import Repeat, probe
-from tabulite_mcp.query.offload import Unsupported
+from tabulite_mcp.query.checks.findings import Finding, Outcome, note
+from tabulite_mcp.query.checks.joins import rewrites
+from tabulite_mcp.query.checks.joins.intent import Intent, intent_of
+from tabulite_mcp.query.checks.joins.links import can_probe, links_of, on_conditions
+from tabulite_mcp.query.checks.joins.measures import Measure, measures_of
+from tabulite_mcp.query.checks.joins.repeats import Question, Repeat, is_per_row
+from tabulite_mcp.query.checks.joins.sides import name_of, spread
 
 
 def join_fanout(query: Context) -> Iterator[Outcome]:
     if not any(len(select.sources) > 1 for select in query.analysis.selects):
         return
     for select in query.analysis.selects:
-        for call in select.aggregates:
-            name, window = syntax.called(call), syntax.window_of(call)
-            if (name in syntax.SUMS or name == "count") and not syntax.is_distinct(call):
-                if window and select.is_grouped:  # It works on the groups, whose own aggregates are judged.
-                    continue
-                groups = (window.args.get("partition_by") or []) if window else select.groups
-                arguments = syntax.arguments(call)
-                for measures in _terms(query, arguments[0]) if name in ("sum", "total") else [arguments]:
-                    repeat = _repeats(query, select, measures, groups)
-                    if repeat and query.is_new("fanout", repeat.repeated, repeat.by):
-                        yield _notice(query, call, repeat)
+        for call in select.aggregates if can_probe(query, select) else ():
+            name = syntax.called(call)
+            is_over_groups = syntax.window_of(call) and select.is_grouped  # Their own aggregates are judged.
+            if (name in syntax.SUMS or name == "count") and not syntax.is_distinct(call) and not is_over_groups:
+                yield from filter(None, (_judge(query, call, item) for item in measures_of(query, select, call)))
 
 
-def _terms(query: Context, node: Node) -> list[list[Node]]:
-    """SUM(a - b) is SUM(a) - SUM(b), and either may be the one that is repeated."""
-    node = query.analysis.resolved(node)
-    if isinstance(node, exp.Add | exp.Sub):
-        return [term for side in node.iter_expressions() if query.analysis.refs(side) for term in _terms(query, side)]
-    return [[node]]
-
-
-def _measured(query: Context, node: Node) -> Iterator[Ref]:
-    """The columns whose values go into `node`. Those that only decide a condition do not."""
-    node = query.analysis.resolved(node)
-    if isinstance(target := query.analysis.target(node), Ref):
-        yield target
-    elif not isinstance(node, exp.Predicate | exp.Query):
-        is_choice = isinstance(node, exp.Case) or syntax.called(node) in ("iif", "if")
-        for part in query.tracer.alternatives(node) if is_choice else node.iter_expressions():
-            yield from _measured(query, part)
-
-
-def _repeats(query: Context, select: Select, measures: list[Node], groups: list[Node]) -> Repeat | None:
+def _judge(query: Context, call: Node, measure: Measure) -> Finding | None:
     """Rows are counted once if, from some source of the measure, every join leads to at most one row."""
-    refs = [ref for node in measures for ref in _measured(query, node) if ref.source.owner is select]
-    roots = list(dict.fromkeys(ref.source for ref in refs)) or select.sources
-    links = links_of(query.analysis, select)
-    outcomes: list[Repeat | Unsupported] = []
-    for root in roots:
-        try:
-            repeat = _from_root(query, select, links, root, groups) or _inside(query, root, refs, groups)
-        except Unsupported as doubt:
-            outcomes.append(doubt)
-            continue
-        if repeat is None:
-            return None
-        outcomes.append(repeat)
-    for outcome in outcomes:
-        if isinstance(outcome, Unsupported):
-            raise outcome
-    # The join to blame is the one that stops the root from which most others lead to one row.
-    return max((item for item in outcomes if isinstance(item, Repeat)), key=lambda item: item.depth, default=None)
-
-
-def _inside(query: Context, source: Source, refs: list[Ref], groups: list[Node]) -> Repeat | None:
-    """A subquery passes on the repeats of its own joins, unless it groups them away."""
-    for inner in source.query.branches if source.query else ():
-        if inner.is_grouped or inner.node.args.get("distinct") or inner.node.args.get("qualify"):
-            continue
-        if any(out.node.find(exp.Window) for out in inner.outputs):  # Perhaps filtered to one row a key.
-            continue
-
-        def outputs(wanted: list[Ref], inner: Select = inner) -> list[Node]:
-            return [
-                inner.outputs[ref.index].node
-                for ref in wanted
-                if ref.source is source and ref.index < len(inner.outputs)
-            ]
-
-        keys = [ref for node in groups for ref in query.analysis.refs(node)]
-        if inner.sources and (repeat := _repeats(query, inner, outputs(refs), outputs(keys))):
-            return repeat
-    return None
-
-
-def _from_root(query: Context, select: Select, links: Links, root: Source, groups: list[Node]) -> Repeat | None:
-    reached, waiting = [root], [source for source in select.sources if source is not root]
-    while waiting:
-        linked = [source for source in waiting if any((near, source) in links.keys for near in reached)]
-        first = None
-        for source in linked or waiting:
-            repeat = probe(query, select, links, reached, source, groups)
-            if repeat is None:
-                reached.append(source)
-                waiting.remove(source)
-                break
-            first = first or repeat
+    links, refs = links_of(query, measure.select), measure.refs(query)
+    question = Question(query, links, [*measure.groups, *links.pinned], measure.tests_sql(query))
+    repeats, within = [], []
+    for root in list(dict.fromkeys(ref.source for ref in refs)) or measure.select.sources:
+        if repeat := next(question.repeats(root), None):
+            repeats.append(repeat)
+        elif finding := next(filter(None, (_judge(query, call, inner) for inner in measure.inside(query, root))), None):
+            within.append(finding)
         else:
-            return first and replace(first, depth=len(reached))
-    return None
+            return None
+    if within or not repeats:
+        return next(iter(within), None)
+    # The join to blame is the one that stops the root from which most others lead to one row.
+    repeat = max(repeats, key=lambda repeat: repeat.depth)
+    # With a grain, the join has one row for each row of some source. Without, as for two children, it has none.
+    has_grain = any(not any(question.repeats(source)) for source in measure.select.sources if _is_known(source))
+    intent = _intent(question, call, refs, repeat, has_grain)
+    topic = ("fanout", repeat.repeated, repeat.by)
+    if intent == "doubtful":
+        return note(_doubt(query, call, repeat), topic)
+    if intent == "meant":
+        return None
+    mend = _count_once(question, call, repeat) or _match_once(question, call, repeat, has_grain)
+    return Finding("join_fanout", _warning(query, call, repeat), mend, topic)
 
 
-def _notice(query: Context, call: Node, repeat: Repeat) -> Finding:
-    repeated, by = (_name(source) for source in (repeat.repeated, repeat.by))
+def _is_known(source: Source) -> bool:
+    return bool(source.table or source.query) and not (source.join and source.join.kind in ("SEMI", "ANTI"))
+
+
+def _intent(question: Question, call: Node, refs: list[Ref], repeat: Repeat, has_grain: bool) -> Intent:
+    query, links, name = question.query, question.links, syntax.called(call)
+    is_count = name == "count" or not refs
+    if is_count and name_of(repeat.repeated) == name_of(repeat.by) and links.is_tied(repeat.repeated, repeat.by):
+        return "meant"  # It counts pairs, such as products that are bought together.
+    if not has_grain or not repeat.keys:
+        return "mistaken"
+    if name not in ("sum", "total") and is_per_row(query, links, repeat.repeated, question.groups):
+        return "meant"  # A count of the parent's children, or an average of one value.
+    return intent_of(query, call, refs, repeat)
+
+
+def _count_once(question: Question, call: Node, repeat: Repeat) -> list[Edit]:
+    """COUNT(DISTINCT id), if the counted column tells the repeated rows apart."""
+    query, arguments = question.query, syntax.arguments(call)
+    if syntax.called(call) != "count" or syntax.window_of(call) or not arguments:
+        return []
+    target = query.analysis.target(arguments[0])
+    if not isinstance(target, Ref) or target.source is not repeat.repeated:
+        return []
+    if is_per_row(query, question.links, target.source, question.groups):  # It would give 1 for every group.
+        return []
+    is_key = spread(query, target.source, arguments).is_unique
+    return [query.mend.replace(call, f"COUNT(DISTINCT {query.probes.sql(arguments[0])})")] if is_key else []
+
+
+def _match_once(question: Question, call: Node, repeat: Repeat, has_grain: bool) -> list[Edit]:
+    """Join a SELECT DISTINCT of the columns that the query uses, if that leaves one row for each key."""
+    query, links, by = question.query, question.links, repeat.by
+    select, keys = links.select, [theirs for _, theirs in repeat.keys]
+    if not (keys and by.table and rewrites.is_flat(by) and query.probes.select_of(call) is select):
+        return []
+    filters = links.filters.get(by, [])
+    movable = on_conditions(by) if by in links.optional else [*on_conditions(by), *query.probes.conditions(select)]
+    if not select.is_grouped or links.is_tied(by) or any(test not in movable for test in filters):
+        return []
+    for other in select.aggregates:  # One that is about the rows of `by` would change too.
+        refs = query.analysis.refs(other.parent if isinstance(other.parent, exp.Filter) else other)
+        if any(ref.source is by for ref in refs) or (has_grain and not refs):
+            return []
+    moved = {id(column) for test in filters for column in test.walk()}
+    columns: list[Node] = [column for column in select.node.find_all(exp.Column) if id(column) not in moved]
+    columns += [side for source in select.sources for pair in source.using for side in pair]
+    used = {ref: node for node in columns if isinstance(ref := query.analysis.target(node), Ref) and ref.source is by}
+    if any(ref.index < 0 or (by.table.columns[ref.index].nulls and node not in keys) for ref, node in used.items()):
+        return []
+    if spread(query, by, list(used.values()), filters).keys != spread(query, by, keys, filters).keys:
+        return []
+    if len(list(question.repeats(repeat.repeated))) > 1:
+        return []
+    return [rewrites.filtered_first(by, filters, [by.names[ref.index] for ref in used])]
+
+
+def _fact(query: Context, repeat: Repeat) -> str:
+    repeated, by = name_of(repeat.repeated), name_of(repeat.by)
+    most = f"up to {repeat.most} times"
+    if repeat.keys:
+        most = f"{repeat.most} times for {query.show(repeat.keys[0][1])} = {examples([repeat.example])}"
+    return f"The join to {by} repeats {counted(repeat.count, 'row')} of {repeated} ({most})"
+
+
+def _warning(query: Context, call: Node, repeat: Repeat) -> str:
+    by = name_of(repeat.by)
     if not repeat.keys:
-        message = (
-            f"The join matches a row of {repeated} with up to {repeat.most} rows of {by}, so {query.show(call)} counts "
-            "it repeatedly. Give the join an ON condition that leaves one match, or filter with EXISTS instead."
-        )
-        return Finding(code="join_fanout", message=message)
-    ours, theirs = (", ".join(query.show(pair[side]) for pair in repeat.keys) for side in (0, 1))
-    table = repeat.by.node.sql(query.analysis.dialect) if isinstance(repeat.by.node, exp.Table) else "…"
-    message = (
-        f"{theirs} is not unique: {by} has several rows for {counted(repeat.count, 'joined key')} "
-        f"({repeat.most} for {examples([repeat.example])}), so {query.show(call)} counts rows of {repeated} "
-        f"repeatedly. To filter, replace the join by WHERE ({ours}) IN (SELECT {theirs} FROM {table} WHERE …). To "
-        f"use its columns, join a subquery with one row per key (SELECT DISTINCT, or GROUP BY {theirs})."
+        remedy = "Give the join an ON condition that leaves one match, or filter with EXISTS instead"
+    elif syntax.called(call) == "count":
+        remedy = f"Count DISTINCT ids, or first reduce {by} to one row per key (GROUP BY or DISTINCT)"
+    else:
+        remedy = f"First reduce {by} to one row per key (GROUP BY or DISTINCT), or filter with IN (SELECT …) instead"
+    return f"{_fact(query, repeat)}, so {query.show(call)} counts them repeatedly. {remedy}."
+
+
+def _doubt(query: Context, call: Node, repeat: Repeat) -> str:
+    return (
+        f"{_fact(query, repeat)}, so {query.show(call)} is over the rows of {name_of(repeat.by)}. To take each row of "
+        f"{name_of(repeat.repeated)} once, filter it with IN (SELECT …) instead of joining."
     )
-    return Finding(code="join_fanout", message=message)
-
-
-def _name(source: Source) -> str:
-    return (source.node.name if isinstance(source.node, exp.Table) else source.node.alias) or "the subquery"

@@ -1,132 +1,144 @@
-"""Asking the data whether one step of a join meets several rows."""
+"""Asking whether a join repeats the rows of one of its sources."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-import duckdb
+from sqlglot import exp
 
-from tabulite_mcp.query.analysis.binding import Ref, Select, Source
+from tabulite_mcp.common.sqltext import identifier
+from tabulite_mcp.query.analysis.binding import ROWID, Ref, Select, Source
 from tabulite_mcp.query.analysis.syntax import Node
+from tabulite_mcp.query.analysis.writing import Edit, to_sql, verbatim
 from tabulite_mcp.query.checks.context import Context
-from tabulite_mcp.query.checks.joins.links import Links, sources_in
-from tabulite_mcp.query.offload import values as v
-from tabulite_mcp.query.offload.expressions import Scope
-from tabulite_mcp.query.offload.translator import Translator
+from tabulite_mcp.query.checks.joins.links import Links, Pair, sources_in
+from tabulite_mcp.query.checks.joins.sides import key_sql, source_sql, spread
 
 
 @dataclass(frozen=True)
 class Repeat:
     repeated: Source
     by: Source
-    keys: list[tuple[Node, Node]]
-    count: int  # Of keys with several rows,
-    example: str  # the one with most,
-    most: int  # and how many it has.
-    depth: int = 0  # How many sources were joined soundly before.
+    keys: list[Pair]  # What joins `by`, whose own expression is the second of each pair.
+    count: int  # Of the selected rows of `repeated` that are met several times,
+    most: int  # how often at most,
+    example: str  # and the key that is.
+    depth: int  # How many sources were joined soundly before.
 
 
-def probe(
-    query: Context, select: Select, links: Links, reached: list[Source], source: Source, groups: list[Node]
-) -> Repeat | None:
-    """Whether a row of the sources reached so far meets several rows of `source` within one group.
+@dataclass(frozen=True)
+class Question:
+    """Whether, within one of `groups`, a selected row of some source meets several rows of another."""
 
-    Raises `Unsupported` when that cannot be told.
-    """
-    joined = [near for near in reached if (near, source) in links.keys]
-    near = (joined or reached)[0]
-    keys = [theirs for other in joined for _, theirs in links.keys[other, source]]
-    groups = [node for node in groups if sources_in(query.analysis, select, node) == [source]]
-    if _repeats_by_design(source) or _is_one_row_per(query, source, keys + groups):
-        return None
-    # The plain question comes first, because its answer is kept and mostly settles the matter.
-    question = _Question(query, select, near, source, links.keys.get((near, source), []))
-    repeat = question.ask(keys, {})
-    if ties := [(sources, node) for sources, node in links.ties if source in sources]:
-        if not repeat or any(sources != {near, source} for sources, _ in ties):
+    query: Context
+    links: Links
+    groups: list[Node]
+    tests: list[str] = field(default_factory=list)  # What a row must pass, besides the WHERE, to be counted.
+
+    def repeats(self, root: Source) -> Iterator[Repeat]:
+        """Walk the joins outward from `root`, taking first those that lead to at most one row."""
+        reached, waiting = [root], [source for source in self.links.select.sources if source is not root]
+        while waiting:
+            linked = [source for source in waiting if self._pairs(reached, source)] or waiting
+            source = next((source for source in linked if self._is_single(reached, source)), None)
+            if source is None:
+                source = linked[0]
+                if repeat := self._probe(reached, source):
+                    yield repeat
+            reached.append(source)
+            waiting.remove(source)
+
+    def _pairs(self, reached: list[Source], source: Source) -> list[Pair]:
+        return [pair for near in reached for pair in self.links.keys.get((near, source), [])]
+
+    def _is_single(self, reached: list[Source], source: Source) -> bool:
+        """Whether `source` alone shows that it has at most one match, so that the join need not be run."""
+        query = self.query
+        keys = [theirs for _, theirs in self._pairs(reached, source)]
+        groups = [node for node in self.groups if sources_in(query, source.owner, node) == [source]]
+        if _repeats_by_design(source) or _is_one_row_per(query, source, keys + groups):
+            return True
+        if sources_in(query, source.owner, source.node):  # A lateral subquery cannot be read alone.
+            return False
+        return spread(query, source, keys, self.links.filters.get(source, [])).is_unique
+
+    def _probe(self, reached: list[Source], source: Source) -> Repeat | None:
+        """Run the query's own join, with the rows of both sources numbered."""
+        query, select, root = self.query, self.links.select, reached[0]
+        if _is_opaque(root):
             return None
-        return question.ask_by_joining([node for _, node in ties], groups, links.filters)
-    if repeat and (groups or source in links.filters or near in links.filters):
-        return question.ask(keys + groups, links.filters)
-    return repeat
+        probes, pairs = query.probes, self._pairs(reached, source)
+        (ours, our_edits), (theirs, their_edits) = _numbered(query, root), _numbered(query, source)
+        clauses = [select.node.args["from_"], *(select.node.args.get("joins") or [])]
+        joined = " ".join(probes.sql(clause, our_edits + their_edits) for clause in clauses)
+        tests = [*map(probes.sql, probes.conditions(select)), *self.tests, f"{ours} IS NOT NULL"]
+        groups = [probes.sql(node) for node in self.groups if sources_in(query, select, node)]
+        label = key_sql(query, pairs[0][1]) if pairs else "''"
+        met = (
+            f"SELECT count(DISTINCT {theirs}) AS n, min({label}) AS label {joined} "
+            f"WHERE {' AND '.join(f'({test})' for test in tests)} GROUP BY {', '.join([ours, *groups])}"
+        )
+        sql = f"SELECT count(*) OVER (), n, label FROM ({met}) AS met WHERE n > 1 ORDER BY n DESC, label LIMIT 1"
+        for count, most, example in probes.ask(select, sql):
+            return Repeat(root, source, pairs, count, most, str(example), len(reached))
+        return None
+
+
+def _numbered(query: Context, source: Source) -> tuple[str, list[Edit]]:
+    """SQL that tells the rows of `source` apart, and the edits of the FROM clause that provide it."""
+    name = f"_row{source.owner.sources.index(source)}"
+    alias = identifier(source.node.alias_or_name or f"{name}_source")
+    if Ref(source, ROWID) in query.analysis.refs(source.owner.node):  # A subquery would hide it from the query.
+        return f"{alias}.rowid", []
+    numbered = f"(SELECT *, row_number() OVER () AS {name} FROM {source_sql(query, source)}) AS {alias}"
+
+    def change(old: Node) -> Node:
+        joins = [to_sql(join, query.analysis.dialect) for join in old.args.get("joins") or []]
+        return verbatim(" ".join([numbered, *joins]))
+
+    return name, [Edit(source.node, change)]
+
+
+def _is_opaque(source: Source) -> bool:
+    """json_each, a calendar, a table that we did not import: nothing is known of them."""
+    return source.table is None and source.query is None
 
 
 def _repeats_by_design(source: Source) -> bool:
-    """json_each, a calendar, a table that we did not import: nothing is known of them. Some joins never repeat."""
-    join, query = source.join, source.query
-    if join and (join.kind in ("SEMI", "ANTI") or join.method == "ASOF"):
+    """Also true of the kinds of join that never repeat."""
+    if source.join and (source.join.kind in ("SEMI", "ANTI") or source.join.method in ("ASOF", "POSITIONAL")):
         return True
-    if query is None:
-        return source.table is None
-    return any(
-        select.node.args.get("qualify") or any(map(_repeats_by_design, select.sources)) for select in query.branches
-    )
+    branches = source.query.branches if source.query else []
+    return _is_opaque(source) or any(_repeats_by_design(inner) for select in branches for inner in select.sources)
 
 
 def _is_one_row_per(query: Context, source: Source, keys: list[Node]) -> bool:
-    """Whether a subquery's own GROUP BY shows it, so that the data need not be asked."""
+    """Whether a subquery's own GROUP BY or DISTINCT shows it, so that the data need not be asked."""
     inner, analysis = source.query, query.analysis
-    if not isinstance(inner, Select) or not inner.is_grouped:
+    if not isinstance(inner, Select):
+        return False
+    if inner.is_grouped:
+        if inner.node.find(exp.Rollup, exp.Cube, exp.GroupingSets):
+            return False
+        distinct = inner.groups
+    elif inner.node.args.get("distinct"):
+        distinct = [output.node for output in inner.outputs]
+    else:
         return False
 
     def meaning(node: Node) -> object:
         node = analysis.resolved(node)
         return analysis.target(node) or node
 
-    fixed = [meaning(inner.outputs[key.index].node) for key in map(meaning, keys) if isinstance(key, Ref)]
-    return all(meaning(group) in fixed for group in inner.groups)
+    refs = [key for key in map(meaning, keys) if isinstance(key, Ref) and key.index < len(inner.outputs)]
+    fixed = [meaning(inner.outputs[ref.index].node) for ref in refs]
+    return all(meaning(node) in fixed for node in distinct)
 
 
-@dataclass(frozen=True)
-class _Question:
-    query: Context
-    select: Select
-    near: Source
-    source: Source
-    pairs: list[tuple[Node, Node]]
-
-    def ask(self, keys: list[Node], filters: dict[Source, list[Node]]) -> Repeat | None:
-        translator = Translator(self.query.analysis, is_exact=False)
-        scope = Scope(translator, self.select, None)
-
-        def rows(side: Source) -> str:
-            item = translator.attach(scope, side)
-            return f"FROM {item} WHERE {' AND '.join(map(scope.condition, filters.get(side, []))) or 'true'}"
-
-        def value(node: Node) -> str:
-            return v.typed_as(v.plain(scope.value(node)), "int")
-
-        far = rows(self.source)
-        compared, met = [value(theirs) for _, theirs in self.pairs], ""
-        with suppress(v.Unsupported):  # Then every repeated key counts, joined or not.
-            near = rows(self.near)
-            sides = [v.comparable(scope.value(ours), scope.value(theirs)) for ours, theirs in self.pairs]
-            compared = [theirs for _, theirs in sides]
-            tests = "".join(f" AND {ours} = k{number}" for number, (ours, _) in enumerate(sides))
-            met = f"WHERE EXISTS (SELECT 1 {near}{tests})"
-        named = "".join(f"{sql} AS k{number}, " for number, sql in enumerate(compared))
-        label = " || ', ' || ".join(f"CAST(k{number} AS VARCHAR)" for number in range(len(compared))) or "''"
-        grouped = ", ".join([*map(value, keys), *compared]) or "()"
-        repeated = f"SELECT {named}count(*) AS n {far} GROUP BY {grouped} HAVING n > 1"
-        sql = f"SELECT count(*), arg_max({label}, n), max(n) FROM ({repeated}) {met} HAVING count(*) > 0"
-        return self._run(translator, sql, self.pairs, keep=not filters)
-
-    def ask_by_joining(self, ties: list[Node], groups: list[Node], filters: dict[Source, list[Node]]) -> Repeat | None:
-        """With a range or an OR between the tables, only the join itself tells how many rows match."""
-        translator = Translator(self.query.analysis, is_exact=False)
-        scope = Scope(translator, self.select, None)
-        near, _, alias = translator.attach(scope, self.near).rpartition(" ")
-        far = translator.attach(scope, self.source)
-        tests = [v.compare("=", scope.value(ours), scope.value(theirs)).sql for ours, theirs in self.pairs]
-        tests += map(scope.condition, [*ties, *filters.get(self.near, []), *filters.get(self.source, [])])
-        keys = ", ".join([f"{alias}.place", *(v.typed_as(v.plain(scope.value(node)), "int") for node in groups)])
-        joined = f"(SELECT *, row_number() OVER () AS place FROM {near}) {alias} JOIN {far} ON {' AND '.join(tests)}"
-        sql = f"SELECT count(*), '', max(n) FROM (SELECT count(*) AS n FROM {joined} GROUP BY {keys} HAVING n > 1)"
-        return self._run(translator, sql + " HAVING count(*) > 0", [], keep=False)
-
-    def _run(self, translator: Translator, sql: str, keys: list[tuple[Node, Node]], keep: bool) -> Repeat | None:
-        tables = list(translator.tables.values())
-        try:
-            found = self.query.facts.ask(tables, translator.statement(sql), keep) if tables else []
-        except duckdb.DataError as error:
-            raise v.Unsupported(str(error)) from error
-        return Repeat(self.near, self.source, keys, *found[0]) if found else None
+def is_per_row(query: Context, links: Links, source: Source, groups: list[Node]) -> bool:
+    """Whether the groups are, by and large, single rows of `source`: one for each customer, say."""
+    targets = [query.analysis.target(query.analysis.resolved(node)) for node in groups]
+    keys = [node for node in groups if sources_in(query, source.owner, node) == [source]]
+    for (near, _), pairs in links.keys.items():  # To group by the other side's key is to group by this side's.
+        if near is source:
+            keys += [ours for ours, theirs in pairs if (ref := query.analysis.target(theirs)) and ref in targets]
+    return bool(keys) and spread(query, source, keys).is_nearly_unique
