@@ -10,6 +10,9 @@ TABLES = {
     "staff": "who,born,until\nAl,1980-05-01,2024-01-11\nBo,1900-01-01,9999-12-31\nCy,1975-02-03,2024-01-21\n",
     "yearly": "day,change\n" + "".join(f"{1900 + n}-01-01,{n % 9 - 1}\n" for n in range(30)),
     "payments": "ref,day,amount\na,2024-01-02,10\nb,2024-01-03,20\nb,2024-01-03,20\nc,2024-01-04,5\nd,2024-01-05,1\n",
+    "daily": "day,shop,amount\n" + "".join(f"2024-01-{n // 3 + 1:02},S{n % 3},{n}\n" for n in [*range(24), 23]),
+    "teas": "day,item,amount\n" + "".join(f"2024-01-{n // 3 + 1:02},T{n % 3},{n % 3}\n" for n in [*range(24), 23]),
+    "films": "title,year,budget\nT0,1970,5\nT1,1971,6\n" + "".join(f"T{n},2001,{n + 5}\n" for n in range(14)),
     "till": "item,amount\ntea,2\ntea,2\nbun,3\ntea,2\npie,4\n",
     "baskets": "order_id,item,amount\n1,tea,2\n1,tea,2\n1,bun,3\n2,tea,2\n3,pie,4\n",
     "lines": "order_id,city,item,order_total,line_total\n1,Ely,pen,30,10\n1,Ely,ink,30,20\n2,Rye,pen,12,12\n"
@@ -67,6 +70,7 @@ def test_a_placeholder_in_a_length_of_time(data):
     ("sql", "code", "right"),
     [
         (f"SELECT SUM({AMOUNT}) FROM payments", "duplicate_rows", [[36]]),
+        (f"SELECT SUM({AMOUNT}) FROM daily", "duplicate_rows", [[276]]),
         ("WITH p AS (SELECT day FROM payments) SELECT COUNT(*) FROM p", "duplicate_rows", [[4]]),
         (f"SELECT SUM({TOTAL}) FROM lines", "repeated_values", [[87]]),
         (
@@ -90,6 +94,10 @@ def test_rows_that_mislead(data, sql, code, right):
 
 def test_an_amount_that_only_seems_to_be_a_parents_gets_a_note(data):
     notes(data, f"SELECT SUM({AMOUNT}) FROM visits", "same on every row of one case_id")
+
+
+def test_a_rule_counts_every_row_that_breaks_it(data):
+    assert "warnings" not in data.api.validate_table("payments", [{"condition": f"{AMOUNT} < 15"}])
 
 
 def test_files_that_overlap(data):
@@ -119,6 +127,8 @@ def test_files_that_overlap(data):
         "SELECT COUNT(*) - COUNT(DISTINCT ref) FROM payments",
         f"SELECT SUM({AMOUNT}) FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY ref) AS n FROM payments) WHERE n = 1",
         f"SELECT SUM({AMOUNT}) FROM till",
+        f"SELECT SUM({AMOUNT}) FROM teas",
+        "SELECT SUM(TRY_INTEGER(budget)) FROM films",
         f"SELECT SUM({AMOUNT}) FROM baskets",
         "SELECT SUM(TRY_INTEGER(line_total)) FROM lines",
         f"SELECT SUM({TOTAL}) FROM lines WHERE item = 'pen'",

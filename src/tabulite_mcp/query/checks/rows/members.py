@@ -54,7 +54,7 @@ class _Search:
     def __init__(self, facts: Facts, table: Table, amount: Column) -> None:
         self._facts, self._table, self._amount = facts, table, amount
         self._value = f"CAST({roles.value_of(amount)} AS DOUBLE)"
-        self._labels = [column for column in table.columns if not roles.is_amount(column)][:_MOST_LABELS]
+        self._labels = [column for column in roles.leading_columns(table) if not roles.is_amount(column)][:_MOST_LABELS]
         # The rows that the import has a caution about are told as footer_rows.
         told = [in_columnar_copy(table, scope) for scope in table.record.scopes.values() if scope.rows]
         self._rows = f"{relation(table)} WHERE abs({self._value}) < 1e200" + "".join(f" AND NOT ({it})" for it in told)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from tabulite_mcp.common.notices import WarningCode, counted, examples
+from tabulite_mcp.common.notices import WarningCode, examples
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
@@ -21,6 +21,7 @@ from tabulite_mcp.specs.records import Column, Table
 
 _MOST_KEYS = 10
 _SLICE = 5000
+_COMPARED_COLUMNS = 30
 # What a sale repeats rightly, since each row is one more of the thing.
 _SOLD = {"product", "item", "sku", "article", "part", "plan", "track", "service", "line", "type", "category"}
 _OF_A_WHOLE = {"total", "shipping", "freight", "postage", "population", "pop", "budget", "salary", "area", "capacity"}
@@ -63,9 +64,9 @@ def _judge(query: Context, path: Path, call: Node, amount: Column) -> Iterator[O
     if not count:
         return
     message = (
-        f"{amount.sql_name} is the same on every row of one {key.sql_name}, so {query.show(call)} takes it in several "
-        f"times for {counted(count, 'value')} of {key.sql_name}, such as {examples([example])}. If it belongs to the "
-        f"{key.sql_name} as a whole, take one row for each first: SELECT DISTINCT {key.sql_name}, {amount.sql_name}."
+        f"{amount.sql_name} is the same on every row of one {key.sql_name}, so this query takes it in "
+        f"repeatedly for {count} of them, such as {examples([example])}. If it is meant once for each, first take "
+        f"SELECT DISTINCT {key.sql_name}, {amount.sql_name}."
     )
     code: WarningCode | None = "repeated_values" if _is_named_for(amount, key) else None
     yield Finding(code, message, _one_row_each(query, path, key), ("parent", path.table.name, amount.index))
@@ -84,7 +85,7 @@ def _parent(facts: Facts, table: Table, amount: Column) -> Column | None:
     """The key within which the amount never varies, if chance and a price list are unlikely to be the reason."""
     keys = [
         key
-        for key in roles.own_columns(table)
+        for key in roles.leading_columns(table)
         if key is not amount and not key.nulls and not roles.is_period(key) and _SOLD.isdisjoint(roles.words(key))
         if roles.is_id(key) or (not key.casts and _is_named_for(amount, key))
     ]
@@ -98,14 +99,19 @@ def _parent(facts: Facts, table: Table, amount: Column) -> Column | None:
 
 def _is_parent(facts: Facts, table: Table, key: Column, amount: Column, rows: str) -> bool:
     field = amount.text_field
-    others = ", ".join(column.text_field for column in roles.own_columns(table)[:30])
+    others = ", ".join(column.text_field for column in roles.own_columns(table)[:_COMPARED_COLUMNS])
     each = (
         f"SELECT min({field}) AS low, max({field}) AS high, "
         f"min(hash({others})) <> max(hash({others})) AS has_lines FROM {rows} WHERE {field} IS NOT NULL "
         f"GROUP BY {key.text_field}"
     )
-    sql = f"SELECT count(*) FILTER (low <> high), count(DISTINCT low) FILTER (has_lines), count(*) FROM ({each})"
-    varying, repeated, parents = facts.ask([table], sql)[0]
+    varying, repeated, parents, with_lines = facts.ask(
+        [table],
+        "SELECT count(*) FILTER (low <> high), count(DISTINCT low) FILTER (has_lines), count(*), "
+        f"count(*) FILTER (has_lines) FROM ({each})",
+    )[0]
+    if not roles.is_id(key) and with_lines < parents / 5:
+        return False  # A name that seldom recurs is that of namesakes.
     # Rows that are wholly alike are duplicates, and few distinct amounts may be a tariff.
     is_own = roles.words(amount)[:1] == [_stem(key)]
     return not varying and parents > 1 and repeated >= (1 if is_own else 2 if _is_named_for(amount, key) else 8)

@@ -90,6 +90,12 @@ def all_paths(query: Context) -> Iterator[Path]:
         yield from islice(onward(first), _MOST_PATHS)
 
 
+def counts_faults(select: Select) -> bool:
+    """Whether the SELECT seeks the rows that break a rule, as validate_table does. Any row counts there."""
+    tests = syntax.conjuncts(select.node.args.get("where"))
+    return len(tests) == 1 and isinstance(tests[0], exp.Is) and tests[0].expression == exp.false()
+
+
 def takes_part(query: Context, call: Node) -> str:
     """A condition for the rows that an aggregate takes in: those that its FILTER, or a CASE inside it, lets through."""
     probes, tests = query.probes, []

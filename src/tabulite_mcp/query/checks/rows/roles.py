@@ -4,6 +4,7 @@ import re
 
 from tabulite_mcp.specs.records import Column, Table
 
+_LEADING = 30
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 _ID_ENDINGS = {"id", "no", "nr", "num", "number", "#", "key", "ref", "reference", "code", "uuid", "guid"}
 _ID_NAMES = {"invoice", "order", "ticket", "receipt", "transaction", "sku", "email", "isbn", "serial"}
@@ -33,6 +34,11 @@ def is_amount(column: Column) -> bool:
 
 def is_per_unit(column: Column) -> bool:
     return not _PER_UNIT.isdisjoint(words(column))
+
+
+def leading_columns(table: Table) -> list[Column]:
+    """Where keys and labels are looked for. A file that is read in place profiles each column that we look at."""
+    return table.columns[:_LEADING]
 
 
 def own_columns(table: Table) -> list[Column]:

@@ -34,7 +34,7 @@ class _Use:
 
 def totals_with_parts(query: Context) -> Iterator[Outcome]:
     for path in paths.all_paths(query):
-        uses = list(_uses(query, path))
+        uses = [] if paths.counts_faults(path.select) else list(_uses(query, path))
         for member in _members(query, path, uses) if uses else ():
             if use := next((use for use in uses if _mixes(query, path, member, use)), None):
                 yield _finding(query, path, member, use)
@@ -43,7 +43,9 @@ def totals_with_parts(query: Context) -> Iterator[Outcome]:
 def _members(query: Context, path: Path, uses: list[_Use]) -> list[Member]:
     """A total is tested on a few amounts, since the query's own may be a rate, or there may be none."""
     used = [column for use in uses for column in use.columns]
-    amounts = {column.index: column for column in [*used[:1], *path.table.columns] if roles.is_amount(column)}
+    amounts = {
+        column.index: column for column in [*used[:1], *roles.leading_columns(path.table)] if roles.is_amount(column)
+    }
     found: dict[tuple[int, str | None], Member] = {}
     for amount in list(amounts.values())[:_TESTED_AMOUNTS]:
         members = total_members(query.facts, path.table, amount)
