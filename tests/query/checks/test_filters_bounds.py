@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.questions import notes, quiet, warns
 
-LOG = """day,at,midnight,us,loose,ends,ctr,score,win_pct,sales_millions,born
+LOG = """day,seen,midnight,us,loose,ends,ctr,score,win_pct,sales_millions,born
 2019-01-10,2019-01-10 09:00:00,2019-01-10 00:00:00,01/15/2019,1/15/2019,2020-03-01,12%,0.12,12,1.5,1970-01-01
 2019-02-10,2019-01-31 10:00:00,2019-01-31 00:00:00,02/20/2019,2/2/2019,2090-06-11,55%,0.55,55,20,1980-01-01
 2019-03-10,2019-02-01 00:30:00,2019-02-01 00:00:00,12/30/2018,12/30/2018,2020-03-01,7.5%,0.07,7,300,1990-01-01
@@ -19,7 +19,8 @@ SQLITE, DUCKDB = ["sqlite"], ["duckdb"]
 @pytest.fixture(scope="module")
 def log(make_shared_project):
     project = make_shared_project()
-    project.load("log.csv", LOG.replace("day,at,", "day,seen,"))
+    project.load("log.csv", LOG)
+    project.load("terms.csv", "month,stamp\n2024-01,20240115\n2024-02,20240216\n2025-01,20250117\n")
     return project
 
 
@@ -54,7 +55,29 @@ def test_dates_in_each_dialect(log):
     warns(log, COUNT + "TRY_INTEGER(win_pct) BETWEEN '10' AND '60'", "text_comparison", right=[[2]], dialects=SQLITE)
     warns(log, COUNT + "substr(loose, 6, 4) = '2019'", "text_comparison", "wrong place")
     warns(log, COUNT + "loose LIKE '02/%'", "text_comparison", "'2/2/2019'")
+    warns(log, COUNT + "loose = '02/02/2019'", "near_value", "'2/2/2019'", right=[[1]])
     notes(log, COUNT + "seen BETWEEN '2019-01-01' AND '2019-02-01'", "1 row")
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "month <= '2024'",
+        "month BETWEEN '2024-01-01' AND '2024-12-31'",
+        "stamp LIKE '2024-%'",
+        "substr(stamp, 1, 7) IN ('2024-01', '2024-02')",
+    ],
+)
+def test_months_and_dates_without_separators(log, test):
+    warns(log, f"SELECT COUNT(*) FROM terms WHERE {test}", "text_comparison", right=[[2]])
+
+
+def test_today_behind_a_cte(log):
+    sql = "WITH t AS (SELECT julianday('now') - julianday(day) AS ago FROM log) SELECT COUNT(*) FROM t WHERE ago {}"
+    warns(log, sql.format("<= 30"), "filter_mismatch", "ends on 2019-04-10", dialects=SQLITE)
+    quiet(log, sql.format("> 90000"), dialects=SQLITE)
+    sql = "WITH t AS (SELECT day, current_date - 30 AS cutoff FROM log) SELECT COUNT(*) FROM t WHERE TRY_DATE(day) >= cutoff"
+    warns(log, sql, "filter_mismatch", dialects=DUCKDB)
 
 
 def test_midnight_equals_its_date_only_as_a_timestamp(log):

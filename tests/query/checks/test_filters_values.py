@@ -51,9 +51,14 @@ def test_spellings_are_counted_in_the_selection(staff):
     warns(staff, COUNT + "kind = 'TOWN' AND team = 'red'", "near_value", "misses 2 rows", right=[[2]])
 
 
+def test_a_pivot_keeps_one_column_for_each_value(staff):
+    sql = "PIVOT staff ON kind IN ('town', 'city') USING count(*) GROUP BY sex ORDER BY sex"
+    warns(staff, sql, "near_value", right=[["Female", 2, 1], ["Male", 1, 2]], dialects=DUCKDB)
+
+
 def test_a_value_that_is_written_another_way(staff):
     warns(staff, COUNT + "state = 'TX'", "filter_mismatch", "'Texas', 'Ohio', 'Utah'")
-    warns(staff, COUNT + "state IN ('Ohio', 'TX')", "filter_mismatch", "'TX'")
+    warns(staff, COUNT + "bird IN ('Gull', 'CG')", "filter_mismatch", "'Canada goose'")
     warns(
         staff,
         "SELECT COUNT(*) FILTER (WHERE s <> 'F') FROM (SELECT sex AS s FROM staff)",
@@ -61,6 +66,8 @@ def test_a_value_that_is_written_another_way(staff):
         "'Female'",
     )
     warns(staff, "SELECT COUNT(*) FROM places WHERE paid = 'true'", "filter_mismatch", "'yes', 'no'")
+    warns(staff, COUNT + "trim(id) = 1", "text_comparison", right=[[1]], dialects=SQLITE)
+    notes(staff, COUNT + "state LIKE '%TX%'", "'Texas', 'Ohio', 'Utah'")
     notes(staff, COUNT + "state = 'Maine'", "'Texas', 'Ohio', 'Utah'")
 
 
@@ -101,6 +108,7 @@ def test_values_inside_lists(staff):
         "note = '' AND team = 'blue'",
         "state IN ('Texas', 'Maine')",
         "state <> 'Maine'",
+        "state IN ('Ohio', 'TX')",
         "state = 'Ohio' AND sex = 'Male'",
         "sex IN ('M', 'Male')",
         "id = '77'",

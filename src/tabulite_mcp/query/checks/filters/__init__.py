@@ -25,6 +25,7 @@ CHECKS: list[Check] = [
     near.unquoted_versions,
     near.other_spellings,
     absent.absent_values,
+    absent.fruitless_searches,
     lists.values_in_lists,
     letter_case.missed_by_case,
     inside.matches_inside_words,

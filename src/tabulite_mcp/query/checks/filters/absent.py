@@ -10,9 +10,16 @@ from tabulite_mcp.database.sqlite.functions import fold
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import Facts, values_of
-from tabulite_mcp.query.checks.filters.equalities import Equality, compared_as_text, equalities, is_only_stored
+from tabulite_mcp.query.checks.filters.equalities import (
+    Equality,
+    compared_as_text,
+    equalities,
+    is_only_stored,
+    is_under_not,
+)
 from tabulite_mcp.query.checks.filters.lists import is_in_a_list
 from tabulite_mcp.query.checks.filters.near import is_marker
+from tabulite_mcp.query.checks.filters.patterns import like_matches, patterns
 from tabulite_mcp.query.checks.filters.values import is_stored, known_values, spellings, without_accents
 from tabulite_mcp.query.checks.findings import Finding, Outcome, note
 
@@ -37,11 +44,33 @@ def absent_values(query: Context) -> Iterator[Outcome]:
             yield finding
 
 
+def fruitless_searches(query: Context) -> Iterator[Outcome]:
+    """A search in a column of a few categories that finds none of them, whatever their case."""
+    searches = patterns(query)
+    for pattern in searches:
+        text = pattern.text
+        if text.column.casts or pattern.is_negated or is_under_not(pattern.node):
+            continue
+        known = known_values(query.facts, text)
+        if not (known.is_all and 0 < len(known.counts) <= min(_MOST_LISTED, 0.9 * text.column.values)):
+            continue
+        likes = [without_accents(other.like.lower()) for other in searches if other.text.column is text.column]
+        is_found = any(like_matches(like, without_accents(value.lower())) for like in likes for value in known.counts)
+        if not is_found and _letters(pattern.like) and is_only_stored(query, pattern.subject):
+            said = f"No value of {query.show(pattern.subject)} matches '{pattern.literal.name}'."
+            yield note(f"{said} {_listing(query.facts, text, [])}", ("absent", text.key))
+
+
 def _is_absent(query: Context, test: Equality, value: str) -> bool:
     if _PLACEHOLDER.fullmatch(value) or is_marker(test.text, value):
         return False
-    if test.text.is_number and test.text.keeps_meaning and not re.search("[^-+.,0-9e ]", value):
-        return False
+    if test.text.column.logical_type == "BOOLEAN" and not test.literals[value].is_string:
+        return False  # The checks of casts tell of words that are taken for numbers.
+    if test.text.is_number and test.text.keeps_meaning:
+        # A word is a mistake among flags or month numbers. Among amounts it is a guard.
+        is_word = re.search("[^-+.,0-9e ]", value)
+        if not is_word or len(known_values(query.facts, test.text).counts) > _MOST_LISTED:
+            return False
     return not any(
         is_stored(query.facts, text, value)
         or spellings(query.facts, text, value)
@@ -66,8 +95,8 @@ def _stands_for_another(query: Context, test: Equality, value: str) -> Finding |
         )
         mend = [query.mend.replace(test.literals[value], literal(close[0]))] if is_sure else []
         return Finding("near_value", message, mend, topic)
-    # Where short and long forms are both stored, an absent one is likely just absent, unless initials give it away.
-    if any(_form(other) == _form(value) for other in stored):
+    # Where the column has values of this form, or the query knows others, only initials are evidence enough.
+    if test.asked.intersection(stored) or any(_form(other) == _form(value) for other in stored):
         short_or_long = [other for other in short_or_long if _has_initials(value, other) or _has_initials(other, value)]
     if not short_or_long:
         return None
@@ -87,9 +116,11 @@ def _matches_nothing(query: Context, test: Equality) -> Finding | None:
     said = f"No row has {query.show(test.subject)} = {examples(test.literals)}. {_listing(query.facts, text, [])}"
     stored = set(known.by_fold)
     is_other_truth_word = any(fold(value) in a and stored <= b for a, b in (_TRUTH_WORDS, _TRUTH_WORDS[::-1]))
-    if is_other_truth_word or not {*map(_form, test.literals)} & {*map(_form, known.counts)}:
+    is_other_form = not {*map(_form, test.literals)} & {*map(_form, known.counts)}
+    is_key = len(known.counts) > 0.9 * text.column.values
+    if is_other_truth_word or (is_other_form and not (is_key or test.is_negated)):
         return Finding("filter_mismatch", f"{said} Write the value as the column does.", topic=topic)
-    is_lookup = bool(re.search("[0-9]", value)) or len(known.counts) > 0.9 * text.column.values
+    is_lookup = not is_other_form and (is_key or bool(re.search("[0-9]", value)))
     return None if is_lookup or test.is_negated else note(said, topic)
 
 

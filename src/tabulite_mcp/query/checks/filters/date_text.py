@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.query.analysis import syntax
@@ -21,14 +22,23 @@ _ISO_PATTERN = re.compile("%?(?:[0-9]{4}|____)-.*|[0-9]{4}%|%[0-9]{4}%|%-[0-9]{2
 _ISO_SLICES = [*(slice(0, end) for end in (4, 7, 10, 13)), slice(5, 7), slice(5, 10), slice(8, 10), slice(11, 13)]
 
 
+def _cast(text: Text) -> Cast:
+    """The cast that reads the dates. The profile takes those such as 20240115 for numbers."""
+    return text.column.casts[0] if text.is_date else Cast("DATE", "%Y%m%d")
+
+
 def _format(text: Text) -> str | None:
     """The format of a column of dates that do not start as ISO dates do."""
-    form = text.column.casts[0].format if text.is_date and text.keeps_meaning else None
+    ends = (text.column.low, text.column.high)
+    is_compact = text.column.width == 8 and all(
+        end and 19e6 < end < 21e6 and _cast(text).read(f"{end:.0f}") for end in ends
+    )
+    form = _cast(text).format if (text.is_date or is_compact) and text.keeps_meaning else None
     return form if form and not form.startswith("%Y-%m") else None
 
 
 def _as_iso(query: Context, text: Text, sql: str) -> str:
-    read = text.column.casts[0].sql(sql)
+    read = _cast(text).sql(sql)
     return read if query.is_sqlite else f"CAST({read} AS VARCHAR)"
 
 
@@ -51,7 +61,7 @@ def date_patterns(query: Context) -> Iterator[Outcome]:
 
 def _pattern_fault(query: Context, pattern: Pattern, form: str) -> Outcome | None:
     text, subject, like = pattern.text, pattern.subject, literal(pattern.like)
-    cast, written = text.column.casts[0], query.show(subject)
+    cast, written = _cast(text), query.show(subject)
     holds = f"{written} holds dates written like {examples([text.column.example or ''])}"
     if _ISO_PATTERN.fullmatch(pattern.like):
         if query.facts.any(text, f"v LIKE {like}", keep=False):
@@ -136,7 +146,7 @@ def _shapes(query: Context, text: Text) -> list[str]:
     shape = "regexp_replace(regexp_replace(v, '\\pL', 'a', 'g'), '[0-9]', '9', 'g')"
     some = f"(SELECT DISTINCT v FROM (FROM {values_of(text)} LIMIT 100000))"
     sql = (
-        f"SELECT {shape} FROM {some} WHERE {text.column.casts[0].duckdb('v')} IS NOT NULL "
+        f"SELECT {shape} FROM {some} WHERE {_cast(text).duckdb('v')} IS NOT NULL "
         "GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 40"
     )
     return [shape for (shape,) in query.facts.ask([text.table], sql)]

@@ -54,6 +54,7 @@ def equalities(query: Context) -> list[Equality]:
         literals: dict[str, Node] = {_as_compared(option): option for option in nodes if len(option.name) <= 200}
         is_plain = len(nodes) == len(options) and all(len(option.name) <= 200 for option in nodes)
         is_plain &= not isinstance(node, exp.Case | exp.NullSafeEQ | exp.NullSafeNEQ)
+        is_plain &= not isinstance(node.parent, exp.Pivot)  # There, each literal makes a column.
         for text in query.tracer.texts(subject):
             asked.setdefault(text.key, set()).update(literals)
             if literals and room > 0:

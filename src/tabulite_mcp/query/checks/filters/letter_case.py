@@ -55,9 +55,11 @@ def _matched_only_loosely(facts: Facts, pattern: Pattern) -> list[str]:
         "all": f"v ILIKE {literal(pattern.like)}",
     }[pattern.folding]
     plain = "lower(v)" if text.column.ascii else "strip_accents(lower(v))"
+    # A search that ignores case can miss only by a letter beyond ASCII, which is quick to rule out.
+    suspect = "strlen(v) > length(v)" if pattern.folding != "none" and pattern.like.isascii() else "true"
     sql = (
-        f"SELECT v FROM {values_of(text)} WHERE {plain} LIKE {literal(loose)} AND NOT {strict} AND strlen(v) < 2000 "
-        f"GROUP BY v ORDER BY count(*) DESC, v LIMIT {_MOST_MISSED + 1}"
+        f"SELECT v FROM {values_of(text)} WHERE {suspect} AND {plain} LIKE {literal(loose)} AND NOT {strict} "
+        f"AND strlen(v) < 2000 GROUP BY v ORDER BY count(*) DESC, v LIMIT {_MOST_MISSED + 1}"
     )
     return [value for (value,) in facts.ask([text.table], sql, keep=False)]
 

@@ -18,6 +18,7 @@ _RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
 _ISO_START = re.compile("[0-9]{4}-[0-9]{2}")
 _OTHER_DATE = re.compile("(?![0-9]{4}-[0-9]{2}-[0-9]{2})(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{8}$)")
 _YEAR_FIRST = re.compile("([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})|([0-9]{4})([0-9]{2})([0-9]{2})")
+_CLEANERS = ("trim", "ltrim", "rtrim", "lower", "upper", "fold", "replace", "substr", "substring")
 _NUMBERS = (Cast("INTEGER"), Cast("REAL"), Cast("BOOLEAN"))
 
 _Fault = tuple[str, list[Edit]]  # A message, and the mend if there is one.
@@ -74,6 +75,10 @@ def _fault(query: Context, node: Node, subject: Node, literal: Node) -> _Fault |
             is_read = date and not (query.is_sqlite or dates)  # DuckDB reads '2024/1/5' beside a date.
             return None if is_read else (message, [query.mend.replace(literal, date)] if date else [])
         return _separator_fault(query, subject, literal, dates) if kind == "datetime" else None
+    is_cleaned = syntax.called(query.tracer.definition(subject)) in _CLEANERS and query.tracer.texts(subject)
+    if query.is_sqlite and is_cleaned and not (kind or literal.is_string or isinstance(node, _RANGES)):
+        message = f"{query.show(subject)} gives text, which never equals the number {value}. Write '{value}' in quotes."
+        return message, [query.mend.replace(literal, f"'{value}'")]
     # DuckDB converts the literal, and so does SQLite beside a CAST.
     if kind is None or not query.is_sqlite or isinstance(query.tracer.definition(subject), exp.Cast | exp.Literal):
         return None

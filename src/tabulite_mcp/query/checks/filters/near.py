@@ -68,7 +68,8 @@ def _suspicion(query: Context, miss: _Miss, fellows: list[_Miss]) -> Suspicion:
 
     def verdict(hits: Hits) -> Finding:
         values = dict.fromkeys(miss.missed.get(other) or next(iter(miss.missed.values())) for other in hits.examples)
-        how = "only in case or spaces" if miss.is_by_fold else "in how the number is written"
+        noun = "date" if test.text.is_date else "number"
+        how = "only in case or spaces" if miss.is_by_fold else f"in how the {noun} is written"
         return Finding(
             "near_value",
             f"Comparing {written} with {examples(values)} misses {counted(hits.count, 'row')} whose value differs "

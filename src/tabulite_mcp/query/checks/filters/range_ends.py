@@ -12,6 +12,7 @@ from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.filters.values import known_values
 from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
 
 # How many characters of 'YYYY-MM-DD HH:MM:SS' a value has.
@@ -58,12 +59,13 @@ def _dates(query: Context, subject: Node) -> _Dates | None:
         if text.is_date and text.keeps_meaning and re.match("%Y[-/]%m", column.casts[0].format or "%Y-%m"):
             length = _TIME if column.casts[0].type == "DATETIME" else _MONTH if column.width == _MONTH else _DAY
             return _Dates(subject, text, length, is_text=True)
-        if column.width == _MONTH and not text.steps and re.fullmatch("[0-9]{4}-[01][0-9]", column.example or ""):
+        months = known_values(query.facts, text).counts if column.width == _MONTH and not text.steps else {}
+        if months and all(re.fullmatch("[0-9]{4}-[01][0-9]", month) for month in months):
             return _Dates(subject, text, _MONTH, is_text=True)
     made, node = query.tracer.definition(subject), query.analysis.resolved(subject)
     if syntax.called(node) in ("min", "max") and syntax.is_aggregate(node):
         node = syntax.arguments(node)[0]
-    if any(isinstance(part, exp.Window) or syntax.is_aggregate(part) for part in syntax.own_nodes(node)):
+    if query.probes.is_over_groups(node):
         return None
     name = syntax.called(made)
     if name == "strftime":
@@ -98,7 +100,7 @@ def _cut(dates: _Dates, length: int) -> Callable[[str], str]:
     if length == _DAY and not dates.text:
         return lambda sql: f"date({sql})"
     # An offset would move the day to UTC, so that only times without one are read.
-    is_plain = dates.text and not dates.text.column.casts[0].format and dates.text.column.width == _TIME
+    is_plain = dates.text and dates.text.column.width == _TIME and not dates.text.column.casts[0].format
     return lambda sql: f"date(TRY_DATETIME({sql}))" if length == _DAY and is_plain else f"substr({sql}, 1, {length})"
 
 

@@ -24,36 +24,41 @@ _BIRTH = re.compile("birth|born|dob", re.IGNORECASE)  # An age is rightly counte
 def now_past_the_data(query: Context) -> Iterator[Outcome]:
     clocks: list[Node] = [*query.find(exp.CurrentDate, exp.CurrentTimestamp), *query.calls(*_CLOCKS)]
     clocks += filter(_is_now, query.find(exp.Literal))
-    tests: dict[int, tuple[Node, list[Node]]] = {}
-    for clock in clocks:
-        if nearest := clock.find_ancestor(*_TESTS):
-            tests.setdefault(id(nearest), (nearest, []))[1].append(clock)
-    for test, own in tests.values():
-        texts = {text.key: text for text in _date_columns(query, test)}
-        if len(texts) == 1 and _marks_a_period(test):
-            yield from _judge(query, test, own, *texts.values())
+    for test in query.find(*_TESTS) if clocks else ():
+        parts = list(_parts(query, test))
+        used = [clock for clock in clocks if any(part is clock for part in parts)]
+        columns = (text for part in parts if isinstance(part, exp.Column) for text in query.tracer.texts(part))
+        texts = {text.key: text for text in columns if text.is_date and text.keeps_meaning}
+        if used and len(texts) == 1 and (isinstance(test, exp.EQ) or any(map(_marks_a_period, parts))):
+            yield from _judge(query, test, used, *texts.values())
+
+
+def _parts(query: Context, root: Node) -> Iterator[Node]:
+    """The nodes of an expression and of the aliases and CTE columns that it uses, less any other tests within."""
+    waiting, seen = [root], {id(root)}
+    while waiting:
+        for node in waiting.pop().walk(prune=lambda node: node is not root and isinstance(node, exp.Predicate)):
+            yield node
+            if isinstance(node, exp.Column) and id(made := query.tracer.definition(node)) not in seen:
+                seen.add(id(made))
+                waiting.append(made)
 
 
 def _is_now(node: Node) -> bool:
     return node.name.lower() == "now" and node.parent is not None and syntax.called(node.parent) in _DATE_FUNCTIONS
 
 
-def _marks_a_period(test: Node) -> bool:
-    """`due < today` only asks what is past, which is sound whenever the data ends."""
-    return isinstance(test, exp.EQ) or any(
-        isinstance(node, exp.Interval)
-        or syntax.called(node) in ("date_trunc", "year")
-        or (isinstance(node, exp.Literal) and re.match("-?[1-9]|start of|%Y", node.name))
-        for node in test.walk()
-    )
+def _marks_a_period(node: Node) -> bool:
+    """Without one, as in `due < today`, a test only asks what is past, which is sound whenever the data ends."""
+    if isinstance(node, exp.Literal):
+        return bool(re.match("-?[1-9]|start of|%Y", node.name))
+    return isinstance(node, exp.Interval) or syntax.called(node) in ("date_trunc", "year")
 
 
-def _date_columns(query: Context, node: Node) -> Iterator[Text]:
-    for column in node.find_all(exp.Column):
-        if texts := query.tracer.texts(column):
-            yield from (text for text in texts if text.is_date and text.keeps_meaning)
-        elif (made := query.tracer.definition(column)) is not column and not isinstance(made, exp.Column):
-            yield from _date_columns(query, made)
+def _fails_with_time(query: Context, test: Node, clock: Node) -> bool:
+    """Whether the clock is on the lesser side, as in `days_ago <= 30` and `day >= cutoff`."""
+    lesser = test.this if isinstance(test, exp.LT | exp.LTE) else test.args.get("low") or test.expression
+    return any(part is clock for part in _parts(query, lesser))
 
 
 def _judge(query: Context, test: Node, clocks: list[Node], text: Text) -> Iterator[Outcome]:
@@ -69,13 +74,17 @@ def _judge(query: Context, test: Node, clocks: list[Node], text: Text) -> Iterat
     end = f"'{last}'" if query.is_sqlite else f"DATE '{last}'"
     as_it_is, back_then = probes.sql(test), probes.sql(test, [written_as(clock, end) for clock in clocks])
     where = [probes.sql(part) for part in probes.conditions(select) if not any(part is up for up in lineage(test))]
-    is_of_groups = any(syntax.is_aggregate(node) for node in syntax.own_nodes(test))
+    is_of_groups = probes.is_over_groups(test)
     outcomes = (
         f"SELECT CAST({as_it_is} AS INTEGER) AS a, CAST({back_then} AS INTEGER) AS b "
         f"{probes.rows(select, where)} {probes.groups(select) if is_of_groups else ''}"
     )
     known, passing, passing_then = probes.ask(select, f"SELECT count(a), sum(a), sum(b) FROM ({outcomes})")[0]
-    if passing == passing_then or 0 < (passing or 0) < known:
+    if clocks[0].find_ancestor(*_TESTS) is test:
+        is_the_cause = passing != passing_then and passing in (0, known)
+    else:  # The clock is behind an alias or in a CTE, where the probe cannot set it back.
+        is_the_cause = passing == 0 and _fails_with_time(query, test, clocks[0])
+    if not is_the_cause:
         return
     message = (
         f"{text.column.sql_name} ends on {last} and today is {today}, so {query.show(test)} holds for "

@@ -56,6 +56,8 @@ def spellings(facts: Facts, text: Text, value: str) -> list[str]:
     """The stored values that mean what `value` does, commonest first. `value` itself may or may not be listed."""
     if (numbers := _same_number(facts, text, value)) is not None:
         return numbers
+    if (days := _same_day(facts, text, value)) is not None:
+        return days
     found = _same_text(facts, text, value)
     is_mixed_case_id = all(re.search(part, value) for part in (r"^\w{5,}$", "[0-9][a-zA-Z]", "[a-z]", ".[A-Z]"))
     return [other for other in found if other.strip() == value] if is_mixed_case_id and value in found else found
@@ -89,6 +91,17 @@ def _same_number(facts: Facts, text: Text, value: str) -> list[str] | None:
     cast = column.casts[0] if column.casts[0].format else real
     sql = f"SELECT v FROM {values_of(text)} WHERE {cast.duckdb('v')} = {number!r}::DOUBLE GROUP BY v"
     return [other for (other,) in facts.ask([text.table], f"{sql} ORDER BY count(*) DESC, v LIMIT 50", keep=False)]
+
+
+def _same_day(facts: Facts, text: Text, value: str) -> list[str] | None:
+    """The stored dates that are `value` with or without leading zeros, or None if it is no date of their format."""
+    cast = text.column.casts[0] if text.is_date and text.keeps_meaning else None
+    if not (cast and cast.format and cast.type == "DATE" and (day := cast.read(value))):
+        return None
+    if text.column.width == len(value):
+        return []
+    sql = f"SELECT v FROM (SELECT DISTINCT v FROM {values_of(text)}) WHERE {cast.duckdb('v')} = DATE '{day}' ORDER BY v"
+    return [other for (other,) in facts.ask([text.table], sql, keep=False)]
 
 
 def is_version(facts: Facts, text: Text, value: str) -> bool:
