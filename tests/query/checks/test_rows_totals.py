@@ -99,9 +99,8 @@ def test_a_total_that_is_kept_apart_or_is_none(stats, sql):
 
 
 def test_a_pivot(stats):
-    warns(
-        stats, "PIVOT people ON sex IN ('F') USING sum(TRY_INTEGER(n)) GROUP BY sex", "total_rows", dialects=["duckdb"]
-    )
+    sql = "PIVOT people ON sex IN ('F') USING sum(TRY_INTEGER(n))"
+    warns(stats, f"SELECT max(F) FROM ({sql} GROUP BY sex)", "total_rows", right=[[25]], dialects=["duckdb"])
     quiet(stats, f"PIVOT crops ON year IN ('2020') USING sum({T}) GROUP BY land", dialects=["duckdb"])
 
 

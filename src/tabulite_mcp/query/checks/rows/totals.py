@@ -60,8 +60,8 @@ def _uses(query: Context, path: Path) -> Iterator[_Use]:
         return list(filter(roles.is_amount, computed_from(query, node, path.start)))
 
     select = path.select
-    if not (isinstance(select.node, exp.Select) or select.node.args.get("group")):
-        return  # Without a GROUP BY, a PIVOT keeps the values of every other column apart.
+    if not isinstance(select.node, exp.Select):
+        return
     for call in syntax.own_nodes(select.node):
         name, window = syntax.called(call), syntax.window_of(call)
         if name in syntax.SUMS and amounts(call):
@@ -101,8 +101,6 @@ def _mixes(query: Context, path: Path, member: Member, use: _Use) -> bool:
         if window
         else [probes.sql(key) for key in select.groups if query.analysis.refs(key)]
     )
-    if isinstance(select.node, exp.Pivot):
-        keys = [probes.sql(key) for key in _pivot_keys(select.node)]
     guard = "1 = 1" if syntax.called(call) in _RANKS else paths.takes_part(query, call)
     if window and select.is_grouped:
         if not paths.can_widen(query, select):
@@ -130,11 +128,6 @@ def _partition(query: Context, path: Path, window: exp.Window) -> list[str]:
     ]
     keys = [key for holder in (window, *named) for key in holder.args.get("partition_by") or []]
     return [query.probes.sql(key) for key in keys if query.analysis.refs(key)]
-
-
-def _pivot_keys(pivot: exp.Pivot) -> list[Node]:
-    on = [key.this if isinstance(key, exp.In) else key for key in pivot.expressions]
-    return [*on, *pivot.args["group"].expressions]
 
 
 def _correlated_keys(query: Context, path: Path) -> list[str]:
