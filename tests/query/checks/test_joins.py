@@ -96,6 +96,8 @@ def test_the_ways_to_mend_it(messy, sql):
         (f"SELECT zone, COUNT(b.bid) FROM buyers b JOIN orders o USING (bid) {BY_NAME}", [["north", 2], ["south", 1]]),
         (f"SELECT {SHIPPING}, SUM(TRY_INTEGER(qty)) FROM {OL}", None),
         (f"SELECT {SHIPPING}, COUNT(*) FROM {OL}", None),
+        (f"SELECT {SHIPPING}, AVG(TRY_INTEGER(shipping)) FROM {OL}", [[24, 4.8]]),
+        ("SELECT COUNT(cid), COUNT(status) FROM calls JOIN orders USING (bid)", None),
         (f"SELECT SUM(TRY_INTEGER(qty) + TRY_INTEGER(shipping)) FROM {OL}", None),
         (f"SELECT {SHIPPING} FROM ({OL}) JOIN buyers b ON b.bid = o.bid", None),
         (f"SELECT {SHIPPING} FROM orders o JOIN lines l ON hex(l.oid) = hex(o.oid)", [[24]]),
@@ -127,6 +129,7 @@ def test_a_value_that_belongs_to_the_parent_is_repeated(store, sql, right):
         f"SELECT title, (SELECT {SHIPPING} FROM {OL} WHERE l.tid = t.tid) FROM tracks t",
         f"SELECT SUM(TRY_REAL(shipping) / n) FROM {OL} JOIN (SELECT oid, COUNT(*) AS n FROM lines GROUP BY 1) c "
         "ON c.oid = o.oid",
+        "SELECT SUM(TRY_REAL(qty) - m), AVG(m) FROM lines, (SELECT AVG(TRY_REAL(qty)) AS m FROM lines) a",
         "SELECT COUNT(*) FROM orders a JOIN orders b ON a.oid < b.oid",
     ],
 )
@@ -153,6 +156,9 @@ def test_a_repeat_that_may_be_meant_is_noted(store):
         (f"SELECT name FROM {BO} WHERE status = 'paid' AND oid IS NULL ORDER BY 1", [["Bo"], ["Cy"]]),
         (f"SELECT name, oid FROM {BO} WHERE status = 'void' AND zone = 'north' ORDER BY 1",
          [["Ann", None], ["Bo", "o3"]]),
+        (f"SELECT name, COUNT(*) FROM {BO} JOIN refunds r ON r.oid = o.oid {BY_NAME}",
+         [["Ann", 0], ["Bo", 1], ["Cy", 0], ["Di", 0]]),
+        (f"SELECT name, COUNT(b.bid), {SHIPPING} FROM {BO} WHERE status = 'paid' GROUP BY 1", None),
         (f"SELECT name, COUNT(tid) FROM {BO} JOIN lines l ON l.oid = o.oid {BY_NAME}",
          [["Ann", 3], ["Bo", 2], ["Cy", 0], ["Di", 2]]),
         (f"SELECT name, COUNT(t.tid) FROM {BO} LEFT JOIN lines l USING (oid) LEFT JOIN tracks t USING (tid) "

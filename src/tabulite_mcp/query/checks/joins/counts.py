@@ -103,11 +103,15 @@ def _count_blanks(
         count, example = result_rows(query, select, test, label, mend)
     if count:
         kept, optional = name_of(outer.kept), name_of(outer.optional)
+        remedy = f"To count {optional}, use COUNT({written or query.show(outer.marker)})"
+        if len(suspects) > 1:
+            remedy = "Count a column of the table whose rows are wanted"
+        elif not is_per_parent:
+            remedy += f"; to count {kept}, count its DISTINCT ids"
         message = (
             f"{query.show(call)} counts 1, not 0, for a row of {kept} that the {outer.words} keeps with no match in "
-            f"{optional}{example}. To count {optional}, use COUNT({written or query.show(outer.marker)})"
+            f"{optional}{example}. {remedy}."
         )
-        message += "." if is_per_parent else f"; to count {kept}, count its DISTINCT ids."
         yield Finding("outer_join", message, mend, ("counted blanks", outer.optional))
 
 

@@ -12,25 +12,29 @@ from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome, note
 from tabulite_mcp.query.checks.joins import rewrites
-from tabulite_mcp.query.checks.joins.intent import Intent, intent_of
+from tabulite_mcp.query.checks.joins.intent import Intent, intent_of, is_yardstick
 from tabulite_mcp.query.checks.joins.links import can_probe, links_of, on_conditions
 from tabulite_mcp.query.checks.joins.measures import Measure, measures_of
 from tabulite_mcp.query.checks.joins.repeats import Question, Repeat, is_per_row
 from tabulite_mcp.query.checks.joins.sides import name_of, spread
+
+_Mends = dict[Source, list[Edit]]  # One rewriting of a source serves all the aggregates that it disturbs.
 
 
 def join_fanout(query: Context) -> Iterator[Outcome]:
     if not any(len(select.sources) > 1 for select in query.analysis.selects):
         return
     for select in query.analysis.selects:
+        mends: _Mends = {}
         for call in select.aggregates if can_probe(query, select) else ():
             name = syntax.called(call)
             is_over_groups = syntax.window_of(call) and select.is_grouped  # Their own aggregates are judged.
             if (name in syntax.SUMS or name == "count") and not syntax.is_distinct(call) and not is_over_groups:
-                yield from filter(None, (_judge(query, call, item) for item in measures_of(query, select, call)))
+                measures = measures_of(query, select, call)
+                yield from filter(None, (_judge(query, call, measure, mends) for measure in measures))
 
 
-def _judge(query: Context, call: Node, measure: Measure) -> Finding | None:
+def _judge(query: Context, call: Node, measure: Measure, mends: _Mends) -> Finding | None:
     """Rows are counted once if, from some source of the measure, every join leads to at most one row."""
     links, refs = links_of(query, measure.select), measure.refs(query)
     question = Question(query, links, [*measure.groups, *links.pinned], measure.tests_sql(query))
@@ -38,8 +42,8 @@ def _judge(query: Context, call: Node, measure: Measure) -> Finding | None:
     for root in list(dict.fromkeys(ref.source for ref in refs)) or measure.select.sources:
         if repeat := next(question.repeats(root), None):
             repeats.append(repeat)
-        elif finding := next(filter(None, (_judge(query, call, inner) for inner in measure.inside(query, root))), None):
-            within.append(finding)
+        elif found := [item for inner in measure.inside(query, root) if (item := _judge(query, call, inner, mends))]:
+            within += found
         else:
             return None
     if within or not repeats:
@@ -49,12 +53,14 @@ def _judge(query: Context, call: Node, measure: Measure) -> Finding | None:
     # With a grain, the join has one row for each row of some source. Without, as for two children, it has none.
     has_grain = any(not any(question.repeats(source)) for source in measure.select.sources if _is_known(source))
     intent = _intent(question, call, refs, repeat, has_grain)
-    topic = ("fanout", repeat.repeated, repeat.by)
+    topic = ("fanout", measure.select)
     if intent == "doubtful":
         return note(_doubt(query, call, repeat), topic)
     if intent == "meant":
         return None
-    mend = _count_once(question, call, repeat) or _match_once(question, call, repeat, has_grain)
+    mend = _count_once(question, call, repeat)
+    if not mend and (edits := _match_once(question, call, repeat, has_grain)):
+        mend = mends.setdefault(repeat.by, edits)
     return Finding("join_fanout", _warning(query, call, repeat), mend, topic)
 
 
@@ -67,6 +73,8 @@ def _intent(question: Question, call: Node, refs: list[Ref], repeat: Repeat, has
     is_count = name == "count" or not refs
     if is_count and name_of(repeat.repeated) == name_of(repeat.by) and links.is_tied(repeat.repeated, repeat.by):
         return "meant"  # It counts pairs, such as products that are bought together.
+    if has_grain and is_yardstick(query, call, refs):
+        return "meant"
     if not has_grain or not repeat.keys:
         return "mistaken"
     if name not in ("sum", "total") and is_per_row(query, links, repeat.repeated, question.groups):

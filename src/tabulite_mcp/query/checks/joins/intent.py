@@ -59,6 +59,18 @@ def intent_of(query: Context, call: Node, measured: list[Ref], repeat: Repeat) -
     return "doubtful" if is_looked_up else "mistaken"
 
 
+def is_yardstick(query: Context, call: Node, measured: list[Ref]) -> bool:
+    """Whether a subquery's average or extreme is set against each row, as in SUM(price - mean_price)."""
+    branches = [(ref, branch) for ref in measured if ref.source.query for branch in ref.source.query.branches]
+    outputs = [output for ref, branch in branches for output in branch.outputs[ref.index : ref.index + 1]]
+    names = {syntax.called(node) for output in outputs for node in output.node.walk() if syntax.is_aggregate(node)}
+    if not names or names & {"sum", "total", "count"}:
+        return False
+    is_constant = not any(branch.groups for _, branch in branches)
+    is_compared = any(ref not in measured for ref in query.analysis.refs(call))
+    return is_compared or (is_constant and syntax.called(call) not in ("sum", "total"))
+
+
 def _names(query: Context, ref: Ref) -> Iterator[str]:
     """The names that a column has had on its way from the table. A subquery's sum or count is a total."""
     yield ref.source.names[ref.index]

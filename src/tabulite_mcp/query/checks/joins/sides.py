@@ -39,7 +39,7 @@ class Spread(NamedTuple):
 
 
 def name_of(source: Source) -> str:
-    return (source.node.name if isinstance(source.node, exp.Table) else source.node.alias) or "the subquery"
+    return (isinstance(source.node, exp.Table) and source.node.name) or source.node.alias or "the subquery"
 
 
 def key_sql(query: Context, key: Node) -> str:

@@ -137,15 +137,13 @@ def _lost_rows(
     if not all(moves):
         return None
     edits = [*filter(None, moves), *(rewrites.made_left(other.join) for other in inner if other.join)]
-    last = max([source, *homes], key=select.sources.index)
-    tests = [*on_conditions(last), *(right for _, right in last.using)]
-    marker = key_sql(query, (last is not source and first_null_cause(query, tests, last)) or outer.marker)
+    marker = _marker(query, outer, [source, *homes])
     is_blank, mend = f"{marker} IS NULL", list(edits)
     if select.is_grouped and not conditions and outer.is_lookup(query):
         is_blank = f"count({marker}) < count(*)"
     elif select.is_grouped:
-        is_blank = f"count({marker}) = 0"
-        mend += [query.mend.replace(call, f"COUNT({marker})") for call in select.aggregates if counts_every_row(call)]
+        is_blank, matches = f"count({marker}) = 0", f"COUNT({_marker(query, outer, [source, *inner])})"
+        mend += [query.mend.replace(call, matches) for call in select.aggregates if counts_every_row(call)]
     label = label_of(query, select, select.groups or [output.node for output in select.outputs], source)
     count, example = result_rows(query, select, is_blank, label, mend)
     if not count:
@@ -160,10 +158,24 @@ def _lost_rows(
     )
     if select is not query.analysis.root and not select.is_grouped:  # The query around it may have no use for them.
         return note(message, ("undone", select))
-    # A filter further down the chain would no longer remove the rows of the sources before it.
-    filters = links_of(query, select).filters
-    is_mechanical = set(homes) <= {source} and not any(filters.get(other) for other in inner)
+    is_mechanical = set(homes) <= {source} and _keeps_meaning(query, chain, inner)
     return Finding("outer_join", message, mend if is_mechanical else [], ("undone", select))
+
+
+def _marker(query: Context, outer: Outer, sources: list[Source]) -> str:
+    """SQL for a column that is NULL just where the last of `sources` has no match."""
+    last = max(sources, key=outer.optional.owner.sources.index)
+    tests = [*on_conditions(last), *(right for _, right in last.using)]
+    return key_sql(query, (last is not outer.optional and first_null_cause(query, tests, last)) or outer.marker)
+
+
+def _keeps_meaning(query: Context, chain: list[Source], inner: list[Source]) -> bool:
+    """Whether the mend leaves the figures of the matched rows as they are, and counts nothing for the blank ones."""
+    select = chain[0].owner
+    filters = links_of(query, select).filters
+    counts = [call for call in select.aggregates if syntax.called(call) == "count" and not syntax.is_distinct(call)]
+    counts_kept = any(set(sources_in(query, select, call)) - set(chain) for call in counts)
+    return not counts_kept and not any(filters.get(source) for source in inner)
 
 
 def _moved(query: Context, outer: Outer, home: Source, conditions: list[Node]) -> Edit | None:

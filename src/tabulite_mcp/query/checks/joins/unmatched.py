@@ -107,7 +107,8 @@ def _judge(query: Context, links: Links, ours: Source, theirs: Source) -> Findin
     if theirs in links.optional or not their_spread.is_nearly_unique:
         return None
     is_read, is_most = _is_read(query, theirs, their_keys), loss.absent * 2 >= loss.rows
-    if not is_read and (is_most or not unused.absent or len(theirs.names) == len(their_keys)):
+    is_mostly_used = unused.absent * 2 <= unused.rows
+    if not is_read and ((is_most and is_mostly_used) or not unused.absent or len(theirs.names) == len(their_keys)):
         return None  # A list of the keys to keep.
     if (is_even and is_most and not unused.absent) or (not loss.absent and loss.blank * 2 >= loss.rows):
         return None  # Details that only some rows have, such as returns or coupons.
