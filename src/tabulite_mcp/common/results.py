@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any, Self
 
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.notices import Notice, shorten
+from tabulite_mcp.common.notices import Notice, by_consequence, shorten
 
 Document = dict[str, Any]
 
@@ -114,7 +114,7 @@ class Result:
 
         Each list in turn gets an equal share of the room that is left.
         """
-        warnings = _condensed(self.warnings, int(budget * _WARNING_SHARE))
+        warnings = _condensed(by_consequence(self.warnings), int(budget * _WARNING_SHARE))
         listings = [part for part in self._parts if isinstance(part, Listing)]
         for number, listing in enumerate(listings):
             listing.fill((budget - len(dumps(self._document(warnings, budget)))) // (len(listings) - number))
