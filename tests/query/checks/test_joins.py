@@ -130,6 +130,7 @@ def test_a_value_that_belongs_to_the_parent_is_repeated(store, sql, right):
         f"SELECT SUM(TRY_REAL(shipping) / n) FROM {OL} JOIN (SELECT oid, COUNT(*) AS n FROM lines GROUP BY 1) c "
         "ON c.oid = o.oid",
         "SELECT SUM(TRY_REAL(qty) - m), AVG(m) FROM lines, (SELECT AVG(TRY_REAL(qty)) AS m FROM lines) a",
+        "WITH p AS (SELECT 2 AS least) SELECT COUNT(*) FROM lines, p WHERE TRY_INTEGER(qty) >= p.least",
         "SELECT COUNT(*) FROM orders a JOIN orders b ON a.oid < b.oid",
     ],
 )
