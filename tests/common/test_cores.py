@@ -47,7 +47,7 @@ def test_the_tightest_limit_counts(tmp_path, monkeypatch, groups, files, cores):
 PINNED = """
 import os, pathlib, sys
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-from tabulite_mcp.database.columnar import threads_for
+from tabulite_mcp.database.duckdb.columnar import threads_for
 from tabulite_mcp.importer.columnar import building
 with building(pathlib.Path(sys.argv[1])) as builder:
     print(threads_for(8 << 30), *builder.one("SELECT current_setting('threads')"))

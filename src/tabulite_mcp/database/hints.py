@@ -107,7 +107,7 @@ HINTS = [
     ),
     Hint("nvl isnull", r"\bisnull \(", both="Write coalesce(x, 'none'). To test for a missing value, x IS NULL."),
     Hint("if iif iff", both="Write CASE WHEN x = 'web' THEN 1 ELSE 0 END."),
-    Hint("countif count_if", sqlite="Write count(*) FILTER (WHERE x = 'web')."),
+    Hint("countif count_if", both="Write count(*) FILTER (WHERE x = 'web')."),
     Hint("greatest least", sqlite="Write max(TRY_REAL(n), 2) or min(TRY_REAL(n), 2). A NULL argument gives NULL."),
     Hint(syntax=r"\bilike\b", sqlite="Write FOLD(x) LIKE 'w%', with the pattern in lower case."),
     Hint(

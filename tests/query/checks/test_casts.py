@@ -4,7 +4,7 @@
 import pytest
 
 from tests.support import codes, message
-from tests.support.questions import quiet, remedy_is_right, warns
+from tests.support.questions import notes, quiet, remedy_is_right, warns
 from tests.support.shop import AMOUNT, FOUNDED, POPULATION
 
 # The code, a query with a gap, the careless way to fill it, the way that the warning gives, and the answer.
@@ -131,3 +131,16 @@ def test_currencies_matter_where_they_meet(messy):
     quiet(messy, f"SELECT {cost} FROM wallet GROUP BY item")
     warns(messy, f"SELECT {cost} FROM wallet WHERE item IN ('a', 'b')", "mixed_units", "$, €")
     warns(messy, f"SELECT {cost} FROM wallet GROUP BY item = 'a'", "mixed_units")
+
+
+def test_values_that_the_query_itself_leaves_out_get_a_note(messy):
+    sql = "SELECT SUM(TRY_INTEGER(fee)) FROM bills WHERE TRY_INTEGER(fee) IS NOT NULL"
+    notes(messy, sql, "1 of the 4 values in fee ('pending')")
+
+
+def test_buckets_need_a_division_that_drops_the_fraction(messy):
+    sql = "SELECT COUNT(*) FROM towns GROUP BY {} / 10 * 10 ORDER BY 1"
+    warns(messy, sql.format("TRY_REAL(area)"), "sql_slip", "no buckets", right=[[1], [3]])
+    warns(messy, sql.format("length(town || kind)"), "sql_slip", right=[[2], [2]], dialects=["duckdb"])
+    quiet(messy, sql.format("length(town || kind)"), [[2], [2]], dialects=["sqlite"])
+    quiet(messy, "SELECT TRY_REAL(area) / 100 * 100 FROM towns")

@@ -81,3 +81,12 @@ def test_a_suggestion_mends_every_place(fees):
     sql = "SELECT SUM(TRY_REAL(price)) AS total FROM fees WHERE TRY_REAL(price) > 3.5 -- dear ones"
     warns(fees, sql, "wrong_format", "'1,200.50'", right=[[3204.5]])
     quiet(fees, "SELECT SUM(TRY_REAL(price)) FROM fees WHERE city = 'Hull'", [[3.0]])
+
+
+def test_an_else_that_labels_missing_values(fees):
+    sql = "SELECT CASE WHEN {} THEN 'dear' ELSE '{}' END AS k, COUNT(*) FROM fees WHERE city = 'Leeds' GROUP BY 1 "
+    sql += "ORDER BY 1 NULLS LAST"
+    warns(fees, sql.format(f"{FEE} > 50", "cheap"), "null_logic", "1 row", right=[["cheap", 2], ["dear", 1], [None, 1]])
+    quiet(fees, sql.format(f"{FEE} > 50", "other"))
+    quiet(fees, sql.format(f"fee IS NULL THEN 'free' WHEN {FEE} > 50", "cheap"))
+    quiet(fees, sql.format("TRY_INTEGER(id) > 5", "cheap"))

@@ -12,4 +12,5 @@ CHECKS: list[Check] = [
     strict.strict_casts,
     native.native_casts,
     division.integer_division,
+    division.buckets_of_reals,
 ]

@@ -1,4 +1,4 @@
-"""integer_division: a ratio that SQLite truncates."""
+"""Division, which drops the fraction of two integers in SQLite and keeps it in DuckDB."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -68,3 +68,26 @@ def _is_meant(query: Context, node: Node) -> bool:
         return not any(map(syntax.is_aggregate, node.this.walk()))
     keys = (query.analysis.resolved(key) for select in query.analysis.selects for key in select.groups)
     return any(part == node for key in keys for part in key.walk())
+
+
+def buckets_of_reals(query: Context) -> Iterator[Outcome]:
+    """`x / 10 * 10` makes buckets only where the division drops the fraction. Otherwise it gives `x` back."""
+    for product in query.find(exp.Mul):
+        for side, factor in ((product.this, product.expression), (product.expression, product.this)):
+            ratio, size = syntax.unwrap(side), syntax.number_value(factor)
+            if not (isinstance(ratio, exp.Div) and size and size == syntax.number_value(ratio.expression) != 1):
+                continue
+            # A share of 100, as a percentage, has the same form.
+            is_key = any(
+                part == product
+                for select in query.analysis.selects
+                for key in select.groups
+                for part in query.analysis.resolved(key).walk()
+            )
+            if is_key and (not query.is_sqlite or query.kinds.of(ratio) == "real"):
+                yield Finding(
+                    "sql_slip",
+                    f"{query.show(product)} makes no buckets, because this division keeps the fraction. Put floor() "
+                    "around the division.",
+                    [query.mend.wrap(ratio, lambda sql: f"floor({sql})")],
+                )

@@ -12,7 +12,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.casts.units import units_together
 from tabulite_mcp.query.checks.context import Context, cast_of
-from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
+from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion, note
 from tabulite_mcp.specs.records import Column
 
 
@@ -93,11 +93,10 @@ def _judge(query: Context, call: Node, text: Text, casts: list[Cast]) -> Iterato
             mend=[query.mend.replace(call, mended)] if mended else [],
         )
     elif not is_null_test(call):
-        yield Suspicion(
-            operand,
-            text,
-            is_unread,
-            lambda hits: Finding("values_skipped", values_skipped(query.show(call), share(column, hits), written)),
-            in_table,
-            topic=("skipped", text.key),
-        )
+
+        def skipped(hits: Hits) -> Finding:
+            if isinstance(call.parent, exp.Is):  # IS NOT NULL: the query itself asks to leave them out.
+                return note(f"{query.show(call)} IS NOT NULL leaves out {share(column, hits)}.")
+            return Finding("values_skipped", values_skipped(query.show(call), share(column, hits), written))
+
+        yield Suspicion(operand, text, is_unread, skipped, in_table, topic=("skipped", text.key))

@@ -12,7 +12,7 @@ from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion, note
 from tabulite_mcp.query.checks.nulls.nullable import has_blanks
 from tabulite_mcp.query.checks.nulls.words import means_missing
-from tabulite_mcp.query.checks.slips.selection import changes_result, holders, is_in_aggregate
+from tabulite_mcp.query.checks.selection import changes_result, holders, is_in_aggregate
 
 _PATTERNS = (exp.Like, exp.ILike)
 _RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)

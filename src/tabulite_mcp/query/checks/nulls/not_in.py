@@ -11,7 +11,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome
 from tabulite_mcp.query.checks.nulls.nullable import is_optional, may_be_null
-from tabulite_mcp.query.checks.slips.selection import can_probe, changes_result, selected
+from tabulite_mcp.query.checks.selection import can_probe, changes_result, selected
 
 
 def _excluded(query: Context) -> Iterator[Select]:

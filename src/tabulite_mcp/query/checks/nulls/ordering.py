@@ -17,7 +17,7 @@ from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome
 from tabulite_mcp.query.checks.nulls.nullable import may_be_null
-from tabulite_mcp.query.checks.slips.selection import can_probe, changes_result, is_same, selected
+from tabulite_mcp.query.checks.selection import can_probe, changes_result, is_same, selected
 
 _RANKS = ("rank", "dense_rank", "row_number", "first_value", "nth_value")
 _SHARES = ("ntile", "percent_rank", "cume_dist")  # Every row counts in these, at whichever end it is.

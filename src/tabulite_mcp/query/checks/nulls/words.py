@@ -14,7 +14,7 @@ from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import values_of
 from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
 from tabulite_mcp.query.checks.nulls.nullable import is_optional
-from tabulite_mcp.query.checks.slips.selection import holders, is_in_aggregate
+from tabulite_mcp.query.checks.selection import holders, is_in_aggregate
 
 _WORDS = (
     *("unknown", "missing", "n/a", "#n/a", "n.a.", "null", "(null)", "\\n", "undefined", "(blank)", "?", "-", "--"),

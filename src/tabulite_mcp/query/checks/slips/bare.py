@@ -13,7 +13,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome
-from tabulite_mcp.query.checks.slips.selection import can_probe, is_same, selected
+from tabulite_mcp.query.checks.selection import can_probe, is_same, selected
 
 _MOST_COLUMNS = 20
 

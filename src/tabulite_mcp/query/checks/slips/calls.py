@@ -8,7 +8,7 @@ from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome
-from tabulite_mcp.query.checks.slips.selection import changes_result, is_same
+from tabulite_mcp.query.checks.selection import changes_result, is_same
 
 
 def counted_conditions(query: Context) -> Iterator[Outcome]:

@@ -10,7 +10,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome
-from tabulite_mcp.query.checks.slips.selection import is_same
+from tabulite_mcp.query.checks.selection import is_same
 
 _RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)
 

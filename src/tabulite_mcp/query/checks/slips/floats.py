@@ -10,7 +10,7 @@ from tabulite_mcp.query.analysis.binding import Select
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome
-from tabulite_mcp.query.checks.slips.selection import can_probe, changes_result, holders, is_in_aggregate, selected
+from tabulite_mcp.query.checks.selection import can_probe, changes_result, holders, is_in_aggregate, selected
 from tabulite_mcp.specs.records import Column
 
 _OPERATORS: dict[type[Node], str] = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}

@@ -12,6 +12,14 @@ from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Outcome
+from tabulite_mcp.query.checks.selection import (
+    can_probe,
+    changes_result,
+    holders,
+    is_in_aggregate,
+    is_same,
+    selected,
+)
 from tabulite_mcp.query.checks.slips import spellings
 from tabulite_mcp.query.checks.slips.keys import (
     MOST_KEYS,
@@ -21,14 +29,6 @@ from tabulite_mcp.query.checks.slips.keys import (
     other_keys,
     split_finding,
     texts_of,
-)
-from tabulite_mcp.query.checks.slips.selection import (
-    can_probe,
-    changes_result,
-    holders,
-    is_in_aggregate,
-    is_same,
-    selected,
 )
 from tabulite_mcp.query.checks.slips.spellings import Split
 

@@ -9,7 +9,7 @@ from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding
-from tabulite_mcp.query.checks.slips.selection import holders
+from tabulite_mcp.query.checks.selection import holders
 from tabulite_mcp.query.checks.slips.spellings import Split
 
 MOST_KEYS = 8  # Past that, a query is after rows that are exactly the same.

@@ -7,6 +7,7 @@ from sqlglot import exp
 from tabulite_mcp.query.analysis.binding import Compound
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Outcome
+from tabulite_mcp.query.checks.selection import can_probe, selected
 from tabulite_mcp.query.checks.slips import spellings
 from tabulite_mcp.query.checks.slips.keys import (
     MOST_KEYS,
@@ -17,7 +18,6 @@ from tabulite_mcp.query.checks.slips.keys import (
     split_finding,
     texts_of,
 )
-from tabulite_mcp.query.checks.slips.selection import can_probe, selected
 from tabulite_mcp.query.checks.slips.spellings import Split
 
 

@@ -14,8 +14,8 @@ from tabulite_mcp.query.analysis.binding import ROWID, Ref, Select, Source
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.selection import can_probe, selected
 from tabulite_mcp.query.checks.slips import unit_names
-from tabulite_mcp.query.checks.slips.selection import can_probe, selected
 from tabulite_mcp.specs.records import Column, Table
 
 _COMBINING = (*syntax.SUMS - {"corr"}, "min", "max")
