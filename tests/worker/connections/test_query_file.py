@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import duckdb
@@ -227,3 +228,11 @@ def test_the_file_system_only_reads(tmp_path):
     with pytest.raises(FileNotFoundError):
         files.open(str(file))
     assert files.cat_file("source://a") == b"kept"
+
+
+def test_threads_that_share_a_file_keep_their_own_places(tmp_path):
+    (tmp_path / "a").write_bytes(b"0123456789")
+    with ReadOnlyFiles({"source://a": tmp_path / "a"}).open("source://a") as file, ThreadPoolExecutor(1) as other:
+        file.seek(2)
+        other.submit(file.seek, 7).result()
+        assert (file.read(2), other.submit(file.read, 2).result()) == (b"23", b"78")

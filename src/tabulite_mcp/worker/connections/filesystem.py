@@ -2,10 +2,11 @@
 
 import io
 import os
+import threading
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, NoReturn
 from urllib.parse import quote
 
 from duckdb import DuckDBPyConnection
@@ -16,9 +17,33 @@ from tabulite_mcp.common.sqltext import duckdb_list
 PREFIX = "source://"
 
 
-class _Handle(io.BufferedReader):
-    def __del__(self) -> None:
-        self.close()  # DuckDB drops its files without closing them.
+class _Handle(io.RawIOBase):
+    """An open file with a position for each thread. DuckDB's threads share it, and each seeks and then reads."""
+
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file, self._lock = file, threading.Lock()
+        self._positions: dict[int, int] = {}
+
+    def tell(self) -> int:
+        return self._positions.get(threading.get_ident(), 0)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        with self._lock:
+            self._file.seek(self.tell())
+            self._positions[threading.get_ident()] = self._file.seek(offset, whence)
+        return self.tell()
+
+    def read(self, size: int = -1) -> bytes:
+        with self._lock:
+            self._file.seek(self.tell())
+            content = self._file.read(size)
+            self._positions[threading.get_ident()] = self._file.tell()
+        return content
+
+    def close(self) -> None:
+        """Also called when the handle is dropped, which is all that DuckDB does with it."""
+        self._file.close()
+        super().close()
 
 
 class ReadOnlyFiles(AbstractFileSystem):  # type: ignore[misc]
@@ -37,10 +62,10 @@ class ReadOnlyFiles(AbstractFileSystem):  # type: ignore[misc]
     def modified(self, path: str) -> datetime:
         return datetime.fromtimestamp(self._file(path).stat().st_mtime, UTC)
 
-    def _open(self, path: str, mode: str = "rb", **options: Any) -> BinaryIO:
+    def _open(self, path: str, mode: str = "rb", **options: Any) -> _Handle:
         if mode != "rb":
             self._refuse()
-        return _Handle(io.FileIO(self._file(path)))
+        return _Handle(self._file(path).open("rb"))
 
     def _file(self, path: str) -> Path:
         if file := self._files.get(PREFIX + path.removeprefix(PREFIX)):
