@@ -150,8 +150,10 @@ class Session:
     def holding(self, table: Table) -> Iterator[None]:
         """Let `fetch` and `fact` take a table that is not the workspace's. Its facts are forgotten after the block.
 
-        The caller must have defined its `relation` on the open connection.
+        The caller must have defined its `relation` on the open connection. The call counts as reading it.
         """
+        self.tables_read[table.name] = table
+        self.unjudged_reads[table.name] += 1
         self.columnar.transient.add(table.entry.id)
         try:
             yield

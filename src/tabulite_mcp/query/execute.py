@@ -15,7 +15,7 @@ from tabulite_mcp.query import checks
 from tabulite_mcp.query.analysis.binding import Analysis
 from tabulite_mcp.query.analysis.syntax import Unparsable
 from tabulite_mcp.query.checks.context import cast_of
-from tabulite_mcp.query.checks.coverage import spelled_out
+from tabulite_mcp.query.checks.coverage import spelled_out, told_once
 from tabulite_mcp.query.engines.base import Answer, Consumer, Engine, Statement, T
 
 _log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def execute(
         kept = shown(answer.value) if shown else None
         plain = spelled_out(session, engine, statement, names)
         warnings, notes = checks.check(session, engine, plain, names, kept, suggest)
-    answer.warnings += warnings
+    answer.warnings += told_once(plain.analysis, warnings)
     answer.notes[:0] = notes
     return answer
 

@@ -22,7 +22,7 @@ def with_doubts(session: Session, warnings: list[Notice]) -> list[Notice]:
             is_judged = caution["message"] in table.record.scopes and not session.unjudged_reads[table.name]
             if not is_judged and not told & {caution["message"], message}:
                 doubts.append(Notice(code=caution["code"], message=message))
-        doubts += _staleness(session, table)
+        doubts += _staleness(session, table) if table.entry.imported_at else []  # Not for a file read in place.
     return by_consequence(doubts + warnings)
 
 

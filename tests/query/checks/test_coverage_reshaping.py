@@ -24,6 +24,7 @@ def data(make_shared_project):
     project.load("weather.csv", f"city,zone,jan,jul\n{rows}")
     rows = "web,2024,9,$1.50,1/2/2024\nweb,2024,120,$2.00,12/30/2024\nstore,2025,35,$14.25,3/15/2025\n"
     project.load("sales.csv", f"channel,year,units,fee,day\n{rows}")
+    project.load("rain.csv", "city,jan,feb,mar\nOslo,1,..,3\nRome,2,4,..\nBern,3,5,6\nFaro,4,6,7\n")
     return project
 
 
@@ -72,7 +73,7 @@ def test_the_checks_see_a_plain_query_with_the_same_answer(data, tmp_path, sql):
         "SELECT max({}) FROM weather UNPIVOT (degrees FOR month IN (COLUMNS('^j')))",
         "SELECT max({}) FROM (SELECT unnest([jan, jul]) AS degrees FROM weather)",
         "SELECT max({}) FROM (SELECT * RENAME (jul AS degrees) FROM weather)",
-        "SELECT max({}) FROM weather PIVOT (any_value(jul) FOR city IN ('Rome' AS degrees, 'Oslo'))",
+        "SELECT max({}) FROM (SELECT *, 'x' AS k FROM weather) PIVOT (any_value(jul) FOR k IN ('x' AS degrees))",
     ],
 )
 def test_text_is_traced_through_reshaping(data, sql):
@@ -103,6 +104,15 @@ def test_a_suggestion_keeps_a_reshaping_that_needs_no_mend(data):
     assert "(UNPIVOT sales ON fee)" in ask(data, outside)["warnings"][0]["suggested_sql"]
     inside = "PIVOT sales ON channel IN ('web', 'store') USING sum(TRY_REAL(fee)) GROUP BY year ORDER BY year"
     warns(data, inside, "wrong_format", right=[["2024", 3.5, None], ["2025", None, 14.25]], dialects=DUCKDB)
+
+
+def test_a_fault_of_several_stacked_columns_is_told_once_and_only_of_those_selected(data):
+    sql = "WITH long AS (UNPIVOT rain ON jan, feb, mar) SELECT sum(TRY_REAL(value)) FROM long"
+    (warning,) = ask(data, sql)["warnings"]
+    assert warning["message"].endswith("The same goes for 1 more unpivoted column.")
+    assert "in mar" in message(ask(data, f"{sql} WHERE name IN ('jan', 'mar')"), "values_skipped")
+    quiet(data, f"{sql} WHERE name = 'jan'", [[10]], DUCKDB)
+    quiet(data, "SELECT sum(TRY_REAL(v)) FROM rain UNPIVOT (v FOR m IN (jan, feb)) WHERE m = 'jan'", [[10]], DUCKDB)
 
 
 def test_columns_is_checked_for_each_column(data):

@@ -91,3 +91,9 @@ def test_a_file_is_loaded_once_and_profiled_only_as_needed(lake, tmp_path, monke
         assert profiled.count(("rating", "rating")) == 1
     session.sqlite.db.close()
     assert not session.workspace.catalog.exists()
+
+
+def test_a_column_in_use_is_profiled_past_the_first_rows(lake):
+    lake.write("late.csv", "n,amount\n" + "".join(f"{n},{'' if n < 2500 else n * 3}\n" for n in range(4000)))
+    result = lake.api.query_file("late.csv", "WITH t AS (FROM data) SELECT max(amount) FROM t")
+    assert codes(result) == {"text_comparison"}

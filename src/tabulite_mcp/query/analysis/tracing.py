@@ -21,8 +21,11 @@ _FIRST_ARGUMENT = {"nullif", "lag", "lead", "first_value", "last_value", "nth_va
 _ANY_ARGUMENT = {"coalesce", "ifnull", "min", "max"}
 
 
-class TypedColumn(Column):
-    """A column with a type of its own, as in Parquet. It holds no stored text, so no `Text` is traced to it."""
+class FileColumn(Column):
+    """A column of a file that is read in place. Its profile is made when a check first looks at it."""
+
+    is_typed = False  # Whether it has a type of its own, as in Parquet, and so no stored text to trace.
+    is_used = False  # Whether the query takes values from it. The type of any other is judged by its first rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +142,13 @@ class Tracer:
             self._texts[id(node)] = list({text.key: text for text in self._trace(node)}.values())
         return self._texts[id(node)]
 
+    def mark_used_columns(self) -> None:
+        """Set `is_used` on each column of a file that the query names."""
+        for node in self._analysis.tree.find_all(exp.Column):
+            for text in self.texts(node):
+                if isinstance(text.column, FileColumn):
+                    text.column.is_used = True
+
     def may_yield(self, node: Node, text: Text) -> bool:
         return any(other.key == text.key for other in self.texts(node))
 
@@ -159,9 +169,10 @@ class Tracer:
     def _trace(self, node: Node) -> list[Text]:
         target = self._analysis.target(node)
         if isinstance(target, Ref) and (table := target.source.table):
-            if target.index == ROWID or isinstance(table.columns[target.index], TypedColumn):
+            column = table.columns[target.index]
+            if target.index == ROWID or (isinstance(column, FileColumn) and column.is_typed):
                 return []
-            return [Text(table, table.columns[target.index], (), self._analysis.dialect)]
+            return [Text(table, column, (), self._analysis.dialect)]
         if isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEXT_TYPES):
             return self.texts(node.this)
         if (name := syntax.called(node)) in _CLEANERS and node.expressions:

@@ -40,8 +40,18 @@ def text_view(session: Session, source: Source) -> Iterator[FileView]:
             with session.columnar.using([], session.deadline) as duck:
                 duck.execute(f"ATTACH {literal(str(file))} AS {database} (READ_ONLY, TYPE duckdb)")
             columns = ", ".join(f"c{index} AS {identifier(name)}" for index, name in enumerate(loaded.names))
-            select, warnings = f"SELECT {columns} FROM {database}.data", [*loaded.warnings, *loaded.cautions]
-            yield FileView(table_id, select, loaded.names, warnings, loaded.options, loaded.delimiter)
+            select = f"SELECT {columns} FROM {database}.data"
+            warnings = [warning for warning in loaded.warnings if warning not in loaded.cautions]
+            yield FileView(
+                table_id,
+                select,
+                loaded.names,
+                warnings,
+                loaded.options,
+                loaded.delimiter,
+                loaded.cautions,
+                loaded.scopes,
+            )
 
 
 def _load(session: Session, source: Source, folder: Path) -> tuple[Loaded, Path]:

@@ -6,6 +6,7 @@ Only the checks see the result. The answer comes from the SQL as the caller wrot
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,8 +14,9 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.analysis.binding import Analysis
 from tabulite_mcp.query.analysis.syntax import Node, Unparsable, with_values
+from tabulite_mcp.query.analysis.tracing import Tracer
 from tabulite_mcp.query.analysis.writing import to_sql
-from tabulite_mcp.query.checks.coverage import pivots, stars, views
+from tabulite_mcp.query.checks.coverage import pivots, stacks, stars, views
 from tabulite_mcp.query.engines.base import Engine, Statement
 
 _RESHAPES = re.compile(r"pivot|\bcolumns\s*\(", re.IGNORECASE)
@@ -24,6 +26,14 @@ _log = logging.getLogger(__name__)
 
 def spelled_out(session: Session, engine: Engine, statement: Statement, read: list[str]) -> Statement:
     """The statement for the checks. `read` names the workspace's tables and views that it reads."""
+    plain = _plain(session, engine, statement, read)
+    if plain.analysis and plain.tables and not read:
+        with suppress(RecursionError):  # The checks will fail likewise, and say so.
+            Tracer(plain.analysis).mark_used_columns()
+    return plain
+
+
+def _plain(session: Session, engine: Engine, statement: Statement, read: list[str]) -> Statement:
     analysis = statement.analysis
     try:
         if engine.dialect == "duckdb" and statement.tables and _RESHAPES.search(statement.sql):
@@ -38,7 +48,7 @@ def spelled_out(session: Session, engine: Engine, statement: Statement, read: li
 
 
 def _reshape(engine: Engine, analysis: Analysis) -> bool:
-    return stars.expand(engine, analysis) or pivots.expand(analysis)
+    return stars.expand(engine, analysis) or pivots.expand(analysis) or stacks.narrow(analysis)
 
 
 def _expanded(engine: Engine, statement: Statement, tree: Node, step: Callable[[Analysis], bool]) -> Statement:
