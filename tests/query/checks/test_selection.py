@@ -90,3 +90,10 @@ def test_an_else_that_labels_missing_values(fees):
     quiet(fees, sql.format(f"{FEE} > 50", "other"))
     quiet(fees, sql.format(f"fee IS NULL THEN 'free' WHEN {FEE} > 50", "cheap"))
     quiet(fees, sql.format("TRY_INTEGER(id) > 5", "cheap"))
+
+
+def test_in_a_large_table_only_the_hits_are_counted(project):
+    project.load("long.csv", "city,fee\n" + "Leeds,1\nYork,2\n" * 50_000 + "York,pending\n" * 3)
+    sql = f"SELECT SUM({FEE}) FROM long WHERE city = '{{}}'"
+    quiet(project, sql.format("Leeds"), [[50_000]])
+    warns(project, sql.format("York"), "values_skipped", "3 of the selected values in fee ('pending')")

@@ -33,8 +33,13 @@ class Hits:
     """The selected rows that meet a suspicion's condition."""
 
     count: int
-    among: int  # How many selected rows have a value that is not NULL.
+    # How many selected rows have a value that is not NULL. None in a large table, where only the hits are scanned.
+    among: int | None
     examples: list[str]
+
+    def share(self) -> str:
+        """As in `3 of the selected 62 values`."""
+        return f"{self.count} of the selected {'' if self.among is None else f'{self.among} '}values"
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Suspicion:
     # place, such as the WHERE, may be all that keeps the suspect rows from this one.
     topic: Hashable = None
     mend: Sequence[Edit] = ()
+    needs_among: bool = False  # Whether the verdict needs `Hits.among`, however large the table is.
 
 
 Outcome = Finding | Suspicion

@@ -19,6 +19,7 @@ from tabulite_mcp.query.checks.probes import lineage
 from tabulite_mcp.query.checks.routes import Stop
 
 _LATE_FILTERS = ("having", "qualify", "limit", "offset")
+_MANY_ROWS = 100_000  # From here on, a scan of the hits alone is much quicker than one that counts the rest too.
 _MOST_TALLIES = 100  # In one scan. SQLite allows 2,000 columns.
 
 
@@ -54,6 +55,7 @@ class _Tally(NamedTuple):
     scan: _Scan
     cells: _Cells
     conditions: tuple[str, ...] = ()
+    only_if: str | None = None  # True of every hit, where the other rows need not be scanned.
 
 
 class Settler:
@@ -97,13 +99,15 @@ class Settler:
         for tally in tallies:
             cells = tally.cells.where(test for test in tally.conditions if test not in shared)
             items += [*cells.totals(), f"max({cells.example})"]
+        if are_hits_alone := all(tally.only_if for tally in tallies):
+            shared.append(" OR ".join(dict.fromkeys(f"({tally.only_if})" for tally in tallies)))
         rows = f"FROM ({probes.whole(scan.select)})" if scan.is_output else probes.rows(scan.select, shared, scan.only)
         row = probes.ask(scan.select, f"SELECT {', '.join(items)} {rows}")[0]
         found = []
         for start in range(0, len(row), 4):
             count, among, *ends = row[start : start + 4]
             shown = dict.fromkeys(shorten(str(end)) for end in ends if end is not None)
-            found.append(Hits(int(count or 0), int(among or 0), list(shown)))
+            found.append(Hits(int(count or 0), None if are_hits_alone else int(among or 0), list(shown)))
         self._hits.update(zip(tallies, found, strict=True))
         return found[0]
 
@@ -144,7 +148,9 @@ class Settler:
         if self._is_cut_later(last) and not probes.is_correlated(last.select.node, last.select):
             names = self._as_outputs(cells, last, suspicion).each(partial(probes.add_column, last.select))
             return _Tally(_Scan(last.select, is_output=True), names)
-        return _Tally(_Scan(last.select, self._joined(last)), cells, tuple(self._conditions(last, suspicion)))
+        is_large = any(source.table and source.table.entry.row_count >= _MANY_ROWS for source in last.select.sources)
+        only_if = test if is_large and len(stops) == 1 and not suspicion.needs_among else None
+        return _Tally(_Scan(last.select, self._joined(last)), cells, tuple(self._conditions(last, suspicion)), only_if)
 
     def _as_outputs(self, cells: _Cells, stop: Stop, suspicion: Suspicion) -> _Cells:
         guarded = cells.where(self._guards(stop, suspicion))

@@ -46,8 +46,8 @@ def unread_by(conversions: Iterable[Callable[[str], str]]) -> Callable[[str], st
 
 
 def share(column: Column, hits: Hits) -> str:
-    which = "the" if hits.among == column.values else "the selected"
-    return f"{hits.count} of {which} {hits.among} values in {column.sql_name} ({examples(hits.examples)})"
+    counts = f"{hits.count} of the {hits.among} values" if hits.among == column.values else hits.share()
+    return f"{counts} in {column.sql_name} ({examples(hits.examples)})"
 
 
 def wrong_format(call: str, left_out: str, remedy: str) -> str:

@@ -73,6 +73,7 @@ def _judge(query: Context, select: Select, stored: Stored, unit: str, starts_on_
         lambda value: f"{stored.cast.sql(value)} >= '{start}'",
         verdict,
         Hits(sum(count for day, count in days if day >= start), column.values, []),
+        needs_among=True,
         topic=("partial period", stored.text.key),
     )
 

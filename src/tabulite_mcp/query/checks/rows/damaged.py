@@ -65,7 +65,7 @@ def _is_damaged(query: Context, table: Table, column: Column, is_named: bool) ->
 
 def _finding(column: Column, hits: Hits) -> Finding:
     message = (
-        f"{hits.count} of {hits.among} values of {column.sql_name} look like long ids that a spreadsheet has rounded "
+        f"{hits.share()} of {column.sql_name} look like long ids that a spreadsheet has rounded "
         f"({examples(hits.examples[:2])}). Their last digits are lost, so different ids look alike and cannot be "
         "matched. No query can mend that: export the file again with this column as text."
     )

@@ -109,7 +109,7 @@ def _suspicion(query: Context, use: _Use, node: Node, ref: Ref, found: list[Plac
 
     def verdict(hits: Hits) -> Finding:
         message = (
-            f"{hits.count} of the {hits.among} selected values of {column.sql_name} "
+            f"{hits.share()} of {column.sql_name} "
             f"{'is' if hits.count == 1 else 'are'} {examples(spellings)}, while the others run from {found[0].others}. "
             f"That looks like a placeholder for a missing value, but it is used as a real one. Leave it out with "
             f"{_without(column.sql_name, list(map(literal, spellings[:3])))}."
