@@ -1,6 +1,8 @@
 """The steps that every caller's query goes through, whichever tool it came from."""
 
 import logging
+import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +20,7 @@ from tabulite_mcp.query.checks.context import cast_of
 from tabulite_mcp.query.checks.coverage import spelled_out, told_once
 from tabulite_mcp.query.engines.base import Answer, Consumer, Engine, Statement, T
 
+_LEAST_SECONDS_IN_PLACE = 5.0
 _log = logging.getLogger(__name__)
 
 
@@ -42,12 +45,17 @@ def execute(
     require_sql_text(sql)
     sql = without_terminator(sql, engine.dialect)
     names = engine.judge(sql, parameters)
+    started = time.monotonic()
     with engine.reading(names) as tables:
         statement = Statement(sql, parameters, _analyse(engine, sql, parameters), tables, most_rows)
         answer = engine.run(statement, consume)
         kept = shown(answer.value) if shown else None
-        plain = spelled_out(session, engine, statement, names)
-        warnings, notes = checks.check(session, engine, plain, names, kept, suggest)
+        # Of files read in place nothing is kept, so the checks start afresh each call and must not dwarf the query.
+        is_in_place = tables and not names
+        seconds = max(_LEAST_SECONDS_IN_PLACE, 2 * (time.monotonic() - started)) if is_in_place else math.inf
+        with session.allowing(seconds):
+            plain = spelled_out(session, engine, statement, names)
+            warnings, notes = checks.check(session, engine, plain, names, kept, suggest)
     answer.warnings += told_once(plain.analysis, warnings)
     answer.notes[:0] = notes
     return answer
