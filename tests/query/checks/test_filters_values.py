@@ -111,7 +111,6 @@ def test_values_inside_lists(staff):
         "state IN ('Ohio', 'TX')",
         "state = 'Ohio' AND sex = 'Male'",
         "sex IN ('M', 'Male')",
-        "id = '77'",
         "coalesce(note, 'X') = 'X'",
         "lower(status) LIKE '%paid%'",
         "lower(sex) LIKE '%male%' AND lower(sex) NOT LIKE '%female%'",

@@ -3,6 +3,7 @@
 from tabulite_mcp.query.checks.context import Check
 from tabulite_mcp.query.checks.filters import (
     absent,
+    codes,
     date_text,
     inside,
     letter_case,
@@ -12,6 +13,7 @@ from tabulite_mcp.query.checks.filters import (
     range_ends,
     scale,
     today,
+    unmatched,
 )
 
 CHECKS: list[Check] = [
@@ -19,6 +21,7 @@ CHECKS: list[Check] = [
     range_ends.short_upper_ends,
     range_ends.long_lower_ends,
     scale.thresholds,
+    scale.unlike_columns,
     date_text.date_patterns,
     date_text.date_slices,
     near.missing_markers,
@@ -26,6 +29,8 @@ CHECKS: list[Check] = [
     near.other_spellings,
     absent.absent_values,
     absent.fruitless_searches,
+    unmatched.unmatched_searches,
+    codes.absent_numbers,
     lists.values_in_lists,
     letter_case.missed_by_case,
     inside.matches_inside_words,

@@ -20,6 +20,12 @@ from tabulite_mcp.query.checks.filters.equalities import (
 from tabulite_mcp.query.checks.filters.lists import is_in_a_list
 from tabulite_mcp.query.checks.filters.near import is_marker
 from tabulite_mcp.query.checks.filters.patterns import like_matches, patterns
+from tabulite_mcp.query.checks.filters.unmatched import (
+    found_nothing,
+    has_stored_shape,
+    unmatched_note,
+    written_otherwise,
+)
 from tabulite_mcp.query.checks.filters.values import is_stored, known_values, spellings, without_accents
 from tabulite_mcp.query.checks.findings import Finding, Outcome, note
 
@@ -33,15 +39,33 @@ _TRUTH_WORDS = ({"yes", "no"}, {"true", "false"})
 def absent_values(query: Context) -> Iterator[Outcome]:
     for test in equalities(query):
         text = test.text
-        if (text.is_date and text.keeps_meaning) or not text.column.values:
+        if not text.column.values:
             continue
+        if text.is_date:
+            yield from _absent_dates(query, test)
+            if text.keeps_meaning:
+                continue
         absent = [value for value in compared_as_text(query, test) if _is_absent(query, test, value)]
         if not absent or not is_only_stored(query, test.subject):
             continue
-        findings = [finding for value in absent if (finding := _stands_for_another(query, test, value))]
+        causes = (_stands_for_another(query, test, value) or written_otherwise(query, test, value) for value in absent)
+        findings = list(filter(None, causes))
         yield from findings
-        if not findings and len(absent) == len(test.literals) and (finding := _matches_nothing(query, test)):
+        if findings or len(absent) < len(test.literals):
+            continue
+        if finding := _matches_nothing(query, test) or (None if text.is_date else unmatched_note(query, test)):
             yield finding
+
+
+def _absent_dates(query: Context, test: Equality) -> Iterator[Outcome]:
+    if not found_nothing(query) or not is_only_stored(query, test.subject):
+        return
+    is_absent = all(
+        node.is_string and has_stored_shape(query, test.text, value) and _is_absent(query, test, value)
+        for value, node in test.literals.items()
+    )
+    if is_absent and (finding := unmatched_note(query, test)):
+        yield finding
 
 
 def fruitless_searches(query: Context) -> Iterator[Outcome]:

@@ -47,7 +47,7 @@ def equalities(query: Context) -> list[Equality]:
     found: list[Equality] = []
     asked: dict[object, set[str]] = {}
     room = _MOST_LITERALS
-    for node, subject, options in _tests(query):
+    for node, subject, options in comparisons(query):
         nodes = [option for option in map(syntax.unwrap, options) if isinstance(option, exp.Literal)]
         if not nodes or subject.find(exp.Collate):
             continue
@@ -79,7 +79,7 @@ def is_only_stored(query: Context, node: Node) -> bool:
     return all(is_only_stored(query, option) for option in inner or (node.expressions[:1] if name else []))
 
 
-def _tests(query: Context) -> Iterator[tuple[Node, Node, list[Node]]]:
+def comparisons(query: Context) -> Iterator[tuple[Node, Node, list[Node]]]:
     for node in query.find(exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ):
         yield node, node.this, [node.expression]
         yield node, node.expression, [node.this]

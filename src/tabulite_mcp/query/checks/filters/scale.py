@@ -1,4 +1,4 @@
-"""filter_mismatch: a threshold on another scale than its column, such as 50 where 50% is stored as 0.5."""
+"""filter_mismatch: a threshold or a column on another scale than the column it is compared with."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from sqlglot import exp
 
+from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context, cast_of
@@ -14,6 +15,7 @@ from tabulite_mcp.specs.records import Column
 
 _KEEP_SCALE = ("avg", "mean", "median", "min", "max", "round", "abs", "coalesce", "ifnull")
 _PERCENT_NAME = re.compile(r"%|percent|pct|perc\b|share|rate(?![a-z])", re.IGNORECASE)
+_SCORE_NAME = re.compile(r"rating|score|stars|critic|%|percent|pct|share", re.IGNORECASE)
 _MULTIPLES = {3: "thousands", 6: "millions", 9: "billions"}
 _MULTIPLE_NAMES = {3: "thousand|000s?(?![,0-9])|[_ (]k\\b", 6: "million|[_ ($]m[mn]?\\b", 9: "billion|[_ (]bn\\b"}
 
@@ -26,6 +28,30 @@ def thresholds(query: Context) -> Iterator[Outcome]:
         column = _column(query, subjects[0]) if bounds and len(subjects) == 1 else None
         if column and (finding := _fault(query, subjects[0], column, bounds)):
             yield finding
+
+
+def unlike_columns(query: Context) -> Iterator[Outcome]:
+    for test in query.find(exp.LT, exp.LTE, exp.GT, exp.GTE):
+        sides = [(column, side) for side in (test.this, test.expression) if (column := _column(query, side))]
+        if len(sides) < 2:
+            continue
+        (small, _), (large, _) = sides = sorted(sides, key=lambda side: side[0].high or 0)
+        if small.low is None or large.low is None or not small.high or not large.high:
+            continue
+        if not (0 <= small.low < small.high <= large.high / 5 and large.low < large.high):
+            continue
+        is_marks = small.high <= 10 and 50 < large.high <= 100 and all(_SCORE_NAME.search(c.name) for c, _ in sides)
+        if small.high < large.low or (is_marks and _is_never_greater(query, small, large)):
+            ranges = " and ".join(f"{query.show(side)} runs from {c.low:g} to {c.high:g}" for c, side in sides)
+            message = f"{ranges}, and every row falls on the same side. If their scales differ, convert one."
+            yield Finding("filter_mismatch" if is_marks else None, message, topic=("scale", id(small), id(large)))
+
+
+def _is_never_greater(query: Context, small: Column, large: Column) -> bool:
+    tables = (source.table for select in query.analysis.selects for source in select.sources if source.table)
+    table = next((table for table in tables if {id(small), id(large)} <= set(map(id, table.columns))), None)
+    test = " > ".join(column.columnar_value(column.casts[0]) for column in (small, large))
+    return table is not None and not query.facts.ask([table], f"SELECT 1 FROM {relation(table)} WHERE {test} LIMIT 1")
 
 
 def _column(query: Context, node: Node) -> Column | None:

@@ -20,7 +20,7 @@ from tabulite_mcp.query.checks.selection import (
     is_same,
     selected,
 )
-from tabulite_mcp.query.checks.slips import spellings
+from tabulite_mcp.query.checks.slips import lookalikes, spellings
 from tabulite_mcp.query.checks.slips.keys import (
     MOST_KEYS,
     compared,
@@ -72,6 +72,8 @@ def split_groups(query: Context) -> Iterator[Outcome]:
     for grouping in _groupings(query):
         for key in grouping.keys if len(grouping.keys) <= MOST_KEYS else ():
             texts = [text for text in texts_of(query, key) if not _is_pinned(query, text)]
+            if len(texts) == 1:
+                yield from _lookalikes(query, grouping, key, texts[0])
             if not texts or not (found := _split(query, grouping, key, texts)):
                 continue
             mend = _folding(query, grouping, key)
@@ -80,13 +82,24 @@ def split_groups(query: Context) -> Iterator[Outcome]:
                 yield split_finding(query, grouping.clause, key, found, mend, texts[0])
 
 
+def _lookalikes(query: Context, grouping: _Grouping, key: Node, text: Text) -> Iterator[Outcome]:
+    if grouping.is_before_groups or len(grouping.keys) == 1:
+        yield from lookalikes.misspellings(query, key, text)
+    if grouping.is_before_groups and not (grouping.call and isinstance(grouping.call.parent, exp.Filter)):
+        yield from lookalikes.namesakes(query, grouping.select, key, text, _keys_beside(query, grouping, key))
+
+
+def _keys_beside(query: Context, grouping: _Grouping, key: Node) -> list[Node]:
+    keys = [*grouping.keys, *(grouping.select.groups if grouping.call else [])]
+    return [other for other in keys if other is not key and query.analysis.refs(other)]
+
+
 def _split(query: Context, grouping: _Grouping, key: Node, texts: list[Text]) -> Split | None:
     if not (found := spellings.in_columns(query, texts, [])):
         return None
     select, probes = grouping.select, query.probes
     # Another key may tell the rows apart anyway, as an id does beside a name.
-    others = [other for other in [*grouping.keys, *(select.groups if grouping.call else [])] if other is not key]
-    others = [other for other in others if query.analysis.refs(other)]
+    others = _keys_beside(query, grouping, key)
     is_filtered = bool(grouping.call and isinstance(grouping.call.parent, exp.Filter))
     if _reads_whole_table(select) and not is_filtered and all(_is_stored(query, node) for node in [key, *others]):
         beside = [text for other in others for text in query.tracer.texts(other)]
