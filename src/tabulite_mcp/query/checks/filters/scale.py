@@ -41,7 +41,9 @@ def unlike_columns(query: Context) -> Iterator[Outcome]:
         if not (0 <= small.low < small.high <= large.high / 5 and large.low < large.high):
             continue
         is_marks = small.high <= 10 and 50 < large.high <= 100 and all(_SCORE_NAME.search(c.name) for c, _ in sides)
-        if small.high < large.low or (is_marks and _is_never_greater(query, small, large)):
+        # A bonus is always less than the pay. Only a name or a far wider gap points to another scale.
+        is_suspect = small.high <= large.high / 50 or any(_SCORE_NAME.search(c.name) for c, _ in sides)
+        if (is_suspect and small.high < large.low) or (is_marks and _is_never_greater(query, small, large)):
             ranges = " and ".join(f"{query.show(side)} runs from {c.low:g} to {c.high:g}" for c, side in sides)
             message = f"{ranges}, and every row falls on the same side. If their scales differ, convert one."
             yield Finding("filter_mismatch" if is_marks else None, message, topic=("scale", id(small), id(large)))
