@@ -13,6 +13,7 @@ from tabulite_mcp.common.sqltext import duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers, maybe_escaped_cells
 from tabulite_mcp.importer.scopes import scope_of_rows
+from tabulite_mcp.importer.sheet_marks import sheet_marks
 from tabulite_mcp.importer.subtotals import subtotal_caution
 from tabulite_mcp.importer.totals import find_totals, leading_total
 from tabulite_mcp.reading.formulas import kept_apostrophes
@@ -113,10 +114,13 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
     if text.may_be_escaped:
         warnings += kept_apostrophes(chain(account.header, maybe_escaped_cells(builder)))
 
+    marks = sheet_marks(builder, text, names)
+    warnings += marks.warnings
     of_totals = _set_aside_totals(builder, account, names, layout.dialect.delimiter) if skip_footer is None else []
     if skip_footer != 0:
         of_totals += subtotal_caution(builder, names, layout.dialect.delimiter)
-    cautions += [caution for caution, _ in of_totals]
+    scoped = of_totals + marks.cautions
+    cautions += [caution for caution, _ in scoped]
     repeats = _drop_repeated_headers(builder, account.header)
     if repeats:
         message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
@@ -133,7 +137,7 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
     resolved = text.options() | {"skip_footer": len(account.footer)}
     delimiter = None if text.is_sheet else layout.dialect.delimiter
     receipt = {"records": records, **counts}
-    scopes = {caution["message"]: scope for caution, scope in of_totals if scope}
+    scopes = {caution["message"]: scope for caution, scope in scoped if scope}
     return Loaded(
         names, resolved, receipt, warnings + footer_warnings, cautions + row_cautions, delimiter, scopes=scopes
     )

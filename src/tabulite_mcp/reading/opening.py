@@ -11,13 +11,14 @@ from tabulite_mcp.common import formats
 from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.reading.fingerprints import Export
-from tabulite_mcp.reading.tables import ChoiceNeeded, Opened, Text
-from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
+from tabulite_mcp.reading.tables import ChoiceNeeded, Opened
+from tabulite_mcp.reading.text.layout import require_text_table
 from tabulite_mcp.reading.text.scan import scan
+from tabulite_mcp.reading.text.table import text_table
 from tabulite_mcp.specs.options import ReadOptions
 
 _PREVIEWED_BYTES = 64 << 20
-_LAYOUT_OPTIONS = ("header", "skip_rows", "skip_footer")
+_LAYOUT_OPTIONS = ("header", "skip_rows", "skip_footer", "header_rows", "range")
 # The read options that each format takes, besides `null_markers` and `sheet`.
 _OPTIONS = {
     "csv": ("encoding", "delimiter", "quote", "escape", *_LAYOUT_OPTIONS),
@@ -131,16 +132,13 @@ class _Opener:
         if kind is formats.DELIMITED:
             require_text_table(name, file)
             evidence = scan(file, silent, self._limit).evidence
-            yield Opened(label, Text(file, detect_layout(file, evidence, options, self._export)))
+            yield Opened(label, text_table(file, evidence, options, lambda: self._folder, self._export))
         elif not start:
             raise TabuliteError("empty_source", "The file is empty. Export it again.")
         elif kind.name in ("excel", "ods"):
-            from tabulite_mcp.reading.readers.sheets import write_sheet
+            from tabulite_mcp.reading.readers.sheets import open_sheet
 
-            text = self._folder / "sheet.csv"
-            sheet = write_sheet(file, options.sheet, text, self._stored_size, options.skip_rows or 0)
-            written = replace(options, encoding="utf-8", delimiter=",", quote='"', escape="")
-            yield Opened(label, Text(text, detect_layout(text, b"", written), is_sheet=True), sheet)
+            yield open_sheet(label, file, options, self._folder, self._stored_size)
         else:
             with self._open_records(kind, file, start, options) as opened:
                 yield opened

@@ -8,6 +8,7 @@ from typing import Any
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.limits import MAX_COLUMNS, MAX_ROW_BYTES
 from tabulite_mcp.common.notices import Notice, examples, shorten
+from tabulite_mcp.reading.sheet_facts import SheetFacts
 from tabulite_mcp.reading.text.layout import Layout
 from tabulite_mcp.security import composed
 
@@ -20,7 +21,13 @@ class Text:
 
     file: Path
     layout: Layout
-    is_sheet: bool = False  # Whether we wrote it from a sheet, so that its encoding and dialect are not the user's.
+    sheet: SheetFacts | None = None
+    corner: tuple[int, int] = (0, 0)  # If `file` was cut out of a sheet or file, the row and column where it began.
+
+    @property
+    def is_sheet(self) -> bool:
+        """Whether we wrote it from a sheet, so that its encoding and dialect are not the user's."""
+        return self.sheet is not None
 
     @property
     def may_be_escaped(self) -> bool:

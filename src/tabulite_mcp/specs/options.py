@@ -16,3 +16,5 @@ class ReadOptions:
     skip_footer: int | None = None
     null_markers: list[str] | None = None
     sheet: str | None = None
+    header_rows: int | None = None
+    range: str | None = None

@@ -19,11 +19,20 @@ from tabulite_mcp.common.limits import MAX_WORKBOOK_BYTES
 from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.reading.readers import sheet_survey
 from tabulite_mcp.reading.readers.archives import open_zip, require_safe_expansion
-from tabulite_mcp.reading.tables import ChoiceNeeded, choose, damaged, no_rows
+from tabulite_mcp.reading.sheet_facts import SheetFacts
+from tabulite_mcp.reading.tables import ChoiceNeeded, Opened, choose, damaged, no_rows
+from tabulite_mcp.reading.text.table import sheet_table
+from tabulite_mcp.specs.options import ReadOptions
 
 _WHAT = "a workbook"
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _PLAIN_DIGITS = 1e21  # Whole numbers below this are written in full, without an exponent.
+
+
+def open_sheet(label: str, file: Path, options: ReadOptions, folder: Path, stored_size: int) -> Opened:
+    text = folder / "sheet.csv"
+    name = write_sheet(file, options.sheet, text, stored_size, options.skip_rows or 0)
+    return Opened(label, sheet_table(text, SheetFacts(), options, lambda: folder), name)
 
 
 def write_sheet(file: Path, sheet: str | None, target: Path, stored_size: int, skip_rows: int) -> str:

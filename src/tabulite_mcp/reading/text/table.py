@@ -1,0 +1,24 @@
+"""Finding the table in a delimited file, or in the CSV that a sheet was written to."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tabulite_mcp.reading.fingerprints import Export
+from tabulite_mcp.reading.sheet_facts import SheetFacts
+from tabulite_mcp.reading.tables import Text
+from tabulite_mcp.reading.text.layout import detect_layout
+from tabulite_mcp.specs.options import ReadOptions
+
+
+def text_table(
+    file: Path, evidence: bytes, options: ReadOptions, folder: Callable[[], Path], export: Export | None
+) -> Text:
+    """`folder` gives a scratch folder, which lasts while the table is open."""
+    return Text(file, detect_layout(file, evidence, options, export))
+
+
+def sheet_table(file: Path, facts: SheetFacts, options: ReadOptions, folder: Callable[[], Path]) -> Text:
+    """`file` is UTF-8 CSV that we wrote, with a record for each row of the sheet from its first, and from column A."""
+    written = replace(options, encoding="utf-8", delimiter=",", quote='"', escape="")
+    return Text(file, detect_layout(file, b"", written), facts)
