@@ -23,7 +23,7 @@ TABLES: list[Format] = [
     Format("json", (".json",), "An array of objects, or an object around one. Nesting gives dotted columns.", "array"),
     Format("jsonl", (".jsonl", ".ndjson"), "One JSON object a line. Nesting gives dotted columns."),
     Format("parquet", (".parquet", ".pq"), "Parquet; every value becomes text without loss."),
-    Format("excel", (".xlsx", ".xlsm", ".xls"), "An Excel workbook; sheet names the sheet.", "sheet"),
+    Format("excel", (".xlsx", ".xlsm", ".xlsb", ".xls"), "An Excel workbook; sheet names the sheet.", "sheet"),
     Format("ods", (".ods",), "An OpenDocument spreadsheet; sheet names the sheet.", "sheet"),
     Format("sqlite", (".sqlite", ".sqlite3", ".db"), "A SQLite database; sheet names the table.", "table"),
     Format("duckdb", (".duckdb", ".ddb"), "A DuckDB database; sheet names the table.", "table"),
