@@ -1,4 +1,4 @@
-"""What a workbook says of a sheet besides its cells' values. Rows and columns count from 0."""
+"""What a workbook says of a sheet besides its cells' values. Rows and columns count from 0, at cell A1."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,3 +17,4 @@ class Area(NamedTuple):
 class SheetFacts:
     merges: list[Area] = field(default_factory=list)
     named_tables: dict[str, Area] = field(default_factory=dict)  # Excel's own tables.
+    left: int = 0  # The sheet's column that is the first of its CSV. Those before it are empty.

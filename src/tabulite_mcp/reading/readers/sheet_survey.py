@@ -19,6 +19,7 @@ from xml.parsers import expat
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_SHEET_CELLS
+from tabulite_mcp.reading.sheet_facts import Area, SheetFacts
 from tabulite_mcp.reading.tables import damaged
 
 _PADDING = re.compile(r"0[-0 ]*0")  # A number format of zeros alone, such as 00000 or 000-00-0000.
@@ -32,6 +33,7 @@ class Survey:
     """
 
     def __init__(self) -> None:
+        self.facts = SheetFacts()
         self.rows = self.columns = 0
         self.left = MAX_SHEET_CELLS  # The first column in use.
         self.repeated_chars = 0  # The size, once written out, of text that the file stores once for many cells.
@@ -110,6 +112,27 @@ def _column_number(letters: str) -> int:
     return sum(26**place * (ord(letter) - 64) for place, letter in enumerate(reversed(letters.upper()))) - 1
 
 
+def _area(reference: str) -> Area:
+    """The area of `A1:C2`, or of `A1`."""
+    corners = re.findall(r"([A-Za-z]{1,3})\$?([0-9]+)", reference)
+    rows, columns = [int(row) - 1 for _, row in corners], [_column_number(letters) for letters, _ in corners]
+    return Area(min(rows), min(columns), max(rows), max(columns))
+
+
+def _named_tables(archive: zipfile.ZipFile, member: str) -> dict[str, Area]:
+    folder, name = posixpath.split(member)
+    if (links := f"{folder}/_rels/{name}.rels") not in archive.namelist():
+        return {}
+    targets = [
+        each.attrib["Target"]
+        for each in ElementTree.fromstring(archive.read(links))
+        if each.get("Type", "").endswith("/table")
+    ]
+    paths = (posixpath.normpath(posixpath.join(folder, target)).lstrip("/") for target in targets)
+    tables = [ElementTree.fromstring(archive.read(path)) for path in paths if path in archive.namelist()]
+    return {each.get("displayName", ""): _area(each.attrib["ref"]) for each in tables}
+
+
 def _xlsx_parts(archive: zipfile.ZipFile, sheet: str) -> tuple[str, dict[str, str]]:
     """The member that holds a sheet, and the padding of each cell style that has one."""
     members = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
@@ -153,6 +176,7 @@ def of_xlsx(archive: zipfile.ZipFile, lengths: "array[int]", sheet: str) -> Surv
     """
     member, paddings = _xlsx_parts(archive, sheet)
     survey = Survey()
+    survey.facts.named_tables = _named_tables(archive, member)
     row = column = -1
     cell: _Attributes = {}
     texts: list[str] = []
@@ -171,6 +195,8 @@ def of_xlsx(archive: zipfile.ZipFile, lengths: "array[int]", sheet: str) -> Surv
                 column += 1
         elif tag == "row":
             row, column = int(attributes.get("r", row + 2)) - 1, -1
+        elif tag == "mergeCell":
+            survey.facts.merges.append(_area(attributes["ref"]))
 
     def end(tag: str) -> None:
         nonlocal formula, value

@@ -31,12 +31,14 @@ _PLAIN_DIGITS = 1e21  # Whole numbers below this are written in full, without an
 
 def open_sheet(label: str, file: Path, options: ReadOptions, folder: Path, stored_size: int) -> Opened:
     text = folder / "sheet.csv"
-    name = write_sheet(file, options.sheet, text, stored_size, options.skip_rows or 0)
-    return Opened(label, sheet_table(text, SheetFacts(), options, lambda: folder), name)
+    name, facts = write_sheet(file, options.sheet, text, stored_size, options.skip_rows or 0)
+    return Opened(label, sheet_table(text, facts, options, lambda: folder), name)
 
 
-def write_sheet(file: Path, sheet: str | None, target: Path, stored_size: int, skip_rows: int) -> str:
-    """Write a sheet to `target` as CSV, and return the sheet's name.
+def write_sheet(
+    file: Path, sheet: str | None, target: Path, stored_size: int, skip_rows: int
+) -> tuple[str, SheetFacts]:
+    """Write a sheet to `target` as CSV, and return the sheet's name and facts.
 
     Line breaks in the first `skip_rows` rows become spaces, so that skipping that many lines skips those rows.
     """
@@ -63,7 +65,8 @@ def write_sheet(file: Path, sheet: str | None, target: Path, stored_size: int, s
                     require_space(target.parent)
             if any(cell != "" for row in rows for cell in row):
                 raise damaged(_WHAT, "it has cells outside its rows")
-        return name
+        survey.facts.left = survey.left
+        return name, survey.facts
 
 
 @contextmanager
