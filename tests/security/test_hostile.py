@@ -29,7 +29,7 @@ TEXTS = [
 ]
 OUR_ALIASES = "rowid oid _rowid_ c0 t0 v n x a b id label cells data names main place _text _parts source_file"
 NAMES = [*TEXTS, *OUR_ALIASES.split(), "select", "true", "null", "current_date", "__proto__", "constructor"]
-NUMBERS = [["99"] * len(NAMES), [str(1000 * (index + 1)) for index in range(len(NAMES))]]
+NUMBERS = [[str(start + index) for index in range(len(NAMES))] for start in (900, 1000)]  # In the wrong order as text.
 CELLS = [*TEXTS, "nul\0inside", "NULL ", "-2+3"]
 FILES = ['it\'s "q"; --', "<b>&amp;", "=1+1 %41 #?x", "a[1]", "a1", "a*", "{a,b} $1 :x", "two\nlines\x1b[2J", "-rf"]
 FILES += ["é", "e\u0301", "back\\[1]", "_tabulite_manifest", "year=1/select", os.fsdecode(b"caf\xe9")]
@@ -80,7 +80,7 @@ def test_names_in_previews_and_profiles(call):
     assert table_of(call("query_file", path="names.csv", sql="FROM data")) == [NAMES, *NUMBERS]
     assert [column["name"] for column in call("profile_table", table="names")["columns"]] == NAMES
     for name in NAMES[::5]:
-        assert call("profile_column", table="names", column=name)["min"] == 9 * (NAMES.index(name) + 1)
+        assert call("profile_column", table="names", column=name)["min"] == 900 + NAMES.index(name)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -92,14 +92,14 @@ def test_recommended_casts_and_remedies_can_be_pasted(call, dialect):
     recommended = [column["recommended_cast"] for column in call("profile_table", table="names")["columns"]]
     for casts in (recommended, offered(largest(map(identifier, NAMES)), "text_comparison", r"\. Use (.*)\.$")):
         result = largest(casts)
-        assert (result["rows"], codes(result)) == ([[1000 * n for n in range(1, len(NAMES) + 1)]], set())
+        assert (result["rows"], codes(result)) == ([list(map(int, NUMBERS[1]))], set())
         assert result["engine"] == "duckdb"
 
 
 def test_the_same_casts_on_sqlite_itself(call):
     casts = [column["recommended_cast"] for column in call("profile_table", table="names")["columns"]]
     result = call("query_sql", sql=f"SELECT {', '.join(casts)} FROM names WHERE 'a' GLOB 'a' LIMIT 1")
-    assert (result["engine"], result["rows"]) == ("sqlite", [[9 * n for n in range(1, len(NAMES) + 1)]])
+    assert (result["engine"], result["rows"]) == ("sqlite", [list(map(int, NUMBERS[0]))])
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

@@ -156,3 +156,17 @@ def test_sound_summaries(data, sql):
 )
 def test_what_cannot_be_followed_says_so(data, sql, construct):
     assert construct in message(ask(data, sql), "unchecked")
+
+
+def test_columns_that_sort_rightly_until_they_are_stacked(project):
+    project.load("heat.csv", "town,jan,jul\nAby,1.5,21\nBox,8.9,34\nCam,2.2,30\n")
+    warns(
+        project,
+        "SELECT max(value) FROM (UNPIVOT heat ON jan, jul)",
+        "text_comparison",
+        "not 34",
+        dialects=["duckdb"],
+    )
+    stacked = "SELECT max(t) FROM (SELECT jan AS t FROM heat UNION ALL SELECT jul FROM heat)"
+    warns(project, stacked, "text_comparison", right=[[34]])
+    quiet(project, "PIVOT heat ON town IN ('Aby' AS a) USING max(TRY_REAL(jan)) GROUP BY jul", dialects=["duckdb"])

@@ -34,7 +34,10 @@ def _grammar(dialect: str) -> tuple[Dialect, Any]:
     known = Dialect.get_or_raise(dialect)
     base = known.parser_class
     special = {name: base.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX[dialect]}
-    return known, type("VerbatimParser", (base,), {"FUNCTIONS": {}, "FUNCTION_PARSERS": special})
+    changes: dict[str, Any] = {"FUNCTIONS": {}, "FUNCTION_PARSERS": special}
+    if dialect == "duckdb":  # For `PIVOT t ON k IN ('x' AS y)`.
+        changes["_parse_in"] = lambda self, this, alias=False: base._parse_in(self, this, alias=True)
+    return known, type("VerbatimParser", (base,), changes)
 
 
 def parse(sql: str, dialect: str) -> Node:

@@ -75,7 +75,7 @@ class Context:
         """In words, the cast to write in place of `node`, which yields `text`."""
         operand, casts = self._own_casts(text, node, otherwise)
         if others := self._differently_typed(text, operand):
-            readings = (column.casts[0].sql(column.sql_name) for column in others)
+            readings = (column.casts[0].sql(column.sql_name) for column in others[:3])
             return f"{' and '.join(readings)}, each where its column is read, since their formats differ"
         scale = " (which reads 50% as 0.5)" if casts and "%" in (text.column.example or "") else ""
         return " or ".join(cast.sql(self.show(operand)) for cast in casts or [otherwise]) + scale
@@ -93,12 +93,22 @@ class Context:
         is_whole = text.keeps_meaning or (text.is_number and not text.column.is_code and otherwise.is_number)
         while is_whole and syntax.called(node) in _CLEANING:
             node = self.analysis.resolved(node.expressions[0])
-        return node, [cast for cast in text.column.casts if is_whole and cast.is_date == otherwise.is_date]
+        casts = [cast for cast in text.column.casts if is_whole and cast.is_date == otherwise.is_date]
+        is_stacked = len({other.column.casts[0] for other in self.tracer.texts(node) if other.column.casts}) > 1
+        return node, list(map(_widened, casts)) if is_stacked else casts
 
     def _differently_typed(self, text: Text, node: Node) -> list[Column]:
-        """The typed columns behind `node`, if they need different casts, as those of a UNION may."""
+        """The typed columns behind `node`, if no one cast reads them all, as may be so in a UNION."""
         typed = [other.column for other in self.tracer.texts(node) if other.column.casts]
-        return typed if any(column.casts[:1] != text.column.casts[:1] for column in typed) else []
+        own = list(map(_widened, text.column.casts[:1]))
+        return typed if any([_widened(column.casts[0])] != own for column in typed) else []
+
+
+def _widened(cast: Cast) -> Cast:
+    """The cast that also reads fractions, or times of day."""
+    if cast.type == "INTEGER":
+        return Cast("REAL", cast.format)
+    return Cast("DATETIME") if cast == Cast("DATE") else cast
 
 
 Check = Callable[[Context], Iterator[Outcome]]

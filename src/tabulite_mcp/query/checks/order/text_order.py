@@ -47,8 +47,10 @@ def _instead(outcome: Outcome, finding: Finding) -> Outcome:
 def _suspects(query: Context) -> Iterator[Suspect]:
     for use in ordered(query):
         texts = query.tracer.texts(use.node)
+        # Columns that each sort rightly, as 8.9 and 34.4 do in theirs, need not do so once they are stacked.
+        are_alike = len({len(str(int(text.column.high or 0))) for text in texts if text.is_number}) < 2
         for text in texts:
-            for reading in () if sorts_rightly(query, use, text) else readings(query, text):
+            for reading in () if are_alike and sorts_rightly(query, use, text) else readings(query, text):
                 suspect = Suspect(use, reading, text)
                 if reading.cast or not use.others or true_sides(query, *suspect):
                     yield suspect

@@ -65,7 +65,7 @@ def _judge(query: Context, path: Path, call: Node, amount: Column) -> Iterator[O
         return
     message = (
         f"{amount.sql_name} is the same on every row of one {key.sql_name}, so this query takes it in "
-        f"repeatedly for {count} of them, such as {examples([example])}. If it is meant once for each, first take "
+        f"repeatedly for {count} of them, such as {examples([str(example)])}. If it is meant once for each, first take "
         f"SELECT DISTINCT {key.sql_name}, {amount.sql_name}."
     )
     code: WarningCode | None = "repeated_values" if _is_named_for(amount, key) else None
