@@ -6,6 +6,7 @@ an object is a tuple of pairs, so that a repeated key keeps both values.
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -32,6 +33,15 @@ _SKIMMER = json.JSONDecoder(object_pairs_hook=len, parse_int=bool, parse_float=b
 def too_deep() -> TabuliteError:
     message = f"The JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels. Export a flatter form of it."
     return TabuliteError("limit_exceeded", message)
+
+
+def storable(key: str) -> str:
+    """The key with any lone surrogate written as an escape. JSON allows those, but UTF-8 cannot hold them."""
+    return key.encode(errors="backslashreplace").decode()
+
+
+def cell_text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else json_text(value, 1)
 
 
 def json_text(value: Any, depth: int) -> str:
@@ -100,6 +110,38 @@ class JsonStream:
         yield
         while self._take("," + closing) == ",":
             yield
+
+    def values(self) -> Iterator[Any]:
+        """The items of the array that comes next."""
+        self.peek()
+        return (self.value() for _ in self.items("]"))
+
+    def pairs(self) -> Iterator[tuple[str, Any]]:
+        """The keys and values of the object that comes next."""
+        self.peek()
+        return ((self.key(), self.value()) for _ in self.items("}"))
+
+    def skip(self) -> None:
+        """Pass over a value of any length, whose depth is known to be within the limit."""
+        opening = self.peek()
+        if opening == "{":
+            for _ in self.items("}"):
+                self.key()
+                self.skip()
+        elif opening == "[":
+            deque(self.values(), maxlen=0)
+        else:
+            self.value()
+
+    def go_to(self, place: tuple[int, ...]) -> None:
+        """Move to a value in nested objects, given the position of each key on the way."""
+        for wanted in place:
+            self.peek()
+            for position, _ in enumerate(self.items("}")):
+                self.key()
+                if position == wanted:
+                    break
+                self.skip()
 
     def key(self) -> str:
         if self.peek() != '"':
