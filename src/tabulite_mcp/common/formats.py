@@ -18,6 +18,12 @@ class Format:
 DELIMITED = Format(
     "csv", (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat"), "Delimited text in any common encoding and dialect."
 )
+HTML = Format("html", (".html", ".htm"), "The tables of a web page; sheet names the table.", "table")
+XML = Format(
+    "xml", (".xml",), "Repeated XML elements; sheet names the element. Nesting gives dotted columns.", "element"
+)
+MARKUP = (HTML, XML)
+XML_WORKBOOK = Format("xml2003", (), "Excel's XML Spreadsheet 2003, which only its content tells.", "sheet")
 TABLES: list[Format] = [
     DELIMITED,
     Format("json", (".json",), "An array of objects, or an object around one. Nesting gives dotted columns.", "array"),
@@ -27,6 +33,12 @@ TABLES: list[Format] = [
     Format("ods", (".ods",), "An OpenDocument spreadsheet; sheet names the sheet.", "sheet"),
     Format("sqlite", (".sqlite", ".sqlite3", ".db"), "A SQLite database; sheet names the table.", "table"),
     Format("duckdb", (".duckdb", ".ddb"), "A DuckDB database; sheet names the table.", "table"),
+    *MARKUP,
+    Format("avro", (".avro",), "Avro records. Needs the formats extra."),
+    Format("bson", (".bson",), "BSON documents, as mongodump writes them. Needs the formats extra."),
+    Format("stata", (".dta",), "A Stata data set. Needs the formats extra."),
+    Format("spss", (".sav", ".zsav", ".por"), "An SPSS data set. Needs the formats extra."),
+    Format("sas", (".sas7bdat", ".xpt"), "A SAS data set or transport file. Needs the formats extra."),
 ]
 ZIP = Format("zip", (".zip",), "A zip archive of the formats above; sheet names the member.", "member")
 COMPRESSIONS: list[Format] = [

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from tabulite_mcp.common import formats
 from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.reading.content import real_format
 from tabulite_mcp.reading.fingerprints import Export
 from tabulite_mcp.reading.tables import ChoiceNeeded, Opened
 from tabulite_mcp.reading.text.layout import require_text_table
@@ -22,11 +24,19 @@ _LAYOUT_OPTIONS = ("header", "skip_rows", "skip_footer", "header_rows", "range")
 # The read options that each format takes, besides `null_markers` and `sheet`.
 _OPTIONS = {
     "csv": ("encoding", "delimiter", "quote", "escape", *_LAYOUT_OPTIONS),
-    "json": ("encoding",),
-    "jsonl": ("encoding",),
+    "json": ("encoding", "header"),
+    "jsonl": ("encoding", "header"),
     "excel": _LAYOUT_OPTIONS,
     "ods": _LAYOUT_OPTIONS,
+    "html": ("encoding", *_LAYOUT_OPTIONS),
+    "xml2003": ("encoding", *_LAYOUT_OPTIONS),
+    "xml": ("encoding",),
+    "stata": ("encoding",),
+    "spss": ("encoding",),
+    "sas": ("encoding",),
 }
+# The packages of the `formats` extra that each format needs.
+_PACKAGES = {"avro": "fastavro", "bson": "pymongo", "stata": "pyreadstat", "spss": "pyreadstat", "sas": "pyreadstat"}
 # Values that only state what is true of JSON, Parquet and databases anyway, so they are not refused there.
 _ALWAYS_ACCEPTED = {"header": True, "skip_rows": 0, "skip_footer": 0}
 
@@ -126,8 +136,9 @@ class _Opener:
 
     @contextmanager
     def _open_unpacked(self, name: str, file: Path, options: ReadOptions) -> Iterator[Opened]:
-        kind, start = require_readable(name), _first_bytes(file)
-        label = formats.label(name) or kind.name
+        named, start = require_readable(name), _first_bytes(file)
+        kind = real_format(named, file)
+        label = (formats.label(name) if kind is named else None) or kind.name
         require_fitting(options, kind)
         if kind is formats.DELIMITED:
             require_text_table(name, file)
@@ -139,6 +150,14 @@ class _Opener:
             from tabulite_mcp.reading.readers.sheets import open_sheet
 
             yield open_sheet(label, file, options, self._folder, self._stored_size)
+        elif kind is formats.HTML:
+            from tabulite_mcp.reading.readers.html_tables import open_html
+
+            yield open_html(file, options, self._folder)
+        elif kind is formats.XML_WORKBOOK:
+            from tabulite_mcp.reading.readers.xml_sheets import open_xml_sheet
+
+            yield open_xml_sheet(file, options, self._folder)
         else:
             with self._open_records(kind, file, start, options) as opened:
                 yield opened
@@ -149,7 +168,13 @@ class _Opener:
         if kind.name in ("json", "jsonl"):
             from tabulite_mcp.reading.readers.json_rows import open_json
 
-            return open_json(file, kind.name, options.encoding, options.sheet)
+            return open_json(file, kind.name, options.encoding, options.sheet, options.header, lambda: self._folder)
+        if kind is formats.XML:
+            from tabulite_mcp.reading.readers.xml_rows import open_xml
+
+            return open_xml(file, options.encoding, options.sheet)
+        if kind.name in _PACKAGES:
+            return self._open_with_extra(kind, file, options)
         from tabulite_mcp.reading.readers import duckdb_rows, sqlite_rows
 
         if kind.name == "parquet":
@@ -157,6 +182,24 @@ class _Opener:
         # Both kinds of database go by `.db`, so the first bytes decide.
         is_duckdb = start[8:12] == b"DUCK" or (kind.name == "duckdb" and not start.startswith(b"SQLite"))
         return (duckdb_rows.open_duckdb if is_duckdb else sqlite_rows.open_sqlite)(file, self._folder, options.sheet)
+
+    def _open_with_extra(
+        self, kind: formats.Format, file: Path, options: ReadOptions
+    ) -> AbstractContextManager[Opened]:
+        if not find_spec(_PACKAGES[kind.name]):
+            message = f'{kind.name} files need the formats extra: pip install ".[formats]". Or save the data as CSV.'
+            raise TabuliteError("unsupported_format", message)
+        if kind.name == "avro":
+            from tabulite_mcp.reading.readers.avro_rows import open_avro
+
+            return open_avro(file, self._stored_size)
+        if kind.name == "bson":
+            from tabulite_mcp.reading.readers.bson_rows import open_bson
+
+            return open_bson(file, self._stored_size)
+        from tabulite_mcp.reading.readers.stats_rows import open_data_set
+
+        return open_data_set(kind.name, file, options.encoding, self._stored_size)
 
 
 def _first_bytes(file: Path) -> bytes:
