@@ -81,11 +81,11 @@ def test_small_files_of_a_glob_are_read_as_large_ones_are(project):
         total = sum(range(10, count + 10)) + count / 2
         project.write(f"parts/{name}.csv", f"item,amount\n{rows}Total,{total}\n")
     project.write("parts/d.csv", 'amount,extra,item\n1.5,"two\nlines",d-0\namount,extra,item\n2.5,,d-1\n')
-    project.write("parts/e.csv", "item,amount\ne-0,11.5\ne-1,12.25\nSubtotal,23.75\ne-2,1.5\ne-3,1.5\n")
+    project.write("parts/e.csv", "item,amount\ne-0,11.5\ne-1,12.25\nSubtotal,25.75\ne-2,1.5\ne-3,1.5\n")
     result = project.api.import_source("parts/*.csv")
     assert (result["row_count"], result["receipt"]["set_aside"]) == (3 + 12_000 + 4 + 2 + 5, 4)
     assert {"footer_rows", "title_rows", "uneven_files"} <= codes(result)
-    assert "In 'parts/e.csv': Rows such as 'Subtotal,23.75'" in message(result, "footer_rows")
+    assert "In 'parts/e.csv': Rows such as 'Subtotal,25.75'" in message(result, "footer_rows")
     assert project.rows("SELECT item, amount, extra FROM parts WHERE rowid IN (3, 4, 12004, 12008, 12009)") == [
         ["a-2", "12.5", None],
         ["b-0", "10.5", None],

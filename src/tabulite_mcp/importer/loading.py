@@ -12,12 +12,11 @@ from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.common.sqltext import duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers, maybe_escaped_cells
-from tabulite_mcp.importer.scopes import scope_of_rows
+from tabulite_mcp.importer.scopes import recounted
+from tabulite_mcp.importer.setting_aside import set_totals_aside
 from tabulite_mcp.importer.sheet_marks import sheet_marks
-from tabulite_mcp.importer.subtotals import subtotal_caution
-from tabulite_mcp.importer.totals import find_totals, leading_total
 from tabulite_mcp.reading.formulas import kept_apostrophes
-from tabulite_mcp.reading.names import column_names, sql_name
+from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.reading.tables import Opened, Records, Text, require_width
 from tabulite_mcp.reading.text.cells import at
 from tabulite_mcp.reading.text.general import Account, read_rows
@@ -42,6 +41,7 @@ class Loaded:
     delimiter: str | None  # The file's own, which tells the profiler what decimal mark to expect.
     text_bytes: int | None = None  # The size of all cells. None for a plain text file, whose own size will do.
     scopes: dict[str, Scope] = field(default_factory=dict)  # What each caution concerns, by its message, if known.
+    keys: dict[str, Any] = field(default_factory=dict)  # The primary and foreign keys that a database declares.
 
 
 def load_text(
@@ -97,31 +97,29 @@ def _load_records(builder: Builder, records: Records, keep_empty: bool, report: 
     names, renamed = column_names([records.names[index] for index in kept], len(kept))
     count = builder.row_count()
     receipt = {"records": count, "data": count, "header": 0, "blank": 0, "set_aside": 0}
-    return Loaded(names, records.options() | {"empty_kept": keep_empty}, receipt, records.warnings + renamed, [], None)
+    options = records.options() | {"empty_kept": keep_empty}
+    return Loaded(names, options, receipt, records.warnings + renamed, [], None, keys=records.keys)
 
 
 def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, report: Report) -> Loaded:
     layout = text.layout
     builder.width = min(len(layout.first_row), MAX_COLUMNS)
     account = _read(builder, text.file, layout, skip_footer, report)
-    # A delimiter at the end of every line makes no column.
-    while builder.width > 1 and not at(account.header, builder.width - 1).strip():
-        if builder.one(f"SELECT count(c{builder.width - 1}) FROM {TABLE}")[0]:
-            break
-        builder.drop_last_column()
+    _drop_unnamed_empty_columns(builder, account.header)
     names, renamed = column_names(account.header, builder.width)
+    marks = sheet_marks(builder, text, names)
+    totals = set_totals_aside(builder, account, names, marks.depths, layout.dialect.delimiter, skip_footer)
+    if totals.count and not totals.added_names:  # A total's label may have had a column to itself.
+        _drop_unnamed_empty_columns(builder, account.header)
+        names, renamed = column_names(account.header, builder.width)
+    names = names + totals.added_names
     warnings, cautions = [*layout.warnings, *renamed], list(layout.cautions)
     if text.may_be_escaped:
         warnings += kept_apostrophes(chain(account.header, maybe_escaped_cells(builder)))
-
-    marks = sheet_marks(builder, text, names)
-    warnings += marks.warnings
-    of_totals = _set_aside_totals(builder, account, names, layout.dialect.delimiter) if skip_footer is None else []
-    if skip_footer != 0:
-        of_totals += subtotal_caution(builder, names, layout.dialect.delimiter)
-    scoped = of_totals + marks.cautions
+    warnings += marks.warnings + totals.warnings
+    scoped = totals.cautions + [(caution, recounted(builder, names, scope)) for caution, scope in marks.cautions]
     cautions += [caution for caution, _ in scoped]
-    repeats = _drop_repeated_headers(builder, account.header)
+    repeats = _drop_repeated_headers(builder, account.header + [""] * len(totals.added_names))
     if repeats:
         message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
         warnings.append(Notice(code="title_rows", message=message))
@@ -131,10 +129,12 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
         "data": builder.row_count(),
         "header": int(layout.has_header),
         "blank": layout.blanks + account.blank,
-        "set_aside": layout.titles + repeats + len(account.footer),
+        "set_aside": layout.titles + repeats + totals.count + len(account.footer),
     }
     records = layout.titles + layout.blanks + layout.has_header + account.records
     resolved = text.options() | {"skip_footer": len(account.footer)}
+    if totals.count or totals.added_names:  # Tells this table from the one that skip_footer=0 gives.
+        resolved["totals_set_aside"] = totals.count
     delimiter = None if text.is_sheet else layout.dialect.delimiter
     receipt = {"records": records, **counts}
     scopes = {caution["message"]: scope for caution, scope in scoped if scope}
@@ -155,34 +155,12 @@ def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None,
     return account
 
 
-def _set_aside_totals(
-    builder: Builder, account: Account, names: list[str], delimiter: str
-) -> list[tuple[Notice, Scope | None]]:
-    """Set aside the rows that are certainly totals, and caution about kept rows that may not be data."""
-    first, totals = leading_total(builder, delimiter), find_totals(builder, delimiter)
-    if totals and totals.is_certain:
-        builder.duck.execute(f"DELETE FROM {TABLE} WHERE rowid >= {totals.first_rowid}")
-        account.set_aside(totals.rows)
-    messages, rowids = [], []
-    if first:
-        scope = scope_of_rows(builder, names, [0])
-        remedy = scope.excluding(sql_name) if scope else "rowid > 1 (in the default dialect)"
-        messages.append(
-            f"The first row ({examples([first], length=120)}) totals the rows below it, and was kept, so sums "
-            f"count everything twice. Leave it out with WHERE {remedy}."
-        )
-        rowids.append(0)
-    if doubtful := totals.rows if totals and not totals.is_certain else account.doubtful_notes:
-        messages.append(
-            f"The table ends in {counted(len(doubtful), 'row')} that may be a total or a note, but was kept: "
-            f"{examples(doubtful, length=120)}. Sums and counts include it. If it is not data, import again "
-            f"with skip_footer={len(doubtful) + len(account.footer)} and replace=true; if it is, with "
-            f"skip_footer={len(account.footer)}."
-        )
-        rowids += range(builder.row_count())[-len(doubtful) :]
-    if not messages:
-        return []
-    return [(Notice(code="footer_rows", message=" ".join(messages)), scope_of_rows(builder, names, rowids))]
+def _drop_unnamed_empty_columns(builder: Builder, header: list[str]) -> None:
+    """A delimiter at the end of every line makes no column."""
+    while builder.width > 1 and not at(header, builder.width - 1).strip():
+        if builder.one(f"SELECT count(c{builder.width - 1}) FROM {TABLE}")[0]:
+            break
+        builder.drop_last_column()
 
 
 def _drop_repeated_headers(builder: Builder, header: list[str]) -> int:

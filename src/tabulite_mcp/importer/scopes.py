@@ -1,6 +1,7 @@
 """Describing the rows that a caution concerns."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.importer.columnar import TABLE, Builder
@@ -20,13 +21,27 @@ def scope_of_rows(builder: Builder, names: list[str], rowids: Collection[int]) -
     for rowid in rowids:
         cells = _telling_cells(names, next(builder.rows(rowid, rowid + 1)))
         for length in range(1, len(cells) + 1):
-            alike = Scope([cells[:length]]).matching(lambda name: f"c{names.index(name)}")
+            alike = in_draft(Scope([cells[:length]]), names)
             if not builder.one(f"{others} AND {alike}")[0]:
                 described += [] if cells[:length] in described else [cells[:length]]
                 break
         else:
             return None
     return Scope(described, len(rowids))
+
+
+def recounted(builder: Builder, names: list[str], scope: Scope | None) -> Scope | None:
+    """The scope with the number of rows that it now has in the draft."""
+    if not scope or not scope.rows:
+        return scope
+    if not all(cell.column in names for cells in scope.rows for cell in cells):
+        return None
+    return replace(scope, row_count=builder.one(f"SELECT count(*) FROM {TABLE} WHERE {in_draft(scope, names)}")[0])
+
+
+def in_draft(scope: Scope, names: list[str]) -> str:
+    """A condition for the scope's rows, in SQL over the draft."""
+    return scope.matching(lambda name: f"c{names.index(name)}", fold="lower")
 
 
 def _telling_cells(names: list[str], row: Sequence[str | None]) -> list[Cell]:

@@ -1,90 +1,241 @@
-"""Recognising rows amid the table that total their neighbours. They are kept, with a caution."""
+"""Recognising rows amid the table that total their neighbours, and say so or have no label at all."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from dataclasses import dataclass, field
 
-from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.common.sqltext import literal
-from tabulite_mcp.importer.columnar import TABLE, Builder
-from tabulite_mcp.importer.rewriting import Row
-from tabulite_mcp.importer.totals import MENTIONS_TOTAL, SUBTOTAL, TOTAL_WORD, amounts_in, fetch, sums_up
-from tabulite_mcp.reading.names import sql_name
-from tabulite_mcp.reading.text.cells import Rows, column, row_text, usual_kind
-from tabulite_mcp.specs.scopes import Cell, Scope
+from tabulite_mcp.importer.columnar import TABLE
+from tabulite_mcp.importer.sums import Groups, Sums, amounts_in, digits_in, nonzero_in
+from tabulite_mcp.importer.totals import MENTIONS_TOTAL, ONLY_TOTAL, SUBTOTAL, TOTAL_WORD
 
-_LABEL_COLUMNS = 3  # A subtotal's label is looked for in the first few columns only.
-_JUDGED_ROWS = 4
-_SUMMED_COLUMNS = 4
-_FIRST_ROWS = 50
-_ANY_TOTAL_WORD = re.compile(TOTAL_WORD, re.IGNORECASE)
+LABEL_COLUMNS = 3  # A subtotal's label is looked for in the first few columns only.
+_SAMPLED_ROWS = 4  # The suspects that are judged before a table is worth loading, or if it is too large for that.
+_JUDGED_ROWS = 5000
+_MOST_MISSES = 20
+_NESTED_GROUPS = 400  # The most groups that a total of totals is tried against.
+_TOTAL_PART = re.compile(rf"^\W*(?:{TOTAL_WORD})\b(?: for| of)?[\s:-]*|[\s:-]*\b(?:{TOTAL_WORD})\W*$", re.IGNORECASE)
+# Lines of a financial statement that are worked out from its totals.
+_RESULT = re.compile(
+    r"\W*(?:(?:net|gross|operating) (?:\w+ )?(?:income|profit|loss|margin|result)|ebit)", re.IGNORECASE
+)
 
 
-def subtotal_caution(builder: Builder, names: list[str], delimiter: str) -> list[tuple[Notice, Scope | None]]:
-    """A caution with a WHERE clause that leaves the subtotals out, or nothing if the table has none."""
-    first = fetch(builder, 0, _FIRST_ROWS)
-    text_columns = [index for index in range(builder.width) if usual_kind(column(first, index)) != "number"]
-    if len(text_columns) == builder.width or not builder.may_have(lambda row: _may_be_suspect(row, text_columns)):
+@dataclass
+class _Reading:
+    """What the suspects prove to be, if totals stand below their rows; or if they stand above."""
+
+    runs: dict[int, range] = field(default_factory=dict)
+    matches: dict[int, list[int]] = field(default_factory=dict)  # The columns that add up, where any do.
+    misses: int = 0  # Suspects that add up nothing, although they have rows to add.
+    is_complete: bool = True
+
+
+def find_subtotals(sums: Sums, last: range) -> Groups:
+    """The subtotals. If there are any, a grand total is among them too. `last` is where a last total would be."""
+    suspects = _suspects(sums)
+    if not any(0 < rowid < last.start for rowid in suspects):
+        return Groups()
+    if not sums.is_in_memory:
+        sample = _judge(sums, suspects, _SAMPLED_ROWS, last)
+        if not sample.runs:
+            return sample
+        sums.load()
+        if not sums.is_in_memory:
+            return sample
+    return _judge(sums, suspects, _JUDGED_ROWS, last)
+
+
+def group_name(label: str) -> str:
+    """`North` for `North Total` or `Total for North`, and nothing for `Grand Total`."""
+    return "" if ONLY_TOTAL.fullmatch(label) else _TOTAL_PART.sub("", label).strip()
+
+
+def label_of(row: list[str]) -> int | None:
+    """The column in which the row has a word such as "total"."""
+    return next((index for index, cell in enumerate(row[:LABEL_COLUMNS]) if MENTIONS_TOTAL.search(cell)), None)
+
+
+def is_total_like(row: list[str]) -> bool:
+    """Whether the row has an amount, and is labelled as a total or as a result such as "Net income"."""
+    return any(_TOTAL_PART.search(cell) or _RESULT.match(cell) for cell in row[:LABEL_COLUMNS]) and bool(
+        nonzero_in(row)
+    )
+
+
+def _suspects(sums: Sums) -> list[int]:
+    """The rows that have a word such as "total", or are empty in the first text columns."""
+    texts = sums.text_columns[:LABEL_COLUMNS]
+    if len(sums.text_columns) == sums.builder.width:
         return []
-    for index, suspect in _suspects(builder, first, text_columns):
-        if not (rows := _subtotals(builder, suspect, index, text_columns)):
-            continue
-        mention = MENTIONS_TOTAL.search(rows[0][index])
-        label = Cell(names[index], mention[0].lower(), is_word=True) if mention else Cell(names[index], None)
-        count = builder.one(f"SELECT count(*) FROM {TABLE} WHERE {label.sql(f'c{index}', True, 'lower')}")[0]
-        scope = Scope([[label]], count)
-        message = (
-            f"Rows such as {examples((row_text(row, delimiter) for row in rows), length=120)} look like subtotals, "
-            f"and were kept, so sums count those amounts twice. Leave out {counted(count, 'such row')} with "
-            f"WHERE {scope.excluding(sql_name)}."
-        )
-        return [(Notice(code="footer_rows", message=message), scope)]
-    return []
-
-
-def _may_be_suspect(row: Row, text_columns: list[int]) -> bool:
-    """A quick test in Python, for held rows. It is true of every row that a condition from `_suspects` selects."""
-    is_labelled = any(_ANY_TOTAL_WORD.search(cell or "") for cell in row[:_LABEL_COLUMNS])
-    return is_labelled or {row[index] for index in text_columns[:_LABEL_COLUMNS]} == {None}
-
-
-def _suspects(builder: Builder, first: Rows, text_columns: list[int]) -> Iterator[tuple[int, str]]:
-    """Pairs of a column and an SQL condition that selects possible subtotals.
-
-    Those rows either have a word such as "total" in that column, or are empty in the first text columns.
-    """
-    label = literal(rf"(?i)(?:^|\PL)(?:{TOTAL_WORD})(?:$|\PL)")
-    for index in range(min(builder.width, _LABEL_COLUMNS)):
-        # ':' sorts just after '9', so the cheap first test spares most numbers and dates the pattern.
-        yield index, f"(c{index} >= ':' OR contains(c{index}, ' ')) AND regexp_matches(c{index}, {label})"
-    if filled := [index for index in text_columns if first and first[0][index]]:
-        yield filled[0], " AND ".join(f"c{other} IS NULL" for other in text_columns[:_LABEL_COLUMNS])
-
-
-def _subtotals(builder: Builder, suspect: str, label: int, text_columns: list[int]) -> Rows:
-    """The first rows that meet the condition `suspect`, if they prove to be subtotals; otherwise none.
-
-    `label` is the index of the column that names them. The table's first and last rows are left to `totals.py`.
-    """
-    found = builder.duck.execute(f"SELECT rowid FROM {TABLE} WHERE {suspect} ORDER BY rowid LIMIT {_JUDGED_ROWS + 1}")
-    places, end = [place for (place,) in found.fetchall()], builder.row_count()
-    shown, judged, evidence = [], 0, 0
-    for before, place, after in zip([-1, *places], places[:_JUDGED_ROWS], [*places[1:], end], strict=False):
-        if place in (0, end - 1):
-            continue
-        above, row, below = fetch(builder, place - 1, place + 2)
-        amounts = [index for index in amounts_in(row) if re.search("[1-9]", row[index])][-_SUMMED_COLUMNS:]
-        # A subtotal may sum the rows since the previous suspect, or those up to the next. It takes at least two.
-        runs = [(low, high) for low, high in ((before, place), (place, after)) if high - low > 2]
-        sums = [
-            row[index]
-            for index in amounts
-            if any(sums_up(builder, index, row[index], range(low + 1, high)) for low, high in runs)
+    blank = texts if any(row[index] for row in sums.head[:2] for index in texts) else []
+    if sums.builder.held is not None:
+        sums.load()
+    if sums.is_in_memory:
+        return [
+            rowid
+            for rowid, row in enumerate(sums.rows(0, sums.count))
+            if label_of(row) is not None or (blank and not any(row[index] for index in blank))
         ]
-        is_labelled = bool(SUBTOTAL.search(row[label]))
-        has_gaps = any(above[index] and below[index] and not row[index] for index in {0, *text_columns})
-        judged += bool(runs)
-        if sums or (amounts and is_labelled and (has_gaps or row[label].lower().startswith("sub"))):
-            shown.append(row)
-            # Small numbers add up by chance, so more is needed: a clear label, many digits, or many such rows.
-            evidence += 3 * is_labelled + has_gaps + len(re.sub("[^0-9]", "", "".join(sums)))
-    return shown if evidence >= 3 and 2 * len(shown) >= judged else []
+    word = literal(rf"(?i)(?:^|\PL)(?:{TOTAL_WORD})(?:$|\PL)")
+    # ':' sorts just after '9', so the cheap first test spares most numbers and dates the pattern.
+    tests = [
+        f"(c{index} >= ':' OR contains(c{index}, ' ')) AND regexp_matches(c{index}, {word})"
+        for index in range(min(sums.builder.width, LABEL_COLUMNS))
+    ]
+    tests += [" AND ".join(f"c{index} IS NULL" for index in blank)] if blank else []
+    each = " UNION ".join(f"(SELECT rowid FROM {TABLE} WHERE {test} LIMIT {_JUDGED_ROWS + 1})" for test in tests)
+    return sorted(rowid for (rowid,) in sums.builder.duck.execute(each).fetchall())
+
+
+def _judge(sums: Sums, suspects: list[int], most: int, last: range) -> Groups:
+    below = _read(sums, suspects[:most], range(last.stop), 1)
+    # A total above its rows ends at the next suspect.
+    end = min([last.stop, *suspects[most:]])
+    above = _read(sums, suspects[:most][::-1], range(end), -1)
+    found = max(below, above, key=lambda reading: sum(map(len, reading.matches.values())))
+    is_complete = found.is_complete and len(suspects) <= most
+    for rowid in {0, last.stop - 1}.intersection(suspects).difference(found.matches) if is_complete else ():
+        # The grand total may stand at the other end from the subtotals.
+        sums.leave_out({*found.runs, rowid})
+        if found.matches and (columns := sums.matching(rowid, range(last.stop))):
+            found.runs[rowid], found.matches[rowid] = range(rowid == 0, last.stop - (rowid > 0)), columns
+    sums.leave_out(found.runs)
+    evidence = sum(
+        3 * _is_labelled(sums.row(rowid)) + _has_gaps(sums, rowid) + _digits(sums, rowid, found)
+        for rowid in found.runs
+        if sums.size(found.runs[rowid]) > 1 or (0 < rowid < last.start and _is_labelled(sums.row(rowid)))
+    )
+    has_inner = any(0 < rowid < last.start for rowid in found.runs)
+    if not has_inner or evidence < 3 or len(found.runs) < found.misses:
+        return Groups()
+    groups = Groups(found.runs, is_complete=is_complete)
+    if not is_complete or not sums.is_in_memory:
+        return groups
+    summed = {
+        rowid
+        for run in found.runs.values()
+        for rowid in suspects[bisect_left(suspects, run.start) : bisect_left(suspects, run.stop)]
+    }
+    # Beside true totals, whatever else looks like one is in doubt, unless some total has counted it as data.
+    # "Total Wine" looks like one only where the others are worded like that.
+    is_word_first = not all(_is_labelled(sums.row(rowid)) for rowid in found.runs)
+    for rowid in {*suspects, *(rowid + 1 for rowid in found.runs)}.difference(found.runs, summed):
+        if rowid >= last.stop or not is_total_like(row := sums.row(rowid)):
+            continue
+        if is_word_first or _is_labelled(row) or label_of(row) is None or _has_gaps(sums, rowid):
+            found.runs[rowid] = range(0)
+    groups.is_certain = _is_certain(sums, found, last) and not any(
+        label_of(row := sums.row(rowid)) is None and nonzero_in(row)
+        for rowid in set(suspects).difference(found.runs, summed, last)
+    )
+    for rowid, run in found.runs.items() if groups.is_certain else ():
+        if (index := label_of(sums.row(rowid))) is not None and (name := group_name(sums.row(rowid)[index])):
+            rows = (row for row in sums.rows(run.start, run.stop) if amounts_in(row))
+            if run and not any(name.casefold() == cell.strip().casefold() for row in rows for cell in row):
+                groups.labels[rowid] = index, name
+    return groups
+
+
+def _read(sums: Sums, suspects: list[int], table: range, step: int) -> _Reading:
+    """Judge the suspects in turn, each against the rows that came before it. With a `step` of -1 that is upwards."""
+    found = _Reading()
+    edges = [table.start - 1 if step > 0 else table.stop]  # The rows just outside of where a group may begin.
+    sums.leave_out([])
+    for rowid in (rowid for rowid in suspects if rowid in table):
+        row = sums.row(rowid)
+        is_nested = edges[-1] == rowid - step
+        tried = edges[: -(_NESTED_GROUPS if is_nested else 3 if sums.is_in_memory else 1) - 1 : -1]
+        has_rows = False
+        for edge in dict.fromkeys([*tried, *_edge_of_like_rows(sums, rowid, edges[-1], step)]):
+            run = range(min(edge, rowid) + 1, max(edge, rowid))
+            if sums.size(run) < (2 if label_of(row) is None else 1):
+                continue
+            has_rows = True
+            columns = sums.matching(rowid, run)
+            # A year or a code also equals that of a single row.
+            if columns and (sums.size(run) > 1 or columns == nonzero_in(row)[-len(columns) :]):
+                found.runs[rowid], found.matches[rowid] = run, columns
+            elif _is_labelled(row) and _is_zero(row) and all(map(_is_zero, map(sums.row, run[:_SAMPLED_ROWS]))):
+                found.runs[rowid], found.matches[rowid] = run, []
+            else:
+                continue
+            while edges[-1] in run:
+                edges.pop()
+            break
+        if rowid not in found.runs and nonzero_in(row) and _is_plain_total(sums, rowid):
+            found.runs[rowid] = range(0)
+        if rowid in found.runs:
+            sums.also_leave_out(rowid)
+        found.misses += has_rows and rowid not in found.runs
+        edges.append(rowid)
+        if found.misses + len(found.runs) - len(found.matches) > _MOST_MISSES:
+            found.is_complete = False
+            break
+    return found
+
+
+def _edge_of_like_rows(sums: Sums, rowid: int, limit: int, step: int) -> list[int]:
+    """Where the rows next to a total stop having the same first cell, as after rows that have no total."""
+    if not sums.is_in_memory or limit == rowid - step:
+        return []
+    name = sums.row(rowid - step)[0]
+    if not name or name not in sums.row(rowid)[0]:
+        return []
+    return [next((other for other in range(rowid - step, limit, -step) if sums.row(other)[0] != name), limit)]
+
+
+def _is_certain(sums: Sums, found: _Reading, last: range) -> bool:
+    """Whether all the totals add up, beyond chance, and hold nothing else that would be lost with them."""
+    evidence, needed = 0, 3
+    for rowid, run in found.runs.items():
+        if rowid not in found.matches:
+            if rowid in last and not _RESULT.match(sums.row(rowid)[0]):  # It is judged as the last row.
+                continue
+            return False
+        row, is_plain = sums.row(rowid), _is_plain_total(sums, rowid)
+        label = label_of(row)
+        if sums.says_more(rowid, run, -1 if label is None else label):
+            return False
+        # In statistics, "Total" is a category like the others, with rates that no sum could bring back.
+        others = set(nonzero_in(row)).difference(found.matches[rowid])
+        if not is_plain and any(row[index] != sums.row(run[0])[index] for index in others):
+            return False
+        evidence += (sums.size(run) > 1) * digits_in(row, found.matches[rowid]) + 2 * (is_plain or label is None)
+        evidence += len(found.matches) > 1
+        needed = needed if _is_labelled(row) or (label is not None and len(found.matches) > 1) else 5
+    return evidence >= needed
+
+
+def _digits(sums: Sums, rowid: int, found: _Reading) -> int:
+    return len(re.sub("[^0-9]", "", "".join(sums.row(rowid)[index] for index in found.matches.get(rowid, []))))
+
+
+def _is_zero(row: list[str]) -> bool:
+    return bool(amounts_in(row)) and not nonzero_in(row)
+
+
+def _is_labelled(row: list[str]) -> bool:
+    return any(map(SUBTOTAL.search, row[:LABEL_COLUMNS]))
+
+
+def _is_plain_total(sums: Sums, rowid: int) -> bool:
+    """Whether the row looks like a total even before any sum is tried."""
+    row = sums.row(rowid)
+    if (index := label_of(row)) is None or not SUBTOTAL.search(row[index]):
+        return False
+    return row[index].strip().lower().startswith(("sub", "grand ")) or _has_gaps(sums, rowid)
+
+
+def _has_gaps(sums: Sums, rowid: int) -> bool:
+    """Whether the row lacks a text that the rows beside it have. Other totals beside it are passed over."""
+    near = sums.rows(rowid - 3, rowid + 4)
+    own = min(rowid, 3)
+    sides = [
+        [row for row in side if label_of(row) is None and amounts_in(row)][:1]
+        for side in (near[:own][::-1], near[own + 1 :])
+    ]
+    beside = sides[0] + sides[1]
+    return bool(beside) and any(
+        not near[own][index] and all(row[index] for row in beside) for index in {0, *sums.text_columns}
+    )

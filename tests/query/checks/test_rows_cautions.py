@@ -14,10 +14,10 @@ from tests.support.questions import quiet, warns
 N = "TRY_INTEGER(n)"
 TABLES = {
     "summed": "item,n\nx,1\ny,2\nz,4\nTotal,99\n",
-    "zones": "zone,item,n\nN,x,1\nN,y,2\nN Total,,3\nS,z,4\nS,w,5\n",
-    "topped": "item,n\nTotal,70\nx,10\ny,20\nz,40\n",
-    "blank": "zone,item,n\nN,x,150\nN,y,225\n,,375\nS,z,4\nS,w,5\n",
-    "marked": "zone,item,n\nN,x,150\nN,y,225\n,,375\nS,z,4\nN/A,w,5\n",
+    "zones": "zone,item,n\nN,x,1\nN,y,2\nN Total,,4\nS,z,4\nS,w,5\n",
+    "topped": "item,n\nTotal,68\nx,10\ny,20\nz,40\n",
+    "blank": "zone,item,n\nN,x,150\nN,y,250\n,,400\nS,z,4\nS,w,5\n",
+    "marked": "zone,item,n\nN,x,150\nN,y,250\n,,400\nS,z,4\nN/A,N/A,5\n",
     "wanted": "item\nx\nq\nTotal\nz\n",
     "uneven": "a,b\n1,2\n3,4,5\n6,7\n8,9\n",
 }
@@ -43,7 +43,7 @@ def doubted(make_shared_project):
         ("SELECT COUNT(*), COUNT(n) FROM wanted LEFT JOIN summed USING (item)", [[4, 2]]),
         (f"SELECT SUM({N}) FROM zones", [[12]]),
         (f"SELECT SUM({N}) FROM topped", [[70]]),
-        (f"SELECT SUM({N}) FROM blank", [[384]]),
+        (f"SELECT SUM({N}) FROM blank", [[409]]),
         (f"SELECT SUM({N}) * 1.0 / (SELECT {N} FROM topped WHERE item = 'Total') FROM topped", None),
     ],
 )
@@ -71,7 +71,7 @@ def test_a_query_that_leaves_the_row_out_is_quiet(doubted, sql):
     quiet(doubted, sql)
 
 
-@pytest.mark.parametrize(("table", "total"), [("zones", 12), ("topped", 70), ("blank", 384)])
+@pytest.mark.parametrize(("table", "total"), [("zones", 12), ("topped", 70), ("blank", 409)])
 def test_the_remedy_in_the_message_ends_it(doubted, table, total):
     sql = f"SELECT SUM({N}) FROM {table}"
     said = message(doubted.api.query_sql(sql), "footer_rows")
