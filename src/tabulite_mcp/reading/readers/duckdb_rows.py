@@ -13,6 +13,7 @@ from duckdb.sqltypes import DuckDBPyType
 from tabulite_mcp.common.duckdb_settings import duckdb_settings
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import duckdb_can_name, duckdb_path, identifier, literal
+from tabulite_mcp.reading.readers.int96 import AS_STRUCT, with_int96_as_text
 from tabulite_mcp.reading.readers.schemas import Schema, choose_table
 from tabulite_mcp.reading.tables import Opened, Records, damaged, require_width
 
@@ -65,7 +66,8 @@ def open_parquet(file: Path, folder: Path) -> Iterator[Opened]:
                     f"The column '{name}' is a decimal of more than {_MAX_DECIMAL_DIGITS} digits, which cannot be "
                     "read exactly. Export it as text, or with a lower precision.",
                 )
-            records = _records(duck, f"read_parquet({path}, hive_partitioning=false)", _PARQUET)
+            reader = f"read_parquet({path}, hive_partitioning=false"
+            records = _records(duck, f"{reader})", _PARQUET, f"{reader}, {AS_STRUCT})")
         yield Opened("parquet", records)
 
 
@@ -89,9 +91,10 @@ def _schemas(duck: duckdb.DuckDBPyConnection) -> tuple[list[Schema], dict[str, s
         sql = f"SELECT table_oid, {fields} FROM {function}() WHERE database_name = 'source' ORDER BY {order}"
         return duck.execute(sql).fetchall()
 
-    schemas, relations = {}, {}
+    schemas, relations, prefixes = {}, {}, {}
     for oid, owner, table in listed("schema_name, table_name", "duckdb_tables", "2, 3"):
-        schemas[oid] = Schema(table if owner == "main" else f"{owner}.{table}")
+        prefixes[oid] = "" if owner == "main" else f"{owner}."
+        schemas[oid] = Schema(prefixes[oid] + table)
         relations[schemas[oid].name] = f"source.{identifier(owner)}.{identifier(table)}"
     for oid, name, declared in listed("column_name, data_type", "duckdb_columns", "column_index"):
         if oid in schemas:
@@ -101,16 +104,19 @@ def _schemas(duck: duckdb.DuckDBPyConnection) -> tuple[list[Schema], dict[str, s
         if kind == "PRIMARY KEY":
             schemas[oid].primary_key = columns
         elif kind == "FOREIGN KEY":
-            schemas[oid].add_foreign_key(columns, target, target_columns)
+            schemas[oid].add_foreign_key(columns, prefixes[oid] + target, target_columns)  # Never in another schema.
     return list(schemas.values()), relations
 
 
-def _records(duck: duckdb.DuckDBPyConnection, relation: str, what: str) -> Records:
-    described = duck.sql(f"FROM {relation}")
+def _records(duck: duckdb.DuckDBPyConnection, relation: str, what: str, with_int96: str | None = None) -> Records:
+    """`with_int96` is the same relation with its INT96 timestamps whole, if it may have any."""
+    described = whole = duck.sql(f"FROM {relation}")
+    if with_int96 and any("TIMESTAMP" in str(kind) for kind in described.types):
+        relation, whole = with_int96, duck.sql(f"FROM {with_int96}")
     columns = [
         column
-        for position, (name, kind) in enumerate(zip(described.columns, described.types, strict=True), 1)
-        for column in _as_text(name, f"#{position}", kind)
+        for position, (name, *kinds) in enumerate(zip(described.columns, described.types, whole.types, strict=True), 1)
+        for column in _as_text(name, f"#{position}", *kinds)
     ]
     require_width(len(columns))
     names, expressions, types = map(list, zip(*columns, strict=True))
@@ -128,13 +134,15 @@ def _records(duck: duckdb.DuckDBPyConnection, relation: str, what: str) -> Recor
     return Records(names, rows(), declared_types=types)
 
 
-def _as_text(name: str, value: str, kind: DuckDBPyType) -> Iterator[tuple[str, str, str]]:
+def _as_text(name: str, value: str, kind: DuckDBPyType, whole: DuckDBPyType) -> Iterator[tuple[str, str, str]]:
     """The name, SQL and declared type of each column that a value gives. A struct gives one for each field."""
     if kind.id == "struct":
-        children: list[Any] = kind.children
-        for position, (child, child_kind) in enumerate(children, 1):
-            yield from _as_text(f"{name}.{child}", f"struct_extract_at({value}, {position})", child_kind)
-    elif kind.id == "blob":
+        children: list[Any] = list(zip(kind.children, whole.children, strict=True))
+        for position, ((child, usual), (_, exact)) in enumerate(children, 1):
+            yield from _as_text(f"{name}.{child}", f"struct_extract_at({value}, {position})", usual, exact)
+        return
+    value = with_int96_as_text(value, kind, whole)
+    if kind.id == "blob":
         yield name, f"lower(hex({value}))", str(kind)
     elif kind.id in ("list", "array", "map"):
         yield name, f"CAST(to_json({value}) AS VARCHAR)", str(kind)

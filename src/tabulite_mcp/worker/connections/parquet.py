@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from urllib.parse import unquote
 
 import duckdb
@@ -14,6 +15,7 @@ from tabulite_mcp.database.duckdb.columnar import database_name
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.reading.union import Union
 from tabulite_mcp.security import Source
+from tabulite_mcp.specs.scopes import Scope
 from tabulite_mcp.worker.connections.filesystem import PREFIX, mount
 from tabulite_mcp.worker.connections.profiles import FileView, new_id
 
@@ -22,6 +24,8 @@ _DAMAGE = re.compile(
 )
 _CLASH = re.compile(f'Error while reading file "{PREFIX}(.*?)": failed to cast column (".*?" from type .*? to .*?):')
 _WHOLE = re.compile('U?(?:TINY|SMALL|BIG)INT|U?INTEGER|"NULL"')
+_PROBED_FILES = 10
+_PROBED_ROWS = 200_000  # In all those files together.
 
 _AS_WRITTEN = {"empty_kept": True, "null_markers": [], "kept_na": []}  # No text is taken for NULL.
 
@@ -43,6 +47,7 @@ def parquet_view(session: Session, source: Source) -> Iterator[FileView]:
                 union.add(name, list(schemas[name]))
         reader = _reader(addresses)
         whole = _schema(duck, reader, next(iter(files)))
+        lost = _lost_nanoseconds(duck, dict(zip(addresses, schemas.values(), strict=True)))
     select = f"FROM {reader}"
     if source.is_glob:
         column = union.names()[-1]
@@ -54,7 +59,20 @@ def parquet_view(session: Session, source: Source) -> Iterator[FileView]:
     try:
         with session.columnar.using([], session.deadline) as duck:
             duck.execute(_as_text(database_name(table_id), select, len(whole)))
-        yield FileView(table_id, select, list(whole), warnings, _AS_WRITTEN, typed=typed, is_loaded=False)
+        cut = [name for name in whole if fold_name(name) in lost]
+        cautions = [_cut_to_microseconds(cut)] if cut else []
+        scopes = {caution["message"]: Scope(columns=cut) for caution in cautions}
+        yield FileView(
+            table_id,
+            select,
+            list(whole),
+            warnings,
+            _AS_WRITTEN,
+            cautions=cautions,
+            scopes=scopes,
+            typed=typed,
+            is_loaded=False,
+        )
     except (duckdb.Error, TabuliteError) as error:
         if clash := _CLASH.search(str(error)):
             message = (
@@ -89,6 +107,48 @@ def _schema(duck: duckdb.DuckDBPyConnection, reader: str, name: str) -> _Schema:
     except duckdb.Error as error:
         raise _unreadable(f"'{name}'", error) from None
     return dict(zip(bound.columns, map(str, bound.types), strict=True))
+
+
+def _lost_nanoseconds(duck: duckdb.DuckDBPyConnection, schemas: dict[str, _Schema]) -> set[str]:
+    """The folded names of the INT96 columns that have nanoseconds in the first rows of some files.
+
+    They are not read as TIMESTAMP_NS, which would turn a date such as 9999-12-31 into infinity.
+    """
+    dated = [address for address, schema in schemas.items() if any("TIMESTAMP" in kind for kind in schema.values())]
+    probed = dated[:: len(dated) // _PROBED_FILES + 1]
+    lost: set[str] = set()
+    for address in probed:
+        reader = f"read_parquet([{duckdb_list([address])}], hive_partitioning=false, int96_as='timestamp_ns')"
+        try:
+            kinds = zip(schemas[address].items(), map(str, duck.sql(f"FROM {reader}").types), strict=True)
+            tests = {
+                name: _has_nanoseconds(f"#{position}", is_nested=usual != "TIMESTAMP")
+                for position, ((name, usual), exact) in enumerate(kinds, 1)
+                if usual != exact
+            }
+            if tests:
+                rows = f"SELECT {', '.join(tests.values())} FROM {reader} LIMIT {_PROBED_ROWS // len(probed)}"
+                (found,) = duck.execute(f"SELECT bool_or(COLUMNS(*)) FROM ({rows})").fetchall()
+                lost.update(map(fold_name, compress(tests, found)))
+        except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+            raise
+        except duckdb.Error:  # The query itself tells of damage, if it reads that part.
+            continue
+    return lost
+
+
+def _has_nanoseconds(value: str, is_nested: bool) -> str:
+    if is_nested:
+        return f"regexp_matches(CAST({value} AS VARCHAR), ':[0-9]{{2}}[.][0-9]{{7}}')"
+    return f"isfinite({value}) AND epoch_ns({value}) % 1000 <> 0"
+
+
+def _cut_to_microseconds(columns: list[str]) -> Notice:
+    message = (
+        f"The INT96 timestamps in {examples(columns)} have nanoseconds, which are cut to microseconds here, so "
+        "different times may be equal. Import the file to keep every digit."
+    )
+    return Notice(code="lost_precision", message=message)
 
 
 def _unreadable(what: str, error: Exception) -> TabuliteError:
