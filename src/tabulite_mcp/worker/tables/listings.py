@@ -152,13 +152,11 @@ def list_tables(session: Session, request: ListTables) -> Result:
     described = _each_within(session, _COUNTING_SECONDS, describe, list(listing.names)[request.offset :])
     tables = page(lambda _: described, lambda shown: {"tables": shown}, request.offset)
     result = Result({} if listing.names else {"note": "No tables yet. Call list_sources, then import_source."})
-    return result.add(tables).add(
-        _relationships(session, tables) if len(listing.entries) > 1 else {"relationships": []}
-    )
+    return result.add(tables).add(_relationships(session, tables) if listing.entries else {"relationships": []})
 
 
 def _relationships(session: Session, tables: Listing) -> Listing:
-    """Those of the tables that are shown, the best matched first."""
+    """Those of the tables that are shown, the declared ones and then the best matched first."""
     found: list[Document] = []
     is_complete = True
 
@@ -171,7 +169,7 @@ def _relationships(session: Session, tables: Listing) -> Listing:
                 found.extend(relationships(session, wanted, every))
         except TabuliteError:
             is_complete = False
-        return sorted(found, key=lambda item: -item["matched"])
+        return sorted(found, key=lambda item: ("declared" not in item, -item["matched"]))
 
     def present(shown: list[Document], is_cut: bool) -> Document:
         note = f"{len(found) - len(shown)} weaker relationships did not fit." if is_cut else None
