@@ -71,7 +71,9 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
         return loaded
 
     report(0, 1, "Hashing the file")
-    request = asdict(options) | asked | {"null_markers": bool(given), "format": formats.label(path)}
+    # Unset, the newer options are left out, so that the tables of earlier releases are still reused.
+    named = {name: value for name, value in asdict(options).items() if value or name not in ("header_rows", "range")}
+    request = named | asked | {"null_markers": bool(given), "format": formats.label(path)}
     escaped = [number for number, (name, _) in enumerate(source.files) if name in exports and exports[name].is_escaped]
     if escaped:
         request["unescaped"] = escaped

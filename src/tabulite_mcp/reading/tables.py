@@ -12,6 +12,7 @@ from tabulite_mcp.reading.sheet_facts import SheetFacts
 from tabulite_mcp.reading.text.layout import Layout
 from tabulite_mcp.security import composed
 
+EVERY = "*"  # As a sheet's name, it asks for all of them.
 _NAMED_CHOICES = 40
 
 
@@ -22,7 +23,7 @@ class Text:
     file: Path
     layout: Layout
     sheet: SheetFacts | None = None
-    corner: tuple[int, int] = (0, 0)  # If `file` was cut out of a sheet or file, the row and column where it began.
+    corner: tuple[int, int] = (0, 0)  # The rows and columns of the sheet that the reader's lines and cells omit.
 
     @property
     def is_sheet(self) -> bool:
@@ -82,7 +83,8 @@ class ChoiceNeeded(TabuliteError):
         names = [choice["name"] for choice in choices]
         super().__init__(
             "invalid_argument",
-            f"The file has several {noun}s: {_listed(names)}. Name one with the sheet option; each becomes a table.",
+            f"The file has several {noun}s: {_listed(names)}. Name one with the sheet option; each becomes a table. "
+            f'sheet="{EVERY}" imports all.',
         )
         self.noun, self.choices = noun, choices
 
@@ -95,6 +97,8 @@ def _listed(names: Sequence[str]) -> str:
 def choose(noun: str, names: Sequence[str], wanted: str) -> str:
     """The one of `names` that is `wanted`. Without an exact match, ignore case, Unicode form and outer spaces."""
     exact = [name for name in names if name == wanted]
+    if wanted == EVERY and not exact:
+        raise ChoiceNeeded(noun, [{"name": name} for name in names])
     found = exact or [
         name for name in names if composed(name.strip().casefold()) == composed(wanted.strip().casefold())
     ]

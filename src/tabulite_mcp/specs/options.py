@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MAX_HEADER_ROWS = 10
+
 
 @dataclass(frozen=True)
 class ReadOptions:

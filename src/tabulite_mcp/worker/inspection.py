@@ -1,7 +1,8 @@
 """inspect_source: how a source would be read, from its first rows. Nothing is stored."""
 
+from collections import deque
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -10,6 +11,7 @@ from typing import Any
 
 from tabulite_mcp.common import formats
 from tabulite_mcp.common.deadline import silent
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, shorten
 from tabulite_mcp.common.results import Document, Result, dumps, page, take
 from tabulite_mcp.database.session import Session
@@ -20,6 +22,7 @@ from tabulite_mcp.reading.opening import open_table
 from tabulite_mcp.reading.tables import ChoiceNeeded, Records, Text
 from tabulite_mcp.reading.text.cells import at
 from tabulite_mcp.reading.text.general import Account, read_rows
+from tabulite_mcp.reading.text.ranges import overlap, range_text
 from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.reading.union import Union, by_file
 from tabulite_mcp.security import Source, find_source
@@ -27,6 +30,8 @@ from tabulite_mcp.specs.options import ReadOptions
 from tabulite_mcp.specs.requests import InspectSource
 
 _SCANNED_BYTES = 256 << 20
+_SEARCHED_BYTES = 4 << 20  # A file up to this size is searched to its end for more tables.
+_LISTED_TABLES = 30
 _READ_ROWS = 200
 _SHOWN_ROWS = 5
 _READ_FILES = 10
@@ -90,6 +95,11 @@ def _of_text(text: Text, skip_footer: int | None) -> _Preview:
     layout, account = text.layout, Account.start(text.layout)
     with closing(read_rows(text.file, layout, skip_footer, account, silent)) as reader:
         rows = [[shorten(cell, 100) for cell in row] for row in islice(reader, _READ_ROWS)]
+    if len(rows) == _READ_ROWS and text.file.stat().st_size <= _SEARCHED_BYTES:
+        whole = Account.start(layout)
+        with suppress(TabuliteError):  # A fault further down is for the import to report.
+            deque(read_rows(text.file, layout, skip_footer, whole, silent), maxlen=0)
+        account.area, account.others = whole.area, whole.others
     width = account.widest
     least = width if account.long.count else 1  # The reader is ahead of `rows`, and may have met a longer one.
     while width > least and not at(account.header, width - 1).strip() and not any(at(row, width - 1) for row in rows):
@@ -99,7 +109,22 @@ def _of_text(text: Text, skip_footer: int | None) -> _Preview:
     warnings = [*layout.warnings, *renamed, *of_footer, *layout.cautions, *of_rows]
     if text.may_be_escaped:
         warnings += kept_apostrophes(chain(account.header, *rows))
-    return _Preview(names, [[at(row, index) for index in range(width)] for row in rows[:_SHOWN_ROWS]], warnings)
+    shown = [[at(row, index) for index in range(width)] for row in rows[:_SHOWN_ROWS]]
+    return _Preview(names, shown, warnings, _tables(text, account))
+
+
+def _tables(text: Text, account: Account) -> Document:
+    """The ranges of the tables, if there are several or the workbook names any."""
+    named = {area: name for name, area in text.sheet.named_tables.items()} if text.sheet else {}
+    found = [account.area, *account.others] if account.others else []
+    in_sheet = [area._replace(left=area.left + account.margin, right=area.right + account.margin) for area in found]
+    areas = sorted([*named, *(area for area in in_sheet if not any(overlap(area, each) for each in named))])
+    listed = [
+        {"range": range_text(area)} | ({"name": shorten(named[area], 100)} if area in named else {})
+        for area in areas[:_LISTED_TABLES]
+    ]
+    more = {"more_tables": len(areas) - len(listed)} if len(areas) > len(listed) else {}
+    return {"tables": listed} | more if listed else {}
 
 
 def _of_records(records: Records) -> _Preview:

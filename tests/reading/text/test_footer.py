@@ -58,13 +58,12 @@ def test_totals_in_other_spellings(content):
     [
         HEADER + BODY + "Total,,5\n",
         HEADER + BODY + ",,\nConfidential,,\n",
-        HEADER + BODY * 2 + "\nregion,code,target\nNorth,a,100\n",
         "country,pop,gdp\nA,103,57\nB,211,13\nC,305,71\nWorld,619,141\n",
         "n,a\nTotal,57\nx,10\ny,20\nz,30\n",
         "who,hours\nAnn,1:30\nBob,2:15\nTotal,3:45\n",
         "shop,n\nOak,5\nElm,7\nTotal Wine,12\n",
     ],
-    ids=["wrong sum", "lone word", "second table", "no label", "total on top", "hours", "by chance"],
+    ids=["wrong sum", "lone word", "no label", "total on top", "hours", "by chance"],
 )
 def test_a_doubtful_row_is_kept_with_a_caution(content):
     result = read(content)

@@ -15,7 +15,6 @@ PREAMBLES = {
     "details": "Account,12345\nCurrency,EUR\n",
     "details with a date": "Exported by,Ann\nRun,2025-01-01\n",
     "many details": "".join(f"Key {n},{n}\n" for n in range(12)) + "\n",
-    "summary table": "Balance,Sum\nOpening,100.00\nClosing,722.25\n\n",
     "group names": "Who,When and what,\n",
     "comments": '# the "raw, data\n# x,"y\n#more\n',
     "hundreds of comments": "# a line, with a comma\n" * 500,

@@ -1,8 +1,7 @@
 """The general reader: strict `csv` over any file, accounting for every record."""
 
 import csv
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import accumulate, islice, pairwise, repeat
 from operator import itemgetter
 from pathlib import Path
@@ -10,72 +9,24 @@ from pathlib import Path
 from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.reading.formulas import unescaped
+from tabulite_mcp.reading.text.account import Account
 from tabulite_mcp.reading.text.bounds import bounded_lines
 from tabulite_mcp.reading.text.cells import Rows, extent, row_text
-from tabulite_mcp.reading.text.layout import Layout, too_many_columns
-from tabulite_mcp.reading.text.lines import is_blank, open_text, quoting_error, records
+from tabulite_mcp.reading.text.ending import Record, until_next_table
+from tabulite_mcp.reading.text.head import too_many_columns
+from tabulite_mcp.reading.text.layout import Layout
+from tabulite_mcp.reading.text.lines import is_blank, lines, open_text, quoting_error, records
+from tabulite_mcp.reading.text.neighbours import JUDGED_GAPS
 from tabulite_mcp.reading.text.notes import Row, Table, is_heading, may_be_note, split_notes
+from tabulite_mcp.reading.text.ranges import OPEN_END
+from tabulite_mcp.reading.text.wrapped import OPENING, unwrapped
+
+__all__ = ["Account", "read_rows"]
 
 _TAIL_ROWS = 24  # The last rows that are held back, in case they are notes.
 _NOTE_ROWS = 200  # Held back instead while the latest row looks like a note.
-_JUDGED_GAPS = 1000  # After this many gaps, stop looking for the header of another table.
 _BATCH_ROWS = 200
 _BATCH_BYTES = 1 << 20
-
-# The line where a record starts, its cells, and whether it follows a gap: more blank lines than the file usually has
-# between rows.
-_Record = tuple[int, list[str], bool]
-
-
-@dataclass
-class Tally:
-    """How many rows had some fault, and the lines of the first few."""
-
-    count: int = 0
-    lines: list[int] = field(default_factory=list)
-
-    def add(self, line: int) -> None:
-        self.count += 1
-        if len(self.lines) < 5:
-            self.lines.append(line)
-
-    def __str__(self) -> str:
-        numbers = ", ".join(map(str, self.lines)) + (" …" if self.count > len(self.lines) else "")
-        return f"line {numbers}" if self.count == 1 else f"lines {numbers}"
-
-
-@dataclass
-class Account:
-    """What a reader found in the table: its size, the rows that it set aside, and the rows with faults.
-
-    The import's receipt and warnings are made from this.
-    """
-
-    header: list[str]  # Empty when the file has none.
-    width: int  # Of the header, or of the first row.
-    widest: int  # The most cells in any row.
-    records: int = 0  # Below the header, counted as they are parsed.
-    blank: int = 0
-    footer: list[str] = field(default_factory=list)  # The rows set aside below the table.
-    doubtful_notes: list[str] = field(default_factory=list)  # Last rows that were kept, but may be notes.
-    last_short: list[int | None] = field(default_factory=list)  # For each of the last rows, its line if it is short.
-    short: Tally = field(default_factory=Tally)  # Rows with too few cells.
-    long: Tally = field(default_factory=Tally)  # Rows with extra cells.
-    merged: Tally = field(default_factory=Tally)  # Rows that may be several, joined by stray quotes.
-    headings: Tally = field(default_factory=Tally)  # Rows that may be the header of another table.
-
-    @classmethod
-    def start(cls, layout: Layout) -> "Account":
-        width = min(len(layout.first_row), MAX_COLUMNS)
-        return cls(layout.first_row if layout.has_header else [], width, width)
-
-    def set_aside(self, last_rows: list[str]) -> None:
-        """Move the last rows that were read to the footer, and stop counting any of them as short rows."""
-        self.footer[:0] = last_rows
-        self.doubtful_notes.clear()
-        for line in filter(None, self.last_short[-len(last_rows) :]):
-            self.short.count -= 1
-            self.short.lines = [other for other in self.short.lines if other != line]
 
 
 def read_rows(
@@ -85,16 +36,17 @@ def read_rows(
     width, delimiter = account.width, layout.dialect.delimiter
     # A header may end in a delimiter that the rows lack; they are not short for that.
     table = Table(max(extent(layout.first_row), 1), layout.kinds)
-    gaps = 0
+    # A range that the caller closed is one table, whatever it holds.
+    gaps = JUDGED_GAPS if layout.place.is_given and account.area.bottom != OPEN_END else 0
 
     def fit_to_width(line: int, cells: list[str], after_gap: bool) -> list[str]:
         """Pad a short row, trim empty extra cells, and count the row's faults in `account`."""
         nonlocal gaps
         gaps += after_gap
-        if after_gap and gaps <= _JUDGED_GAPS and cells != account.header and is_heading(cells, table):
+        if after_gap and gaps <= JUDGED_GAPS and cells != account.header and is_heading(cells, table):
             account.headings.add(line)
         if len(cells) < width:
-            if len(cells) < table.width:
+            if len(cells) < table.width and not layout.window:
                 account.short.add(line)
             return cells + [""] * (width - len(cells))
         while len(cells) > width and not cells[-1].strip():
@@ -107,8 +59,15 @@ def read_rows(
         return cells
 
     # The last rows are held back until it is known which of them are notes.
-    held: list[_Record] = []
-    for batch in filter(None, _record_batches(file, layout, account, report)):
+    held: list[Record] = []
+    batches = _record_batches(file, layout, account, report)
+    if layout.has_header and not layout.export and not layout.place.is_given:
+        batches = until_next_table(batches, file, layout, skip_footer, account)
+    for batch in filter(None, batches):
+        if layout.header_rows > 1:
+            batch = _without_header(batch, layout, account)
+            if not batch:
+                continue
         held += [(line, unescaped(cells), gap) for line, cells, gap in batch] if layout.is_escaped else batch
         hold = _NOTE_ROWS if may_be_note(held[-1][1], table) else _TAIL_ROWS
         hold = hold if skip_footer is None else skip_footer
@@ -125,16 +84,51 @@ def read_rows(
     kept = tail[: len(tail) - notes]
     account.footer = [row_text(row.cells, delimiter) for row in tail[len(kept) :]]
     account.doubtful_notes = [row_text(row.cells, delimiter) for row in kept[len(kept) - doubtful :]]
-    account.last_short = [row.line if len(row.cells) < table.width else None for row in kept]
+    account.last_short = [row.line if len(row.cells) < table.width and not layout.window else None for row in kept]
     for row in kept:
         yield fit_to_width(*row)
 
 
-def _record_batches(file: Path, layout: Layout, account: Account, report: Report) -> Iterator[list[_Record]]:
+def row_numbers(file: Path, layout: Layout) -> Iterator[int]:
+    """For each row that `read_rows` gives, the number of records above it. More may follow the last."""
+    with open_text(file, layout.encoding) as stream:
+        for number, row in islice(enumerate(records(lines(stream), layout.dialect)), layout.rows_above, None):
+            cells = layout.cut(row)
+            if (not is_blank(cells) or (cells == [""] and len(layout.first_row) == 1)) and not _repeats(cells, layout):
+                yield number
+
+
+def _repeats(cells: list[str], layout: Layout) -> bool:
+    """Whether the row repeats one of a header of several rows, as on each page of a report."""
+    return layout.header_rows > 1 and bool(layout.kinds) and cells in layout.tiers
+
+
+def _without_header(batch: list[Record], layout: Layout, account: Account) -> list[Record]:
+    kept = [record for record in batch if not _repeats(record[1], layout)]
+    account.repeats += len(batch) - len(kept)
+    account.outside += len(batch) - len(kept)
+    return kept
+
+
+def _record_batches(file: Path, layout: Layout, account: Account, report: Report) -> Iterator[list[Record]]:
     """The records below the header that are not blank."""
     width, blanks = account.width, 0
-    for starts, rows in _parse(file, layout, report):
+    may_have_wrapped = False
+
+    def watch(text: str) -> None:
+        nonlocal may_have_wrapped
+        may_have_wrapped = may_have_wrapped or (layout.unwraps and "=" in text and OPENING in text)
+
+    for starts, rows in _parse(file, layout, report, watch):
+        room = max(account.area.bottom + 1 - layout.rows_above - account.records, 0)
         account.records += len(rows)
+        if layout.window:
+            blank = sum(map(is_blank, rows[room:]))
+            account.blank, account.outside = account.blank + blank, account.outside + len(rows[room:]) - blank
+            starts, rows = starts[: room + 1], [layout.cut(cells) for cells in rows[:room]]
+        if may_have_wrapped:
+            written, rows = rows, list(map(unwrapped, rows))
+            account.has_wrapped = account.has_wrapped or rows != written
         if not blanks and isinstance(starts, range) and all(rows) and all(map(str.strip, map(itemgetter(0), rows))):
             yield list(zip(starts, rows, repeat(False)))  # The usual batch: one line a row, and none blank.
             continue
@@ -154,16 +148,18 @@ def _record_batches(file: Path, layout: Layout, account: Account, report: Report
         yield batch
 
 
-def _parse(file: Path, layout: Layout, report: Report) -> Iterator[tuple[Sequence[int], Rows]]:
+def _parse(
+    file: Path, layout: Layout, report: Report, watch: Callable[[str], None]
+) -> Iterator[tuple[Sequence[int], Rows]]:
     """Batches of records below the header, with the line where each starts and the line after the last."""
     size, skipped = file.stat().st_size, layout.skipped_lines
     with open_text(file, layout.encoding) as stream:
         line, position, batch_rows = skipped + 1, 0, 1
         rows: Rows = []
-        source = bounded_lines(stream, layout.dialect, lambda: _start_lines(line, rows)[-1])
+        source = bounded_lines(stream, layout.dialect, lambda: _start_lines(line, rows)[-1], watch)
         reader = records(islice(source, skipped, None), layout.dialect)
         try:
-            for _ in islice(reader, layout.has_header + layout.is_ruled):
+            for _ in islice(reader, layout.rows_above - layout.top):
                 line = skipped + reader.line_num + 1
             while True:
                 rows = []

@@ -22,6 +22,21 @@ _HEADER_WORD = re.compile(
     r"|product|item|customer|amount|price|quantity|qty|count|datum|betrag|land|nom|pays|nombre|fecha",
     re.IGNORECASE,
 )
+# What people type where a figure is missing.
+_PLACEHOLDER = re.compile(
+    r"pending|unknown|missing|tb[acd]|n\.? ?[ad]\.?|nil|closed|cancell?ed|absent|error|free"
+    r"|#[A-Z/0]+[!?]|not (?:\w+ )?(?:known|available|applicable|given|set)|see (?:notes?|below|above)",
+    re.IGNORECASE,
+)
+
+
+def is_names(row: list[str]) -> bool:
+    """Whether every cell could name a column: it is a word, a year or a date, and no stand-in for a figure."""
+    return all(
+        (kind(cell) in ("text", "missing", "date", "flag") or _YEAR.fullmatch(cell))
+        and not _PLACEHOLDER.fullmatch(cell.strip())
+        for cell in row[:200]
+    )
 
 
 def header_words(row: list[str]) -> int:

@@ -1,31 +1,30 @@
 """The layout of a file, settled from its first lines and the caller's options."""
 
-import csv
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import DELIMITED
-from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.reading.fingerprints import Export
 from tabulite_mcp.reading.formulas import unescaped
-from tabulite_mcp.reading.text import header
-from tabulite_mcp.reading.text.cells import Rows, filled, is_rule, row_text, value_columns
-from tabulite_mcp.reading.text.dialect import choose_dialect, declared_delimiter
-from tabulite_mcp.reading.text.lines import is_blank, lines, open_text, quoting_error, records
+from tabulite_mcp.reading.sheet_facts import Area, SheetFacts
+from tabulite_mcp.reading.text import guesses, header
+from tabulite_mcp.reading.text.cells import Rows, filled, is_rule, value_columns
+from tabulite_mcp.reading.text.dialect import choose_dialect
+from tabulite_mcp.reading.text.head import Head, Parsed, head_from_row, parse_head, read_head
 from tabulite_mcp.reading.text.marks import Dialect
+from tabulite_mcp.reading.text.placing import Place, among_named, among_rows
+from tabulite_mcp.reading.text.ranges import parse_range, range_text, without_margin
 from tabulite_mcp.reading.text.scan import choose_encoding
 from tabulite_mcp.reading.text.spaces import may_be_columns
-from tabulite_mcp.reading.text.titles import COMMENT, count_titles
-from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.reading.text.tiers import find_tiers, given_tiers, is_certain, joined_names
+from tabulite_mcp.reading.text.titles import count_titles
+from tabulite_mcp.reading.text.wrapped import unwrapped
+from tabulite_mcp.specs.options import MAX_HEADER_ROWS, ReadOptions
 
-MOST_CELLS = 50 * MAX_COLUMNS  # Some programs pad rows with thousands of empty cells.
-_HEAD_LINES = 400
-_HEAD_CHARS = 1 << 20
 # How files that are no text at all begin, whatever they are called.
 _BINARY_STARTS = (
     b"PK\x03\x04",  # zip, xlsx, ods
@@ -48,14 +47,40 @@ class Layout:
     skipped_lines: int  # Lines above the table.
     titles: int  # Records set aside above the data.
     blanks: int  # Blank records above the table.
-    has_header: bool
+    top: int  # Records above the header.
+    tiers: Rows  # The header's rows as they are written, if it has any.
     is_ruled: bool  # Whether a row of dashes underlines the header.
-    first_row: list[str]
+    first_row: list[str]  # The header's names, or else the first row of data.
     spacing: int  # Blank records between any two rows; 1 in a double-spaced file.
     kinds: dict[int, str]  # Of the columns that hold numbers, dates and the like.
     warnings: list[Notice]  # Reported by the import.
     cautions: list[Notice]  # Also repeated by every query on the table.
     export: Export | None = None  # How we wrote the file, if it is known as our own.
+    place: Place = field(default_factory=Place)
+    margin: int = 0  # The empty columns on a sheet's left, which its CSV leaves out.
+    unwraps: bool = False  # Whether `="007"` stands for `007`.
+    is_header_given: bool = False  # Whether the caller gave `header_rows`.
+
+    @property
+    def has_header(self) -> bool:
+        return bool(self.tiers)
+
+    @property
+    def header_rows(self) -> int:
+        return len(self.tiers)
+
+    @property
+    def rows_above(self) -> int:
+        """The number of records above the first that may be data."""
+        return self.titles + self.blanks + self.header_rows
+
+    @property
+    def window(self) -> Area | None:
+        return self.place.window
+
+    def cut(self, cells: list[str]) -> list[str]:
+        """The cells of a record that are in the table's columns."""
+        return cells[self.window.left : self.window.right + 1] if self.window else cells
 
     @property
     def is_escaped(self) -> bool:
@@ -63,14 +88,22 @@ class Layout:
 
     def options(self) -> dict[str, Any]:
         """The read options that give this layout."""
-        return {
+        options: dict[str, Any] = {
             "encoding": self.encoding,
             "delimiter": self.dialect.delimiter + " " * self.dialect.spaced,
             "quote": self.dialect.quote,
             "escape": self.dialect.escape,
             "header": self.has_header,
             "skip_rows": self.skipped_lines,
-        } | ({"unescaped": True} if self.is_escaped else {})
+        }
+        # These are left out where they do not apply, so that the tables of earlier releases are still reused.
+        if self.is_escaped:
+            options["unescaped"] = True
+        if self.header_rows > 1 or self.is_header_given:
+            options["header_rows"] = self.header_rows
+        if self.window:
+            options["range" if self.place.is_given else "found_range"] = range_text(self.window, self.margin)
+        return options
 
 
 def require_text_table(path: str, file: Path) -> None:
@@ -84,82 +117,137 @@ def require_text_table(path: str, file: Path) -> None:
         )
 
 
-def too_many_columns(count: int, line: int) -> TabuliteError:
-    return TabuliteError(
-        "limit_exceeded",
-        f"Line {line} has {count} columns; the limit is {MAX_COLUMNS}. Check the delimiter option, or split the file.",
-    )
-
-
-def detect_layout(file: Path, evidence: bytes, options: ReadOptions, export: Export | None = None) -> Layout:
+def detect_layout(
+    file: Path, evidence: bytes, options: ReadOptions, export: Export | None = None, sheet: SheetFacts | None = None
+) -> Layout:
     """Guess whatever `options` leave open. `evidence` is the sample of bytes from `scan` that shows the encoding."""
+    if options.header_rows and options.header is False:
+        raise TabuliteError("invalid_argument", "header_rows needs a header. Leave it out, or pass header=true.")
     if export:
         options = _as_exported(options, export)
     encoding = choose_encoding(evidence, options.encoding)
-    skipped, skipped_blanks, declared, head = _read_head(file, encoding, options.skip_rows)
-    dialect = choose_dialect(head, options, declared)
-    rows, starts, blanks = _parse_head(head, dialect, skipped)
-    if not rows:
-        raise TabuliteError(
-            "empty_source",
-            "The file has no rows" + (" after skip_rows. Lower it." if options.skip_rows else ". Export it again."),
-        )
-    spacing = min(blanks[1:]) if len(rows) > 2 else 0
-    first = count_titles(rows, [count > spacing for count in blanks]) if options.skip_rows is None else 0
-    row, body, line = rows[first], rows[first + 1 :], skipped + starts[first] + 1
-    has_header = header.is_header(row, body) if options.header is None else options.header
-    is_ruled = has_header and bool(body) and is_rule(body[0]) and not blanks[first + 1]
+    head = read_head(file, encoding, options.skip_rows)
+    dialect = choose_dialect(head.lines, options, head.declared)
+    unwraps = not export and not sheet
+    named, margin = (sheet.named_tables, sheet.left) if sheet else ({}, 0)
+
+    place = Place()
+    if options.range is not None:
+        place = Place(without_margin(parse_range(options.range, named), margin), is_given=True)
+    else:
+        parsed = _parse(head, dialect, None, unwraps, options)
+        first = _count_titles(parsed) if options.skip_rows is None else 0
+        if len(named) > 1 and options.skip_rows is None and options.skip_footer is None:
+            place = among_named([without_margin(area, margin) for area in named.values()], parsed, _spacing(parsed))
+        elif not export and options.header is not False:
+            place = among_rows(parsed, first, _spacing(parsed), head.is_whole)
+    if window := place.window:
+        head = head_from_row(file, encoding, dialect, window.top, head.skipped_lines)
+        parsed = _parse(head, dialect, window, unwraps, options)
+        # Inside a range, only rows of one cell are taken for titles.
+        lone = next((index for index, row in enumerate(parsed.rows) if filled(row) > 1), 0)
+        first = min(lone, _count_titles(parsed)) if options.skip_rows is None else 0
+
+    rows, starts, numbers = parsed
+    merges = _header_merges(sheet.merges, parsed, first, margin + (window.left if window else 0)) if sheet else []
+    tiers = _header_tiers(parsed, first, merges, options, is_ours=bool(export))
+    row = rows[tiers[0]] if len(tiers) == 1 else joined_names(rows, tiers, merges)
+    first, body = tiers[0], rows[tiers.stop :]
+    line = head.skipped_lines + starts[first] + 1
+    has_header = options.header
+    if has_header is None:
+        has_header = len(tiers) > 1 or bool(options.header_rows) or header.is_header(row, body)
+    is_ruled = has_header and bool(body) and is_rule(body[0]) and numbers[tiers.stop] == numbers[tiers[-1]] + 1
     body = body[is_ruled:]
 
     warnings, cautions = [], []
     if not options.encoding and not encoding.startswith("utf"):
-        warnings.append(_guessed_encoding(evidence, encoding))
+        warnings.append(guesses.encoding(evidence, encoding))
     if first:
-        shown = examples(row_text(title, dialect.delimiter) for title in rows[:first])
-        message = (
-            f"Set aside {counted(first, 'row')} above the table: {shown}. The table starts at line "
-            f"{line}. If that is wrong, pass skip_rows: the number of lines above the header."
-        )
-        warnings.append(Notice(code="title_rows", message=message))
-    if options.delimiter is None and all(len(cells) == 1 for cells in rows) and may_be_columns(rows[first:]):
-        message = (
-            f"Read as one column, but spaces may part several: {examples(cells[0] for cells in rows[first:])}. If "
-            'they do, import again with delimiter="space" and replace=true; values that hold spaces then need quotes.'
-        )
-        warnings.append(Notice(code="one_column", message=message))
+        warnings.append(guesses.titles(rows[:first], dialect, line))
+    if options.delimiter is None and not window and all(len(cells) == 1 for cells in rows):
+        warnings += [guesses.one_column(rows[first:])] if may_be_columns(rows[first:]) else []
     if is_ruled:
         warnings.append(Notice(code="title_rows", message="Set aside 1 row of dashes that underlines the header."))
     if not has_header and options.header is None:
-        message = (
-            f"The first row ({examples([row_text(row, dialect.delimiter)])}) looks like the data below it, so "
-            "it is kept as data and the columns are named column_1, column_2 … If it is the header, pass "
-            "header=true."
-        )
-        warnings.append(Notice(code="no_header", message=message))
-    if has_header and body and header.is_second_header(body[0], body[1:]):
-        message = (
-            f"The row under the header ({examples([row_text(body[0], dialect.delimiter)])}) looks like units "
-            "or a second header, but was kept as data, so COUNT(*) counts it. Leave it out with "
-            f"WHERE rowid > 1 (in the default dialect), or pass skip_rows={line} if it is the real header."
-        )
-        cautions.append(Notice(code="title_rows", message=message))
-    if has_header and _has_row_names(row, body, head[starts[first] :], dialect):
+        warnings.append(guesses.no_header(row, dialect))
+    if options.header_rows is None:
+        if len(tiers) > 1 and not is_certain(rows, tiers, merges):
+            warnings.append(guesses.joined_header(len(tiers), row, rows[tiers[-1]], dialect))
+        if has_header and body and header.is_second_header(body[0], body[1:]):
+            cautions.append(guesses.second_header(body[0], dialect, len(tiers), line + len(tiers) - 1))
+    if has_header and not window and _has_row_names(row, body, head.lines[starts[first] :], dialect):
         row = ["", *row]
+    if window:
+        row = row + [""] * (max(map(len, rows)) - len(row))
     return Layout(
         encoding=encoding,
         dialect=dialect,
         skipped_lines=line - 1,
-        titles=skipped - skipped_blanks + first + is_ruled,
-        blanks=skipped_blanks + sum(blanks[: first + 1]),
-        has_header=has_header,
+        titles=head.skipped_rows - head.skipped_blanks + first + is_ruled,
+        blanks=head.skipped_blanks + numbers[tiers[-1]] - head.skipped_rows - tiers[-1],
+        top=numbers[first],
+        tiers=rows[first : tiers.stop] if has_header else [],
         is_ruled=is_ruled,
         first_row=unescaped(row) if export and export.is_escaped else row,
-        spacing=spacing,
+        spacing=_spacing(parsed),
         kinds=value_columns([other for other in body[:100] if filled(other) > 1] or body[:100]),
         warnings=warnings,
         cautions=cautions,
         export=export,
+        place=place,
+        margin=margin,
+        unwraps=unwraps,
+        is_header_given=options.header_rows is not None,
     )
+
+
+def _parse(head: Head, dialect: Dialect, window: Area | None, unwraps: bool, options: ReadOptions) -> Parsed:
+    parsed = parse_head(head, dialect, window)
+    if window and not parsed.rows:
+        message = (
+            f"The range {examples([options.range or ''])} is empty. inspect_source without range lists the tables."
+        )
+        raise TabuliteError("invalid_argument", message)
+    if not parsed.rows:
+        raise TabuliteError(
+            "empty_source",
+            "The file has no rows" + (" after skip_rows. Lower it." if options.skip_rows else ". Export it again."),
+        )
+    return parsed._replace(rows=list(map(unwrapped, parsed.rows))) if unwraps else parsed
+
+
+def _spacing(parsed: Parsed) -> int:
+    return min(later - earlier for earlier, later in pairwise(parsed.numbers)) - 1 if len(parsed.rows) > 2 else 0
+
+
+def _count_titles(parsed: Parsed) -> int:
+    step = _spacing(parsed) + 1
+    return count_titles(parsed.rows, [False, *(later - earlier > step for earlier, later in pairwise(parsed.numbers))])
+
+
+def _header_tiers(parsed: Parsed, first: int, merges: list[Area], options: ReadOptions, is_ours: bool) -> range:
+    """The indexes of the rows that make the header, or of the first row if there is none."""
+    is_single = is_ours or options.header is False
+    tiers = range(first, first + 1) if is_single else find_tiers(parsed.rows, parsed.numbers, first, merges)
+    if options.header_rows:
+        tiers = given_tiers(parsed.rows, tiers, first, options.header_rows)
+    if tiers.stop > len(parsed.rows):
+        message = (
+            f"header_rows is {options.header_rows}, but the table has {counted(len(parsed.rows), 'row')}. Lower it."
+        )
+        raise TabuliteError("invalid_argument", message)
+    return tiers
+
+
+def _header_merges(merges: list[Area], parsed: Parsed, first: int, left: int) -> list[Area]:
+    """The merges that begin in or above the header, placed as indexes into the parsed rows."""
+    indexes = {number: index for index, number in enumerate(parsed.numbers[: first + MAX_HEADER_ROWS])}
+    return [
+        Area(indexes[top], start - left, indexes[top] + bottom - top, end - left)
+        for top, start, bottom, end in merges
+        if top in indexes
+    ]
 
 
 def _as_exported(options: ReadOptions, export: Export) -> ReadOptions:
@@ -183,73 +271,4 @@ def _has_row_names(names: list[str], body: Rows, lines: list[str], dialect: Dial
         and len({row[0] for row in body}) == len(body)
         and all(line.startswith(dialect.quote) for line in lines[:2])
         and not all(cell.startswith(dialect.quote) for cell in lines[1].split(dialect.delimiter))
-    )
-
-
-def _read_head(file: Path, encoding: str, skip_rows: int | None) -> tuple[int, int, str | None, list[str]]:
-    """Read the lines from which the layout is guessed.
-
-    Returns how many lines were skipped, how many of those were blank, the delimiter of a `sep=` line, and the lines.
-    """
-    skipped = blanks = size = content = 0
-    declared, head = None, []
-    with open_text(file, encoding) as stream:
-        for number, line in enumerate(lines(stream), 1):
-            if number == 1:
-                declared = declared_delimiter(line)
-            if number <= (skip_rows or 0) or (number == 1 and declared):
-                skipped, blanks = skipped + 1, blanks + (not line.strip())
-                continue
-            head.append(line)
-            size += len(line)
-            # Lines of nothing but delimiters, and comments at the top, do not count towards the lines that we need.
-            content += bool(line.strip(" \t\r\n,;|")) and not (content == 0 and COMMENT.match(line))
-            if content >= _HEAD_LINES or (size > _HEAD_CHARS and content > 2) or size > 8 * _HEAD_CHARS:
-                break
-    # Refused before parsing, which would hold millions of cells for each delimiter tried.
-    fewest_delimiters = min(max(line.count(mark) for mark in ",;\t|") for line in head or [""])
-    if fewest_delimiters > MOST_CELLS:
-        raise too_many_columns(fewest_delimiters + 1, skipped + 1)
-    return skipped, blanks, declared, head
-
-
-def _parse_head(head: list[str], dialect: Dialect, skipped: int) -> tuple[Rows, list[int], list[int]]:
-    """The rows that are not blank; for each, the number of lines above it, and of blank records right above it."""
-    rows, starts, blanks_above = [], [], []
-    start = blanks = 0
-    try:
-        for row, end in _head_records(head, dialect):
-            if len(row) > MAX_COLUMNS and not is_blank(row[MAX_COLUMNS:]):
-                raise too_many_columns(len(row), skipped + start + 1)
-            if is_blank(row):
-                blanks += 1
-            else:
-                rows.append(row)
-                starts.append(start)
-                blanks_above.append(blanks)
-                blanks = 0
-            start = end
-    except csv.Error as error:
-        raise quoting_error(error, skipped + start + 1) from None
-    return rows, starts, blanks_above
-
-
-def _head_records(head: list[str], dialect: Dialect) -> Iterator[tuple[list[str], int]]:
-    """Each record, with the line it ends on. A stray quote in a leading comment does not reach the next line."""
-    comments = next((index for index, line in enumerate(head) if not COMMENT.match(line)), 0)
-    for number, line in enumerate(head[:comments], 1):
-        yield next(records([line], dialect, strict=False), []), number
-    reader = records(head[comments:], dialect, strict=False)
-    for row in reader:
-        yield row, comments + reader.line_num
-
-
-def _guessed_encoding(evidence: bytes, encoding: str) -> Notice:
-    # Show each value from up to 20 characters before its first non-ASCII one.
-    values = re.findall(r"[^\n|]{0,20}[^\0-\x7f][^\n|]*", evidence.decode(encoding, "ignore"))
-    shown = examples(dict.fromkeys(value.strip(" ") for value in values), most=4, length=40)
-    return Notice(
-        code="guessed_encoding",
-        message=f"The file is not UTF-8, and {encoding} is a guess. Check that these read correctly: {shown}. "
-        "If not, import again with the encoding option and replace=true.",
     )

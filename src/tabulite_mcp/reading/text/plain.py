@@ -11,8 +11,8 @@ from pathlib import Path
 
 from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.sqltext import duckdb_can_name
+from tabulite_mcp.reading.text.account import Account
 from tabulite_mcp.reading.text.cells import filled
-from tabulite_mcp.reading.text.general import Account
 from tabulite_mcp.reading.text.layout import Layout
 from tabulite_mcp.reading.text.lines import records
 from tabulite_mcp.reading.text.notes import Table, may_be_note
@@ -29,6 +29,8 @@ def plain_account(file: Path, layout: Layout, skip_footer: int | None, report: R
         or not duckdb_can_name(file)
         or layout.skipped_lines
         or layout.is_ruled
+        or layout.header_rows > 1
+        or layout.window
         or layout.is_escaped
         or skip_footer
         or dialect.delimiter not in ",;\t|"
@@ -40,6 +42,7 @@ def plain_account(file: Path, layout: Layout, skip_footer: int | None, report: R
     content_bytes = bytes(set(range(256)) - set(mark + b'"\r\n\0'))
     # Spaces between a quote and the edge of its cell, as in `a, "b"`, which DuckDB and `csv` may read differently.
     loose_quote = re.compile(rb'"(?: +(?:[%s\r\n"]|$))|(?:^|[%s\n]) +"' % (mark, mark))
+    wrapped = re.compile(rb'="(?:(?<![^%s\n]=")|(?<=[%s\n]"="))' % (mark, mark))  # A cell that starts as `="007"` does.
     row_skeleton, last, count = b"", b"", 0
     with file.open("rb") as stream:
         while block := stream.read(MAX_PLAIN_LINE // 2):
@@ -54,6 +57,8 @@ def plain_account(file: Path, layout: Layout, skip_footer: int | None, report: R
             skeleton = block.translate(None, content_bytes)
             if b'"' in skeleton:
                 if (b' "' in block or b'" ' in block) and loose_quote.search(block):
+                    return None
+                if layout.unwraps and b"=" in block and wrapped.search(block):
                     return None
                 skeleton = _QUOTED.sub(b"", skeleton.replace(b'""', b""))
             found = len(skeleton) // len(row_skeleton)

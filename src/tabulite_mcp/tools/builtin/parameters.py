@@ -6,6 +6,7 @@ from pydantic import Field
 
 from tabulite_mcp.common.limits import MAX_FOOTER_ROWS
 from tabulite_mcp.specs.base import Name, SqlText
+from tabulite_mcp.specs.options import MAX_HEADER_ROWS
 
 SourcePath = Annotated[str, Field(description="File or glob in the source folder.")]
 TableName = Annotated[str, Field(description="Table name.")]
@@ -20,5 +21,7 @@ Escape = Annotated[str | None, Field(description="Escapes a quote.")]
 Header = Annotated[bool | None, Field(description="Is the first row a header?")]
 SkipRows = Annotated[int | None, Field(ge=0, description="Lines above the header.")]
 SkipFooter = Annotated[int | None, Field(ge=0, le=MAX_FOOTER_ROWS, description="Last rows to leave out.")]
-Sheet = Annotated[Name | None, Field(description="Sheet, database table or zip member.")]
+Sheet = Annotated[Name | None, Field(description='Sheet, database table or zip member. "*" imports all.')]
+HeaderRows = Annotated[int | None, Field(ge=1, le=MAX_HEADER_ROWS, description="Rows in the header.")]
+Range = Annotated[Name | None, Field(description="A3:F17, A3:F or an Excel table.")]
 NullMarkers = Annotated[list[str] | None, Field(max_length=100, description="Values that mean missing.")]

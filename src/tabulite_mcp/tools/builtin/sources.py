@@ -41,11 +41,15 @@ def inspect_source(
     null_markers: p.NullMarkers = None,
     sheet: p.Sheet = None,
     offset: p.Offset = 0,
+    header_rows: p.HeaderRows = None,
+    range: p.Range = None,
 ) -> Document:
     """Preview how a file would be read: its layout, columns and first rows, or a workbook's sheets or a database's
     tables. Not needed before import_source."""
     path, sheet = split_member(call.config.source, path, sheet)
-    options = ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
+    options = ReadOptions(
+        encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet, header_rows, range
+    )
     return call.read(requests.InspectSource(path, options, offset))
 
 
@@ -65,6 +69,8 @@ def import_source(
     skip_footer: p.SkipFooter = None,
     null_markers: p.NullMarkers = None,
     sheet: p.Sheet = None,
+    header_rows: p.HeaderRows = None,
+    range: p.Range = None,
 ) -> Document:
     """Start here: load, open or read a data file of any size (CSV, TSV, Excel xlsx spreadsheet, JSON, Parquet,
     SQLite, DuckDB, gz, zip; a glob combines files in one table) and get its column profile, so that your next call
@@ -73,7 +79,9 @@ def import_source(
     or error says to. To reload, replace=true from the same path keeps the read options given before, unless you give
     others. No other table is ever changed. If status is "running", repeat the same call."""
     path, sheet = split_member(call.config.source, path, sheet)
-    options = ReadOptions(encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet)
+    options = ReadOptions(
+        encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet, header_rows, range
+    )
     return call.write(requests.ImportSource(path, table, replace, options), source_state(call, path))
 
 
