@@ -257,3 +257,11 @@ def test_a_query_repeats_only_the_cautions_that_concern_it(project):
     assert (result["rows"], codes(result)) == ([[7]], set())
     assert codes(project.api.query_sql(f"SELECT SUM(TRY_INTEGER(cost)) {shown}")) == {"mixed_units"}
     assert codes(project.api.query_sql(f"SELECT * {shown}")) == {"mixed_units", "hidden_cells"}
+
+
+def test_the_name_of_a_table_chooses_its_sheet():
+    def table(sheet, *_):
+        sheet.add_table("A1:B2", {"name": "Stock", "columns": [{"header": "item"}, {"header": "n"}]})
+
+    content = xlsx(Other=[["x", "y"], [1, 2]], Store=[[table], ["a", 1]])
+    assert read(content, range="stock").rows == [["a", "1"]]

@@ -9,6 +9,7 @@ from tabulite_mcp.common.limits import MAX_WORKBOOK_BYTES
 from tabulite_mcp.reading.readers.archives import require_safe_expansion
 from tabulite_mcp.reading.readers.sheet_survey import Survey
 from tabulite_mcp.reading.tables import ChoiceNeeded, choose, no_rows
+from tabulite_mcp.specs.options import ReadOptions
 
 _MOST_NOTE_ROWS, _MOST_NOTE_COLUMNS = 100, 26
 _SENTENCE_WORDS = 5
@@ -20,11 +21,17 @@ _NOTES_NAME = re.compile(
 
 
 def choose_sheet(
-    book: CalamineWorkbook, wanted: str | None, survey_of: Callable[[str], Survey], stored_size: int
+    book: CalamineWorkbook, options: ReadOptions, survey_of: Callable[[str], Survey], stored_size: int
 ) -> tuple[str, Survey, list[str]]:
     """The sheet's name and survey, and the names of the pages of notes that were passed over."""
     names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    names = names if wanted is None else [choose("sheet", names, wanted)]
+    if options.sheet is not None:
+        names = [choose("sheet", names, options.sheet)]
+    elif options.range and ":" not in options.range and len(names) > 1:  # It may name one of Excel's tables.
+        for name in names:
+            survey = survey_of(name)
+            if options.range.strip().casefold() in map(str.casefold, survey.facts.named_tables):
+                return name, survey, []
     tables: dict[str, Survey] = {}
     notes: dict[str, Survey] = {}
     for name in names:

@@ -41,7 +41,7 @@ def open_sheet(label: str, file: Path, options: ReadOptions, folder: Path, store
         # Given a stream, calamine goes by the content and not the extension. Many an `.xls` is really an `.xlsx`.
         with file.open("rb") as stream:
             book = stack.enter_context(CalamineWorkbook.from_filelike(stream))
-        name, survey, notes = choose_sheet(book, options.sheet, survey_of, stored_size)
+        name, survey, notes = choose_sheet(book, options, survey_of, stored_size)
         survey.require_within_cell_limit()
         require_safe_expansion(stored_size, survey.repeated_chars, MAX_WORKBOOK_BYTES)
         _write(book.get_sheet_by_name(name), survey, text, stored_size, options.skip_rows or 0)
