@@ -83,6 +83,14 @@ class Catalog:
     def save_record(self, table_id: str, record: Record) -> None:
         self._remember("imports", table_id, record.to_json())
 
+    def known_fact(self, table_id: str, question: str) -> Any:
+        """What `fact` has cached, or None."""
+        answer = self._recall("SELECT answer, seal FROM facts WHERE id = ? AND question = ?", table_id, question)
+        return answer and json.loads(answer)
+
+    def save_fact(self, table_id: str, question: str, answer: Any) -> None:
+        self._remember("facts", table_id, question, json.dumps(answer))
+
     def fact(self, table_id: str, question: str, compute: Callable[[], Any]) -> Any:
         """The cached result of `compute`, which must be JSON. `question` is its key within the table, such as its
         SQL.

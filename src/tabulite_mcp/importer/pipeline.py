@@ -1,6 +1,7 @@
 """import_source, from the first byte to the published table."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from dataclasses import replace as changed
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,8 @@ from tabulite_mcp.catalog.store import Catalog, now
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Report, stage_of
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.results import Result
+from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch
 from tabulite_mcp.database.sqlite import writing
 from tabulite_mcp.database.sqlite.connect import reading
@@ -24,6 +26,7 @@ from tabulite_mcp.importer.identity import Target, digest, free_id
 from tabulite_mcp.importer.kept_options import given, kept_from, kept_note
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.plans import plan_import
+from tabulite_mcp.importer.rereading import READING, Rereading, is_older
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.security import Source, find_source, source_stamp
 from tabulite_mcp.specs.options import ReadOptions
@@ -31,7 +34,19 @@ from tabulite_mcp.specs.records import Column, Entry, Record, Table
 from tabulite_mcp.specs.requests import ImportSource
 
 
-def import_source(config: Config, report: Report, request: ImportSource) -> Result:
+@dataclass(frozen=True)
+class Imported:
+    table: Table
+    lead: Document  # The fields that begin the call's result.
+    warnings: list[Notice]  # About this call. The table has its own.
+
+    def result(self) -> Result:
+        result = describe_table(self.table, self.lead)
+        result.warnings += self.warnings
+        return result
+
+
+def import_table(config: Config, report: Report, request: ImportSource) -> Imported:
     source, table, asked = find_source(config.folder_of(request.path), request.path), request.table, request.options
     wanted = table_for(source.path, asked.sheet, source.is_glob) if table is None else table_name(table)
     target = Target(wanted, table is not None or request.as_declared, request.replace)
@@ -64,7 +79,7 @@ def import_source(config: Config, report: Report, request: ImportSource) -> Resu
             f"This data is already the table '{imported.name}', so '{wanted}' was not made. To have both, pass "
             "replace=true."
         )
-    return describe_table(imported, lead)
+    return Imported(imported, lead, job.rereading.warning(imported))
 
 
 def _options_to_keep(config: Config, name: str, source: Source, asked: ReadOptions) -> dict[str, Any]:
@@ -97,6 +112,7 @@ class _Import:
         size = self._source.size()
         self.require_unchanged()
         entry = Entry("", "", digest(plan.sha256, plan.request), self._path, plan.sha256, size, 0, "")
+        self.rereading = Rereading(self._workspace, self._catalog, entry.request, self._options)
         if table := self._reuse(entry):
             return "reused", table
         if not any(other.sha256 == entry.sha256 for other in listing.entries.values()):
@@ -108,6 +124,8 @@ class _Import:
             with columnar.building(folder) as builder:
                 loaded = plan.load(builder, folder, stage_of(self._report, 5, 45))
                 self.require_unchanged()
+                loaded.options["reading"] = READING
+                self.rereading.compare(builder, loaded, self._of_same_content(entry)[1])
                 entry = changed(entry, id=digest(entry.sha256, loaded.options), row_count=loaded.receipt["data"])
                 self._report(45, 100, "Waiting for other writers")
                 with self._lock:
@@ -129,15 +147,8 @@ class _Import:
         This usually only reads, so it neither waits for other imports nor needs a writable workspace. If the table's
         path or options must be updated, it takes the write lock and looks again.
         """
-        with reading(self._workspace.database) as db:
-            listing = manifest.read(db)
-            same_file = (entry for entry in listing.entries.values() if entry.sha256 == wanted.sha256)
-            tables = [Table(entry, manifest.stored_record(db, entry)) for entry in same_file]
-        equal = [
-            table
-            for table in tables
-            if table.entry.request == wanted.request or digest(wanted.sha256, table.record.resolved) == wanted.id
-        ]
+        listing, tables = self._of_same_content(wanted)
+        equal = [table for table in tables if self._holds(table, wanted)]
         choice = self._target.reusable(listing, self._path, equal, self._state_of)
         if choice is None:
             return None
@@ -156,6 +167,19 @@ class _Import:
             manifest.update(db, entry, record)
         self._catalog.save_record(entry.id, record)
         return Table(entry, record)
+
+    def _of_same_content(self, wanted: Entry) -> tuple[manifest.Listing, list[Table]]:
+        with reading(self._workspace.database) as db:
+            listing = manifest.read(db)
+            same_file = (entry for entry in listing.entries.values() if entry.sha256 == wanted.sha256)
+            return listing, [Table(entry, manifest.stored_record(db, entry)) for entry in same_file]
+
+    def _holds(self, table: Table, wanted: Entry) -> bool:
+        """Whether a table of the same file will do. One that is now read differently does, until replaced."""
+        if is_older(table):
+            difference = self.rereading.difference(table)
+            return difference is not None and not (difference and self._target.replace)
+        return table.entry.request == wanted.request or digest(wanted.sha256, table.record.resolved) == wanted.id
 
     def _state_of(self, table: Table) -> SourceState:
         return source_state(self._config, self._catalog, table.entry, table.is_glob)

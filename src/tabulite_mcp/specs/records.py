@@ -63,7 +63,7 @@ class Column:
 class Record:
     """Everything learned while importing a source."""
 
-    options: dict[str, Any]  # The read options as they turned out. The key "given" holds the caller's own.
+    options: dict[str, Any]  # The read options as they turned out. "given" has the caller's; "keys" a database's.
     receipt: dict[str, Any]  # How many records were read, and what became of them.
     warnings: list[Notice]
     cautions: list[Notice]  # The warnings that queries on the table repeat.
@@ -77,7 +77,7 @@ class Record:
 
     @property
     def resolved(self) -> dict[str, Any]:
-        return {name: value for name, value in self.options.items() if name != "given"}
+        return {name: value for name, value in self.options.items() if name not in ("given", "keys")}
 
     def to_json(self) -> str:
         """A scope is stored inside its caution, because older releases refuse a record with a field unknown to them."""
