@@ -206,7 +206,7 @@ class _Import:
             columns = profiling.result()
         self._report(95, 100, "Publishing the table")
         self.require_unchanged()
-        options = self._with_given(loaded.options)
+        options = self._with_given(loaded.options) | ({"keys": loaded.keys} if loaded.keys else {})
         record = Record(options, loaded.receipt, loaded.warnings, loaded.cautions, columns, loaded.scopes)
         install_copy(builder, workspace, entry.id)
         with writing.transaction(workspace) as db:
