@@ -15,7 +15,7 @@ from tabulite_mcp.common.limits import MAX_ROW_BYTES
 from tabulite_mcp.common.notices import Notice, shorten
 from tabulite_mcp.reading.content import start_of
 from tabulite_mcp.reading.tables import damaged, oversized_row
-from tabulite_mcp.reading.text.layout import _guessed_encoding
+from tabulite_mcp.reading.text import guesses
 from tabulite_mcp.reading.text.lines import open_text
 from tabulite_mcp.reading.text.scan import choose_encoding, scan
 
@@ -50,7 +50,7 @@ def markup_of(file: Path, given: str | None) -> Markup:
             if not name.startswith(("utf", "ascii")):
                 # As in a browser, Latin-1 stands for the Windows code page that extends it.
                 return Markup(file, choose_encoding(b"", "cp1252" if name == "iso8859-1" else name))
-    return Markup(file, likeliest, [_guessed_encoding(evidence, likeliest)])
+    return Markup(file, likeliest, [guesses.encoding(evidence, likeliest)])
 
 
 class Handler(Protocol):

@@ -58,8 +58,8 @@ def _other_tables(account: Account) -> Notice:
     tops, lefts, bottoms, rights = zip(own, *account.others, strict=True)
     whole = own._make((min(tops), min(lefts), max(bottoms), max(rights)))
     message = (
-        f"Read only the table at {range_text(own, account.margin)}, and left out {counted(len(others), 'other')}: {listed}. To import "
-        f'one, pass range="{others[0]}" and a name as table. If all are one table, pass range="{range_text(whole, account.margin)}" '
-        "and replace=true."
+        f"Read only the table at {range_text(own, account.margin)}, and left out {counted(len(others), 'other')}: "
+        f'{listed}. To import one, pass range="{others[0]}" and a name as table. If all are one table, pass '
+        f'range="{range_text(whole, account.margin)}" and replace=true.'
     )
     return Notice(code="other_tables", message=message)
