@@ -1,7 +1,7 @@
 """inspect_source: how a source would be read, from its first rows. Nothing is stored."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -40,7 +40,7 @@ _READ_FILES = 10
 @dataclass
 class _Preview:
     names: list[str]
-    rows: list[list[str | None]]
+    rows: Sequence[Sequence[str | None]]
     warnings: list[Notice]
     facts: Document = field(default_factory=dict)
     declared_types: list[str] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Wording the warnings about a text file's rows, from the `Account` that its reader kept."""
 
 from tabulite_mcp.common.notices import Notice, counted, examples
+from tabulite_mcp.reading.sheet_facts import Area
 from tabulite_mcp.reading.text.account import Account
 from tabulite_mcp.reading.text.ranges import range_text
 
@@ -56,7 +57,7 @@ def _other_tables(account: Account) -> Notice:
     own, others = account.area, [range_text(area, account.margin) for area in sorted(account.others)]
     listed = ", ".join(others[:_NAMED_TABLES]) + (" …" if len(others) > _NAMED_TABLES else "")
     tops, lefts, bottoms, rights = zip(own, *account.others, strict=True)
-    whole = own._make((min(tops), min(lefts), max(bottoms), max(rights)))
+    whole = Area(min(tops), min(lefts), max(bottoms), max(rights))
     message = (
         f"Read only the table at {range_text(own, account.margin)}, and left out {counted(len(others), 'other')}: "
         f'{listed}. To import one, pass range="{others[0]}" and a name as table. If all are one table, pass '
