@@ -62,6 +62,34 @@ KNOWN = {
         "1/2/2025 12:05 AM": "2025-01-02 00:05:00", "1/2/2025 12:05 pm": "2025-01-02 12:05:00",
         "1/2/2025 13:05 PM": None,
     },
+    Cast("DATE", "%d %(fr)b %Y"): {
+        "14 févr. 2025": "2025-02-14", "1er AOÛT 2025": "2025-08-01", "9 decembre 2024": "2024-12-09",
+        "3 jui 2025": None, "3 February 2025": None,
+    },
+    Cast("DATE", "%d. %(de)b %Y"): {"3. Mrz 2025": "2025-03-03", "3. Jänner 2025": "2025-01-03"},
+    Cast("DATE", "%d %(pl)b %Y"): {"5 października 2025": "2025-10-05", "5 paź 2025": "2025-10-05"},
+    Cast("DATE", "%d/%m/%(1930)y"): {"1/2/30": "1930-02-01", "1/2/29": "2029-02-01", "29/2/00": "2000-02-29"},
+    Cast("DATE", "%d/%m/%(1900)y"): {"1/2/00": "1900-02-01", "1/2/99": "1999-02-01", "29/2/00": None},
+    Cast("DATE", "%d/%m/%Y|%d %b %Y|excel"): {
+        "14/02/2025": "2025-02-14", "9 Apr 2025": "2025-04-09", "45688": "2025-01-31", "2025-01-31": None,
+    },
+    Cast("DATE", "%d|%m|%Y"): {"14|02|2025": "2025-02-14"},
+    Cast("DATETIME", "excel"): {
+        "45688.5": "2025-01-31 12:00:00", "45688,999999999": "2025-02-01 00:00:00", "61": "1900-03-01 00:00:00",
+        "60": None, "-5": None, "1e4": None,
+    },
+    Cast("DATE", "excel1904"): {"44226": "2025-01-31", "0": None},
+    Cast("REAL", "h:mm:ss as hours"): {
+        "112:00:00": 112.0, "1:30": 1.5, "-0:15:00": -0.25, "2 days, 3:00:00": 51.0, "1:60:00": None, "5": None,
+    },
+    Cast("REAL", "m:ss as seconds"): {"1:30": 90.0, "1:02:03.5": 3723.5, "59:30,25": 3570.25},
+    Cast("INTEGER", "h:mm:ss as minutes"): {"1:30:00": 90, "1:30:01": None},
+    Cast("REAL", DE + "+"): {"5,25+": 5.25, "1.005,25-": -1005.25, "7": 7.0, "-5+": None},
+    Cast("REAL", US + " CR"): {
+        "6.20 DR": -6.2, "1,006.20CR": 1006.2, "Dr. 5": -5.0, "5": 5.0, "5 USD": 5.0, "$5 dr": -5.0, "-5 DR": None,
+    },
+    Cast("REAL", US + " D"): {"5.00 C": -5.0, "5.00 D": 5.0, "CHF 5.00": 5.0, "5.00 CAD": 5.0},
+    Cast("REAL", US + " p"): {"14.5 p": 14.5, "-2 be": -2.0, "3(e)": 3.0, "(3)": -3.0, ": c": None, "5 kg": None},
 }  # fmt: skip
 
 
@@ -75,7 +103,8 @@ def test_known_values_on_both_engines(cast):
 @pytest.mark.parametrize(
     "cast",
     [Cast("REAL", "german"), Cast("REAL", "1,234"), Cast("DATE", "dd/mm/yyyy"), Cast("DATE", "%d/%m"),
-     Cast("DATE", "%Y-%m-%Q"), Cast("DATETIME", "%Y-%m-%d %I:%M"), Cast("BOOLEAN", "yes")],
+     Cast("DATE", "%Y-%m-%Q"), Cast("DATETIME", "%Y-%m-%d %I:%M"), Cast("BOOLEAN", "yes"),
+     Cast("DATE", "%d %(xx)b %Y"), Cast("REAL", "h:mm:ss as weeks")],
 )  # fmt: skip
 def test_an_unknown_format_is_an_error(cast):
     with pytest.raises(TabuliteError) as caught:
@@ -84,7 +113,9 @@ def test_an_unknown_format_is_an_error(cast):
 
 
 NUMBER_PIECES = [*"0159.,' \t\u00a0-+−–()%$€eE_", "000", "234", "12", "USD", "kr. ", "9223372036854775807"]
-NUMBER_CASTS = [Cast(kind, form) for kind in ("INTEGER", "REAL") for form in (None, *numbers.FORMATS)]
+NUMBER_PIECES += [":", ":30", "DR", "Cr.", " p", "H"]
+NUMBER_FORMATS = [None, *numbers.FORMATS, US + "+", US + " CR", DE + " S", US + " p", "m:ss as minutes"]
+NUMBER_CASTS = [Cast(kind, form) for kind in ("INTEGER", "REAL") for form in NUMBER_FORMATS]
 
 
 @given(

@@ -32,6 +32,16 @@ FORMATS = [
     ("Fri, 31 Jan 2025 10:00:00 +0100", Cast("DATETIME", "%a, %d %b %Y %H:%M:%S %z"), "2025-01-31 09:00:00"),
     ("Mon Feb  3 10:00:00 2025", Cast("DATETIME", "%a %b %d %H:%M:%S %Y"), "2025-02-03 10:00:00"),
     ("20250131T100000Z", Cast("DATETIME", "%Y%m%dT%H%M%S%z"), "2025-01-31 10:00:00"),
+    ("14/02/2025|9 Apr 2025|2024-11-02", Cast("DATE", "%d/%m/%Y|%d %b %Y|%Y-%m-%d"), "2025-02-14"),
+    ("3. März 2025|17. Okt. 2024|1. Mai 2025", Cast("DATE", "%d. %(de)b %Y"), "2025-03-03"),
+    ("3 de enero de 2025|17 de agosto de 2024", Cast("DATE", "%d de %(es)b de %Y"), "2025-01-03"),
+    ("3 mag 2025|17 giu 2024|2 dic 2024", Cast("DATE", "%d %(it)b %Y"), "2025-05-03"),
+    ("112:30:00|8:00:00", Cast("REAL", "h:mm:ss as hours"), 112.5),
+    ("59:30|1:02:03", Cast("REAL", "m:ss as seconds"), 3570.0),
+    ("1.005,25-|5,25+", Cast("REAL", DE + "+"), -1005.25),
+    ("6.20 DR|1,500.00 CR", Cast("REAL", US + " CR"), -6.2),
+    ("6,20 S|1.500,00 H", Cast("REAL", DE + " H"), -6.2),
+    ("14.5 p|12.0|3.1 e", Cast("REAL", US + " p"), 14.5),
 ]
 
 
@@ -43,7 +53,11 @@ def test_the_recommended_cast_reads_every_value(values, cast, first):
     assert not column_warnings(column)
 
 
-@pytest.mark.parametrize("values", ["", "F|F", "1.2.3|1.2.10", "555-1234|555-9999", "10:00|11:30", "nan|inf|1"])
+@pytest.mark.parametrize(
+    "values",
+    ["", "F|F", "1.2.3|1.2.10", "555-1234|555-9999", "10:00|11:30", "nan|inf|1", "08:15:00|23:00:00", "18+|65+",
+     "5 s|12 s", "12 C|14 D", "Room 12|Hall 3"],
+)  # fmt: skip
 def test_other_text_gets_no_cast(values):
     column = profiled(values.split("|"))
     assert (column.logical_type, column.casts) == ("TEXT", [])

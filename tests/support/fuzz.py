@@ -24,7 +24,7 @@ from unittest.mock import patch
 import duckdb
 
 from tabulite_mcp import Tabulite, TabuliteError
-from tabulite_mcp.casting import DUCKDB_TYPES, Cast, booleans, numbers
+from tabulite_mcp.casting import DUCKDB_TYPES, Cast, booleans, durations, numbers
 from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.reading.text.general import Account, read_rows
 from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
@@ -200,6 +200,7 @@ WORDS = [
     " ",
     "\n",
 ]
+RARE_DATE_FORMATS = ["%d %(fr)b %(1930)y", "excel", "excel1904", "%d/%m/%Y|%d %(fr)b %y|excel"]
 
 
 def cast_with_texts(rng: Random) -> tuple[Cast, list[str]]:
@@ -213,7 +214,11 @@ def cast_with_texts(rng: Random) -> tuple[Cast, list[str]]:
         form, pool = rng.choice([None, *numbers.FORMATS, jumble(rng, NUMBER_PIECES, 5)]), NUMBER_PIECES
         marks = {ord(","): (form or "")[1:2], ord("."): (form or ".56")[-3:-2]}
         amounts = [f"{rng.uniform(0, 10 ** rng.randint(0, 20)):,.{rng.choice([0, 2, 9])}f}" for _ in range(8)]
-        valid = [rng.choice(["{}", "-{}", "({})", "${}", "{}%", "{} €"]).format(n.translate(marks)) for n in amounts]
+        ending = rng.choice(["", "", "+", " p", " CR", " D"]) if form in numbers.FORMATS else ""
+        shapes = ["{}", "-{}", "({})", "${}", "{}%", "{} €", *["{}" + ending, "{} DR"] * 2 * bool(ending)]
+        form, valid = form and form + ending, [rng.choice(shapes).format(n.translate(marks)) for n in amounts]
+        if rng.random() < 0.1:
+            form, valid = rng.choice(list(durations.FORMATS)), ["112:00:00", "-1:30", "2 days, 3:04:05.25", "59:59,5"]
     else:
         usual = rng.choice(["%d/%m/%Y", "%y%m%d%H%M%S", "%a, %d %b %Y %T %z", "%B %d, %y %I:%M:%S.%f %p", "%FT%T%z"])
         pieces = mutated(rng, re.findall("%?.", usual), DATE_CODES + DATE_PIECES)
@@ -221,6 +226,8 @@ def cast_with_texts(rng: Random) -> tuple[Cast, list[str]]:
         days = [rng.choice([0, 3_652_058, rng.randint(719_000, 750_000)]) for _ in range(8)]
         moments = [datetime.min + timedelta(day, rng.randrange(86_400), rng.randrange(10**6)) for day in days]
         valid = [spelled(moment, form or rng.choice(["%F", "%F %T", "%FT%T.%f%z"]), rng) for moment in moments]
+        if rng.random() < 0.15:
+            form, valid = rng.choice(RARE_DATE_FORMATS), ["1er août 25", "3 DÉC. 99", "45688.75", "61", "14/02/2025"]
     texts = ["".join(mutated(rng, list(rng.choice(valid)), pool)) for _ in range(50)]
     texts += [jumble(rng, pool, 6) for _ in range(20)]
     # Long runs would never end under a pattern that backtracks.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from tabulite_mcp.casting import booleans, dates, numbers
+from tabulite_mcp.casting import booleans, dates, durations, numbers, serials
 from tabulite_mcp.casting.grammar import Grammar, Value
 from tabulite_mcp.common.sqltext import literal
 
@@ -33,9 +33,23 @@ class Cast:
         return self.type in ("DATE", "DATETIME")
 
     @property
+    def is_duration(self) -> bool:
+        return self.is_number and self.format in durations.FORMATS
+
+    @property
+    def is_serial(self) -> bool:
+        """Whether it reads nothing but a spreadsheet's day numbers."""
+        return self.is_date and self.format in serials.FORMATS
+
+    @property
+    def ending(self) -> str:
+        """What follows the digits in a number format such as `1,234.56 CR`. Empty for most."""
+        return numbers.split_ending(self.format)[1] if self.is_number and self.format else ""
+
+    @property
     def decimal_mark(self) -> str:
         """`.` or `,`. Only for casts to a number."""
-        return numbers.marks(self.format)[1] if self.format else "."
+        return numbers.marks(self.format)[1] if self.format and not self.is_duration else "."
 
     def read(self, text: str) -> Value:
         """The value of `text`, or None if this cast does not accept it."""
@@ -62,4 +76,6 @@ def grammar(logical_type: str, format: str | None) -> Grammar:
         with_time = logical_type == "DATETIME"
         return dates.plain(with_time) if format is None else dates.formatted(format, with_time)
     whole = logical_type == "INTEGER"
+    if format in durations.FORMATS:
+        return durations.formatted(format, whole)
     return numbers.plain(whole) if format is None else numbers.formatted(format, whole)

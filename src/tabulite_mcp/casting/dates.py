@@ -7,7 +7,8 @@ those groups in Python, and `_duckdb_moment` does the same in SQL.
 import re
 from datetime import datetime, timedelta
 
-from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped, when_matches
+from tabulite_mcp.casting import months, serials
+from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped, first_of, when_matches
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import literal
 
@@ -15,7 +16,8 @@ _MONTHS = "january february march april may june july august september october n
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 # "jan feb mar …". A name's position in it, divided by 4, gives the month in Python and in SQL alike.
 _MONTH_KEYS = "".join(month[:3] + " " for month in _MONTHS.split())
-_CENTURY_PIVOT = 69  # As in POSIX, 69 is 1969 and 68 is 2068.
+_FIRST_YEAR = 1969  # Of two-digit years, unless the format names another. As in POSIX, 68 is 2068.
+MOST_FORMATS = 8
 
 
 def _names(words: str, *others: str) -> str:
@@ -75,10 +77,35 @@ def plain(with_time: bool) -> Grammar:
     return Grammar(general.read, duckdb)
 
 
-def formatted(codes: str, with_time: bool) -> Grammar:
-    """The grammar for a strftime format such as `%d/%m/%Y`."""
+def formatted(format: str, with_time: bool) -> Grammar:
+    """The grammar for one format, or for several parted by `|`, of which the first that fits is used."""
+    parts = format.split("|")
+    # In `%d|%m|%Y` the bars are part of the date.
+    if 1 < len(parts) <= MOST_FORMATS and all(part in serials.FORMATS or re.search("%.*[YyF]", part) for part in parts):
+        return first_of([formatted(part, with_time) for part in parts])
+    return serials.formatted(format, with_time) if format in serials.FORMATS else _from_codes(format, with_time)
+
+
+def _month_names(language: str) -> str:
+    """A pattern with a group for each month, `month_1` to `month_12`."""
+    names = months.month_numbers(language)
+    groups = (
+        f"(?P<month_{month}>{'|'.join(any_case(name) for name in names if names[name] == month)})"
+        for month in range(1, 13)
+    )
+    return rf"(?:{'|'.join(groups)})\.?"
+
+
+def _from_codes(codes: str, with_time: bool) -> Grammar:
+    """The grammar for a strftime format such as `%d/%m/%Y`. `%(fr)b` has a language, and `%(1930)y` a first year."""
+    directives, first_year, usual = _DIRECTIVES, _FIRST_YEAR, codes.strip()
+    if found := re.search(rf"%\(({'|'.join(months.LANGUAGES)})\)[bB]", usual):
+        directives = directives | {"b": _month_names(found[1]), "d": directives["d"].replace("st|nd|rd|th", "er|º")}
+        usual = usual.replace(found[0], "%b")
+    if found := re.search(r"%\(([12][0-9]{3})\)y", usual):
+        first_year, usual = int(found[1]), usual.replace(found[0], "%y")
     # Replace synonyms, and drop the flag of `%-d`.
-    spelled = re.sub("%-?(.)", lambda match: _SYNONYMS.get(match[1], f"%{match[1]}"), codes.strip())
+    spelled = re.sub("%-?(.)", lambda match: _SYNONYMS.get(match[1], f"%{match[1]}"), usual)
     pieces = re.findall(r"%.?| +|[^% ]", spelled, re.DOTALL)
     used = [piece[1:] for piece in pieces if piece[0] == "%" and piece != "%%"]
     # No code twice, exactly one year and one month, and either %H or %I with %p if there is an hour.
@@ -93,28 +120,30 @@ def formatted(codes: str, with_time: bool) -> Grammar:
         raise TabuliteError(
             "unknown_format",
             f"Unknown date format {literal(codes)}. Use strftime codes with a year and a month, as in "
-            "'%d/%m/%Y' or '%m/%d/%y %I:%M %p'. Known codes: %Y %y %m %b %B %d %a %A %H %I %p %M %S %f %z.",
+            "'%d/%m/%Y' or '%m/%d/%y %I:%M %p'. Known codes: %Y %y %m %b %B %d %a %A %H %I %p %M %S %f %z. "
+            f"%(1930)y is a year from 1930 to 2029. %(fr)b is a month's name in one of {' '.join(months.LANGUAGES)}. "
+            f"'excel' and 'excel1904' read serial dates. Join up to {MOST_FORMATS} formats with |.",
         )
     # Where digits run together (%Y%m%d), only fixed widths tell the parts apart.
     optional_zero = "" if re.search("%[YymdHIMS]%[YymdHIMS]", spelled) else "?"
     pattern = ""
     for piece in pieces:
         if piece[0] == "%":
-            pattern += _DIRECTIVES[piece[1]].replace("~", optional_zero)
+            pattern += directives[piece[1]].replace("~", optional_zero)
             if piece == "%S" and "f" not in used:
                 pattern += f"(?:[.,]{_FRACTION})?"
         else:
             pattern += f"{SPACE}+" if piece[0] == " " else escaped(piece)
-    return _grammar_from_pattern(f"{SPACE}*{pattern}{SPACE}*", with_time)
+    return _grammar_from_pattern(f"{SPACE}*{pattern}{SPACE}*", with_time, first_year)
 
 
-def _grammar_from_pattern(pattern: str, with_time: bool) -> Grammar:
+def _grammar_from_pattern(pattern: str, with_time: bool, first_year: int = _FIRST_YEAR) -> Grammar:
     compiled = re.compile(pattern)
     parts = list(compiled.groupindex)
 
     def read(text: str) -> str | None:
         match = compiled.fullmatch(text)
-        moment = match and _moment(match.groupdict(""))
+        moment = match and _moment(match.groupdict(""), first_year)
         if not moment:
             return None
         return moment.isoformat(" ") if with_time else moment.date().isoformat()
@@ -122,7 +151,7 @@ def _grammar_from_pattern(pattern: str, with_time: bool) -> Grammar:
     def duckdb(operand: str) -> str:
         found = f"regexp_extract({operand}, {literal(f'^(?:{pattern})$')}, {parts})"
         # A lambda over a list of one gives the match a name, so that the pattern runs once and not for each part.
-        value = f"list_transform([{found}], lambda _parts: {_duckdb_moment(parts)})[1]"
+        value = f"list_transform([{found}], lambda _parts: {_duckdb_moment(parts, first_year)})[1]"
         if "zone" in parts:  # An offset may carry a moment out of the years 1 to 9999.
             value = f"list_filter([{value}], lambda _moment: year(_moment) BETWEEN 1 AND 9999)[1]"
         return value if with_time else f"CAST({value} AS DATE)"
@@ -130,7 +159,7 @@ def _grammar_from_pattern(pattern: str, with_time: bool) -> Grammar:
     return Grammar(read, duckdb)
 
 
-def _moment(parts: dict[str, str]) -> datetime | None:
+def _moment(parts: dict[str, str], first_year: int) -> datetime | None:
     """The datetime that a match's groups spell, moved to UTC if it has a zone. None for one such as 31 February."""
 
     def number(name: str, default: int = 0) -> int:
@@ -138,7 +167,9 @@ def _moment(parts: dict[str, str]) -> datetime | None:
 
     year, month, hour = number("year"), number("month"), number("hour")
     if "short_year" in parts:
-        year = number("short_year") + (1900 if number("short_year") >= _CENTURY_PIVOT else 2000)
+        year = first_year + (number("short_year") - first_year) % 100
+    if "month_1" in parts:
+        month = next(month for month in range(1, 13) if parts[f"month_{month}"])
     if "month_name" in parts:
         month = _MONTH_KEYS.index(parts["month_name"][:3].lower()) // 4 + 1
     if "half" in parts:
@@ -155,7 +186,7 @@ def _moment(parts: dict[str, str]) -> datetime | None:
     return moment
 
 
-def _duckdb_moment(parts: list[str]) -> str:
+def _duckdb_moment(parts: list[str], first_year: int) -> str:
     """`_moment` in SQL. Text that did not match has empty groups, so its year is 'x' and TRY_CAST gives NULL."""
 
     def part(name: str, default: str) -> str:
@@ -164,7 +195,11 @@ def _duckdb_moment(parts: list[str]) -> str:
     year, month, hour = part("year", "x"), part("month", "x"), part("hour", "0")
     if "short_year" in parts:
         short = part("short_year", "x")
-        year = f"CASE WHEN {short} >= '{_CENTURY_PIVOT}' THEN '19' ELSE '20' END || {short}"
+        century, pivot = divmod(first_year, 100)
+        year = f"CASE WHEN {short} >= '{pivot:02}' THEN '{century}' ELSE '{century + 1}' END || {short}"
+    if "month_1" in parts:
+        cases = " ".join(f"WHEN _parts['month_{month}'] <> '' THEN {month}" for month in range(1, 13))
+        month = f"CASE {cases} END"
     if "month_name" in parts:
         month = f"(strpos('{_MONTH_KEYS}', lower(left({part('month_name', 'x')}, 3))) // 4 + 1)"
     if "half" in parts:

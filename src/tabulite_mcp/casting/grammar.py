@@ -23,6 +23,14 @@ class Grammar:
     duckdb: Callable[[str], str]  # From a VARCHAR expression to the expression of its value.
 
 
+def first_of(grammars: list[Grammar]) -> Grammar:
+    """The value that the first of `grammars` to read a text gives."""
+    return Grammar(
+        lambda text: next((value for one in grammars if (value := one.read(text)) is not None), None),
+        lambda operand: f"coalesce({', '.join(one.duckdb(operand) for one in grammars)})",
+    )
+
+
 def when_matches(operand: str, pattern: str, value: str) -> str:
     return f"CASE WHEN regexp_full_match({operand}, {literal(pattern)}) THEN {value} END"
 

@@ -3,7 +3,7 @@
 import math
 import re
 
-from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, escaped, when_matches
+from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped, when_matches
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import literal
 
@@ -21,6 +21,12 @@ CURRENCY = (
     "|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|UAH|BRL|MXN"
     "|ZAR|AED|SAR|ILS|THB|IDR|MYR|TRY|PHP|TWD|VND|NGN|ARS|CLP|COP)"
 )
+# What may follow the example in a format, besides `+` and ` p`: the mark of a positive amount. Each has its opposite.
+OPPOSITES = {"CR": "DR", "DR": "CR", "C": "D", "D": "C", "H": "S", "S": "H"}
+FLAGGED = " p"
+FLAGS = "[bcdefinprsuz]{1,4}"  # Eurostat's, such as p for provisional and e for estimated.
+MISSING = f" *:(?: ?(?:{FLAGS}|m|@[A-Z]))? *"  # What Eurostat writes in place of a number.
+ROUNDED_ID = r"[1-9](?:[.,][0-9]{1,5})?E\+[12][0-9]"  # As a spreadsheet shows a long number: 1.23457E+15.
 _EXPONENT = "[eE][+-]?[0-9]{1,4}"
 # An opening parenthesis, or a minus that is not an exponent's.
 _NEGATIVE = r"\(|(?:^|[^eE])[-−–]"
@@ -86,14 +92,47 @@ def _with_sign_and_unit(amount: str, whole: bool) -> str:
     return f"{gap}(?:{'|'.join(forms)}){gap}"
 
 
+def _side(mark: str) -> str:
+    """A pattern for a bookkeeper's mark. Those of two letters are also written `Dr` and `dr.`."""
+    return mark if len(mark) == 1 else rf"{any_case(mark)}(?:\.{SPACE}|\.$)?"
+
+
+def _with_ending(amount: str, ending: str, whole: bool) -> tuple[str, str]:
+    """Patterns for a number that may have this kind of ending, and for what makes it negative."""
+    usual, gap = _with_sign_and_unit(amount, whole), f"{SPACE}*"
+    money = f"{gap}(?:{CURRENCY}{gap}{amount}|{amount}(?:{gap}{CURRENCY})?){gap}"
+    if not ending:
+        return usual, _NEGATIVE
+    if ending == "+":
+        return f"{usual}|{money}[-+−]{gap}", _NEGATIVE
+    if ending == FLAGGED:
+        flags = rf"(?:{SPACE}{FLAGS}|{SPACE}?\({FLAGS}\)){gap}"
+        return f"{usual}|{gap}[-+−–]?{amount}{flags}", r"\([^a-z]|(?:^|[^eE])[-−–]"
+    plus, minus = _side(ending.strip()), _side(OPPOSITES[ending.strip()])
+    # The mark stands apart from other letters, since USD ends in D and CHF starts with C.
+    bare, either = f"{gap}{amount}", f"(?:{plus}|{minus})"
+    marked = f"(?:{bare}|{money}{SPACE}){either}{gap}|{gap}{either}(?:{bare}{gap}|{SPACE}{money})"
+    return f"{usual}|{marked}", f"{_NEGATIVE}|(?:^|[^A-Za-z]){minus}(?:$|[^A-Za-z$])"
+
+
+def split_ending(format: str) -> tuple[str, str]:
+    """`1,234.56 CR` gives `1,234.56` and ` CR`."""
+    ending = next((end for end in ("+", FLAGGED, *(f" {mark}" for mark in OPPOSITES)) if format.endswith(end)), "")
+    return format.removesuffix(ending), ending
+
+
+def is_missing(text: str) -> bool:
+    return ":" in text and bool(re.fullmatch(MISSING, text))
+
+
 def formatted(example: str, whole: bool) -> Grammar:
     """The grammar for numbers written like `example`, with an optional currency or percent sign."""
     group, decimal = marks(example)
-    pattern = _with_sign_and_unit(_amount(group, decimal, whole), whole)
+    pattern, minus = _with_ending(_amount(group, decimal, whole), split_ending(example)[1], whole)
     mark = escaped(decimal)
     core = f"{mark}?[0-9](?:{group}?[0-9]|{mark})*(?:{_EXPONENT})?"  # The digits, without sign or unit.
     matches, is_zero = re.compile(pattern).fullmatch, re.compile(_DASH_ZERO).fullmatch
-    find_core, ungroup, negative = re.compile(core).findall, re.compile(group).sub, re.compile(_NEGATIVE).search
+    find_core, ungroup, negative = re.compile(core).findall, re.compile(group).sub, re.compile(minus).search
     convert = _integer if whole else _real
 
     def read(text: str) -> int | float | None:
@@ -105,7 +144,7 @@ def formatted(example: str, whole: bool) -> Grammar:
     def duckdb(operand: str) -> str:
         found = f"regexp_extract({operand}, {literal(core)})"
         digits = (
-            f"CASE WHEN regexp_matches({operand}, {literal(_NEGATIVE)}) THEN '-' ELSE '' END"
+            f"CASE WHEN regexp_matches({operand}, {literal(minus)}) THEN '-' ELSE '' END"
             f" || replace(regexp_replace({found}, {literal(group)}, '', 'g'), '{decimal}', '.')"
             f" || CASE WHEN contains({operand}, '%') THEN 'e-2' ELSE '' END"
         )
@@ -117,11 +156,12 @@ def formatted(example: str, whole: bool) -> Grammar:
     return Grammar(read, duckdb)
 
 
-def marks(example: str) -> tuple[str, str]:
-    """The grouping pattern and decimal mark of the format that `example` is written in.
+def marks(format: str) -> tuple[str, str]:
+    """The grouping pattern and decimal mark of the format that an example is written in.
 
     An example such as `1,234` is refused, since its comma could be either.
     """
+    example = split_ending(format)[0]
     if example in FORMATS:  # This spares compiling every format's pattern.
         return FORMATS[example]
     fitting = [
@@ -132,6 +172,9 @@ def marks(example: str) -> tuple[str, str]:
     if not fitting or (re.search("[.,]", example) and len({decimal for _, decimal in fitting}) > 1):
         raise TabuliteError(
             "unknown_format",
-            f"Unknown number format {literal(example)}. Name one by example: {', '.join(map(literal, FORMATS))}.",
+            f"Unknown number format {literal(format)}. Name one by example: {', '.join(map(literal, FORMATS))}. "
+            "End it in '+' for a trailing sign, ' p' for flags, or the mark of a positive amount: ' CR' or ' DR', "
+            "' C' or ' D', ' H' or ' S'. For durations: 'h:mm:ss as hours' or 'm:ss as hours', or as days, minutes "
+            "or seconds.",
         )
     return fitting[0]

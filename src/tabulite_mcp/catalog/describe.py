@@ -3,6 +3,9 @@
 import math
 import re
 
+from tabulite_mcp.casting import Cast, numbers
+from tabulite_mcp.casting.numbers import ROUNDED_ID
+from tabulite_mcp.casting.serials import are_serials
 from tabulite_mcp.common.notices import Notice, examples
 from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.specs.records import Column, Table
@@ -10,18 +13,17 @@ from tabulite_mcp.specs.records import Column, Table
 
 def describe_column(column: Column) -> Document:
     is_text, recommended = column.logical_type == "TEXT", column.recommended
-    share = math.floor(10_000 * (1 - column.unread / max(column.values, 1))) / 10_000
+    invalid = 0 if lacks_only_numbers(column) else column.unread
+    share = math.floor(10_000 * (1 - invalid / max(column.values, 1))) / 10_000
     described: Document = {
         "name": column.name,
         "logical_type": column.logical_type,
         "confidence": 1.0 if is_text else share,
         "nulls": column.nulls,
-        "invalid": 0 if is_text else column.unread,
+        "invalid": 0 if is_text else invalid,
         "recommended_cast": recommended and recommended.sql(column.sql_name),
     }
-    if column.is_code:
-        described["note"] = "Codes or ids: a numeric cast would lose leading zeros or digits."
-    elif is_text and column.casts:
+    if is_text and column.casts and not column.is_code:
         described["nearly"] = {
             "logical_type": column.casts[0].type,
             "confidence": share,
@@ -29,19 +31,47 @@ def describe_column(column: Column) -> Document:
             "invalid": column.unread,
             "invalid_examples": column.unread_examples,
         }
-    elif _may_be_serial_dates(column):
-        described["note"] = (
-            "May be spreadsheet serial dates, which count days from 1899-12-30. If so, in SQLite: "
-            f"date(TRY_REAL({column.sql_name}) + 2415018.5)."
-        )
     if column.is_ambiguous and not column.is_code:
         described["candidate_casts"] = [cast.sql(column.sql_name) for cast in column.casts]
-    return described
+    return described | ({"note": note} if (note := _note(column)) else {})
 
 
-def _may_be_serial_dates(column: Column) -> bool:
-    is_in_range = 20_000 <= (column.low or 0) <= (column.high or 0) <= 60_000  # From 1954 to 2064.
-    return is_in_range and bool(re.search(r"(?:^|[^a-z])(?:date|datum|fecha)|(?-i:Date)", column.name, re.IGNORECASE))
+def lacks_only_numbers(column: Column) -> bool:
+    """Whether all that its cast leaves out is Eurostat's `:`. The profile lists those last among its examples."""
+    is_flagged = bool(column.casts) and column.casts[0].ending == numbers.FLAGGED
+    return is_flagged and all(map(numbers.is_missing, column.unread_examples))
+
+
+def _note(column: Column) -> str | None:
+    """What the cast takes for granted, or why there is none."""
+    if (column.is_code or not column.casts) and re.fullmatch(ROUNDED_ID, column.example or ""):
+        return (
+            f"Ids that a spreadsheet has rounded, such as {column.example}. Their last digits are lost, so different "
+            "ids look alike. Export the file again with this column as text."
+        )
+    if column.is_code:
+        return "Codes or ids: a numeric cast would lose leading zeros or digits."
+    if not column.casts:
+        return None
+    cast = column.casts[0]
+    form, mark = cast.format or "", cast.ending.strip()
+    if cast.is_duration:
+        return f"Durations. The cast gives {form.split()[-1]}; its format may end in days, hours, minutes or seconds."
+    if other := numbers.OPPOSITES.get(mark):
+        opposite = Cast(cast.type, form.removesuffix(mark) + other).sql(column.sql_name)
+        return f"The cast makes {other} negative, and {mark} or no mark positive. For {other} as positive: {opposite}."
+    if cast.ending == numbers.FLAGGED:
+        return "The cast drops flags such as p (provisional) and e (estimated), and gives NULL for ':' (not available)."
+    if first := re.search(r"%\(([0-9]+)\)y", form):
+        return (
+            f"Two-digit years, which %y would put in the future. The cast reads them as {first[1]} to "
+            f"{int(first[1]) + 99}; change {first[1]} in its format to choose another century."
+        )
+    if "excel" in form:
+        return "Spreadsheet serial dates, counted from 1900. If the workbook counted from 1904, use 'excel1904'."
+    if cast.is_number and are_serials(column.name, column.low or 0, column.high or 0):
+        return f"May be spreadsheet serial dates. If so, use {Cast('DATE', 'excel').sql(column.sql_name)}."
+    return None
 
 
 def ambiguity(column: Column, written: str) -> Notice:

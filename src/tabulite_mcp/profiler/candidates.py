@@ -33,7 +33,7 @@ def candidates(name: str, sample: list[str]) -> list[Cast]:
 
     def count_reads(casts: Iterable[Cast], values: Counter[str]) -> None:
         # Most casts fail on a few scattered values already, and need not see the rest.
-        probes = _scattered(values, 40)
+        probes = scattered(values, 40)
         for cast in casts:
             if any(cast.read(value) is not None for value in probes):
                 read[cast] = sum(count for value, count in values.items() if cast.read(value) is not None)
@@ -57,7 +57,7 @@ def number_shape(text: str) -> str:
     return text.translate(_DIGITS_TO_ONES)
 
 
-def _scattered(counts: Counter[str], size: int) -> list[str]:
+def scattered(counts: Counter[str], size: int) -> list[str]:
     """Up to `size` different values, taken evenly so that common ones are among them."""
     values = list(counts.elements())
     return list(dict.fromkeys(values[:: len(values) // size + 1]))
@@ -72,18 +72,24 @@ def _is_one_letter(counts: Counter[str]) -> bool:
 def _date_casts(counts: Counter[str], is_named_date: bool) -> list[Cast]:
     """Casts for the commonest date formats that the values appear to be in."""
     formats: Counter[Cast] = Counter()
-    for value in _scattered(counts, 100):
-        match = _DATE_AND_TIME.fullmatch(" ".join(value.split()))
-        if not match or _PLAIN_NUMBER.fullmatch(value):
-            continue
-        weekday = f"%a{match['after_weekday']}" if match["weekday"] else ""
-        time = _time_codes(match)
-        if match["late_year"]:  # As Unix prints it: Fri Jan 31 10:00:00 2025.
-            dates, time = ["%b %d"] * bool(re.fullmatch(f"(?:{MONTH_NAME}) [0-9]+", match["date"])), time + " %Y"
-        else:
-            dates = _date_codes(match["date"], is_named_date or bool(time))
-        formats.update(Cast("DATETIME" if time else "DATE", weekday + date + time) for date in dates)
+    for value in scattered(counts, 100):
+        dates, around = date_layout(value, is_named_date)
+        formats.update(Cast("DATETIME" if "%M" in around else "DATE", around.format(date)) for date in dates)
     return [cast for cast, _ in formats.most_common(9)]
+
+
+def date_layout(value: str, is_named_date: bool) -> tuple[tuple[str, ...], str]:
+    """The codes that a value's date may have, and its whole format with `{}` in their place."""
+    match = _DATE_AND_TIME.fullmatch(" ".join(value.split()))
+    if not match or _PLAIN_NUMBER.fullmatch(value):
+        return (), ""
+    weekday = f"%a{match['after_weekday']}" if match["weekday"] else ""
+    time = _time_codes(match)
+    if match["late_year"]:  # As Unix prints it: Fri Jan 31 10:00:00 2025.
+        dates, time = ["%b %d"] * bool(re.fullmatch(f"(?:{MONTH_NAME}) [0-9]+", match["date"])), time + " %Y"
+    else:
+        dates = _date_codes(match["date"], is_named_date or bool(time))
+    return tuple(dates), weekday + "{}" + time
 
 
 def _time_codes(match: re.Match[str]) -> str:
@@ -107,7 +113,7 @@ def _date_codes(text: str, is_known_date: bool) -> list[str]:
     """
     pieces = _DATE_PART.split(text)
     parts, gaps = pieces[1::2], pieces[::2]
-    if gaps[0] or not all(re.fullmatch(r"[-/., 年月日]{0,2}", gap) for gap in gaps):
+    if gaps[0] or not all(re.fullmatch(r"[-/., 年月日]{0,2}|\.? de | [гр]\.", gap) for gap in gaps):
         return []
     # One letter for each part: b is a month's name, n is one or two digits, and Y is four.
     shape = "".join("b" if not part.isdigit() else {1: "n", 2: "n", 4: "Y"}.get(len(part), "?") for part in parts)

@@ -1,6 +1,6 @@
 """How text becomes numbers and dates, and what is lost on the way."""
 
-from tabulite_mcp.query.checks.casts import coercions, division, lax, native, strict
+from tabulite_mcp.query.checks.casts import centuries, coercions, division, lax, native, strict
 from tabulite_mcp.query.checks.context import Check
 
 CHECKS: list[Check] = [
@@ -10,6 +10,7 @@ CHECKS: list[Check] = [
     coercions.words_as_flags,
     coercions.cleaning_by_hand,
     strict.strict_casts,
+    centuries.future_years,
     native.native_casts,
     division.integer_division,
     division.buckets_of_reals,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from sqlglot import exp
 
 from tabulite_mcp.casting import FUNCTIONS, Cast
-from tabulite_mcp.catalog.describe import ambiguity
+from tabulite_mcp.catalog.describe import ambiguity, lacks_only_numbers
 from tabulite_mcp.common.notices import examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
@@ -71,7 +71,7 @@ def _judge(query: Context, call: Node, text: Text, casts: list[Cast]) -> Iterato
     if column.units and text.keeps_meaning:
         yield from units_together(query, call, text)
     count, shown = query.facts.unread(text, casts)
-    if not count:
+    if not count or (count == column.unread and lacks_only_numbers(column)):
         return
     in_table = Hits(count, column.values, shown)
 

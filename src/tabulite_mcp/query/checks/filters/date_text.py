@@ -34,7 +34,7 @@ def _format(text: Text) -> str | None:
         end and 19e6 < end < 21e6 and _cast(text).read(f"{end:.0f}") for end in ends
     )
     form = _cast(text).format if (text.is_date or is_compact) and text.keeps_meaning else None
-    return form if form and not form.startswith("%Y-%m") else None
+    return form if form and ("|" in form or not form.startswith("%Y-%m")) else None
 
 
 def _as_iso(query: Context, text: Text, sql: str) -> str:

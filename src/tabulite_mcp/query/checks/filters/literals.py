@@ -56,9 +56,10 @@ def _fault(query: Context, node: Node, subject: Node, literal: Node) -> _Fault |
     dates = [text for text in query.tracer.texts(subject) if text.is_date and text.keeps_meaning]
     for text in dates:
         own = text.column.casts[0]
+        is_iso = (own.format or "").startswith("%Y-") and "|" not in (own.format or "")
         if not own.format:
             kind = "date" if own.type == "DATE" else "datetime"
-        elif _ISO_START.match(value) and not own.format.startswith("%Y-") and not isinstance(node, _RANGES):
+        elif _ISO_START.match(value) and not is_iso and not isinstance(node, _RANGES):
             message = (
                 f"{query.show(subject)} holds dates written like {examples([text.column.example or ''])}, so "
                 f"'{value}' matches none of them. Use {query.remedy(text, subject, own)}."

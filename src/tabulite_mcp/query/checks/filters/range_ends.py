@@ -56,7 +56,7 @@ def _value(bound: Node) -> str:
 def _dates(query: Context, subject: Node) -> _Dates | None:
     for text in query.tracer.texts(subject):
         column = text.column
-        if text.is_date and text.keeps_meaning and re.match("%Y[-/]%m", column.casts[0].format or "%Y-%m"):
+        if text.is_date and text.keeps_meaning and re.fullmatch("%Y[-/]%m[^|]*", column.casts[0].format or "%Y-%m"):
             length = _TIME if column.casts[0].type == "DATETIME" else _MONTH if column.width == _MONTH else _DAY
             return _Dates(subject, text, length, is_text=True)
         months = known_values(query.facts, text).counts if column.width == _MONTH and not text.steps else {}

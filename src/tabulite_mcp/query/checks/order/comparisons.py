@@ -104,7 +104,7 @@ def _constant(node: Node, reading: Reading, text: Text | None, is_end: bool) -> 
 
 def _moment(value: str, own: Cast, is_end: bool) -> str | None:
     """A literal in ISO form, whether it was written so or in the column's own format."""
-    day_codes = re.split("[ T]%[HI]", own.format)[0] if own.format else None
+    day_codes = "|".join(re.split("[ T]%[HI]", codes)[0] for codes in own.format.split("|")) if own.format else None
     casts = [own] if ":" in value else [Cast("DATE", day_codes)] if day_codes and "%H" not in day_codes else []
     for cast in [*casts, _DATE, _DATETIME]:
         if moment := cast.read(value):

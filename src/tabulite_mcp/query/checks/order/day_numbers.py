@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from tabulite_mcp.casting import Cast
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
@@ -64,11 +65,18 @@ def _stored_number(query: Context, node: Node) -> Text | None:
     if syntax.called(node) in ("min", "max") and len(node.expressions) == 1:
         return _stored_number(query, node.expressions[0])
     texts = query.tracer.texts(node)
-    return texts[0] if len(texts) == 1 and texts[0].is_number and texts[0].keeps_meaning else None
+    is_number = len(texts) == 1 and (texts[0].is_number or _is_serial(texts[0]))
+    return texts[0] if is_number and texts[0].keeps_meaning else None
+
+
+def _is_serial(text: Text) -> bool:
+    return any(cast.is_serial for cast in text.column.casts)
 
 
 def _scale_of(text: Text) -> _Scale | None:
     """The greatest value tells, since 0 and -1 often stand for a missing date."""
+    if _is_serial(text):
+        return _SERIALS
     high = text.column.high
     return next((scale for scale in _SCALES if high is not None and scale.low <= high <= scale.high), None)
 
@@ -85,7 +93,7 @@ def _finding(
 ) -> Finding:
     number = query.probes.sql(operand)
     if query.tracer.texts(operand):
-        number = text.column.casts[0].sql(number)
+        number = (Cast("REAL") if _is_serial(text) else text.column.casts[0]).sql(number)
     seconds, target = scale.to_seconds.format(number), operand
     if not query.is_sqlite:
         remedy = scale.to_date.format(number) if scale.to_date else f"to_timestamp({seconds})"
@@ -94,11 +102,14 @@ def _finding(
         remedy = scale.to_date.format(number)
     else:
         remedy = seconds if modifier in ("unixepoch", "auto") else f"datetime({seconds}, 'unixepoch')"
+    if _is_serial(text) and query.tracer.texts(operand) and not (query.is_sqlite and modifier in ("unixepoch", "auto")):
+        remedy = text.column.casts[0].sql(query.probes.sql(operand))
+    example = text.column.example if _is_serial(text) else f"{text.column.high:.0f}"
     is_mechanical = modifier != "julianday" and not (scale.to_date and modifier in ("unixepoch", "auto"))
     return Finding(
         "wrong_date",
         f"{call.name.lower()}() reads {query.show(operand)} as {assumed.name}, but values such as "
-        f"{text.column.high:.0f} look like {scale.name}, so its dates are wrong or NULL. In place of "
+        f"{example} look like {scale.name}, so its dates are wrong or NULL. In place of "
         f"{query.show(target)}, use {remedy}.",
         [query.mend.replace(target, remedy)] if is_mechanical else [],
         topic=("day number", text.key),

@@ -100,8 +100,11 @@ def _has_width(query: Context, other: Node, width: int | None) -> bool:
 
 def _dates_sort(query: Context, use: Use, text: Text) -> bool:
     column, own = text.column, text.column.casts[0]
+    if own.is_serial and column.width == 5 and not column.unread:
+        return all(_has_width(query, other, 5) for other in use.others)
     if own.format:
         is_even = _LARGEST_FIRST.fullmatch(own.format) and not (column.unread or column.is_ambiguous or use.others)
+        is_even = is_even and "|" not in own.format
         return bool(is_even) and not query.facts.any(text, "v <> trim(v) OR regexp_matches(v, '(^|\\D)\\d(\\D|$)')")
     if query.facts.unread(text, column.casts)[0]:
         return False

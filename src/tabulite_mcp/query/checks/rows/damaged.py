@@ -5,19 +5,18 @@ from functools import partial
 
 from sqlglot import exp
 
+from tabulite_mcp.casting.names import may_be_long_id
+from tabulite_mcp.casting.numbers import ROUNDED_ID
 from tabulite_mcp.common.notices import examples
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
-from tabulite_mcp.query.checks.rows import roles
 from tabulite_mcp.query.checks.rows.inputs import column_of, key_uses, passed_on
 from tabulite_mcp.specs.records import Column, Table
 
-_ROUNDED = r"[1-9](?:[.,][0-9]{1,5})?E\+[12][0-9]"
 _LEAST_DIGITS = 11  # A spreadsheet shows shorter numbers in full.
-_LONG_IDS = {"card", "account", "acct", "phone", "mobile", "ean", "upc", "gtin", "barcode", "tracking", "imei", "iccid"}
 
 
 def damaged_ids(query: Context) -> Iterator[Outcome]:
@@ -27,7 +26,7 @@ def damaged_ids(query: Context) -> Iterator[Outcome]:
         for ref in passed_on(query, node):
             table, column = ref.source.table, column_of(ref)
             assert table
-            is_named = roles.is_id(column) or not _LONG_IDS.isdisjoint(roles.words(column)[-1:])
+            is_named = may_be_long_id(column.name)
             if not (is_named or how != "shown") or (how == "filter" and not _seeks_long_id(node)):
                 continue
             if not _is_damaged(query, table, column, is_named):
@@ -37,7 +36,7 @@ def damaged_ids(query: Context) -> Iterator[Outcome]:
             if texts:
                 yield Suspicion(node, Text(table, column, (), texts[0].dialect), _has_exponent, verdict, topic=topic)
             elif not query.probes.is_over_groups(node) and column.casts and column.casts[0].is_number:
-                count, values = query.facts.failing(Text(table, column), f"regexp_full_match(v, '{_ROUNDED}')")
+                count, values = query.facts.failing(Text(table, column), f"regexp_full_match(v, '{ROUNDED_ID}')")
                 yield Finding("damaged_ids", _finding(column, Hits(count, column.values, values)).message, topic=topic)
 
 
@@ -57,7 +56,7 @@ def _is_damaged(query: Context, table: Table, column: Column, is_named: bool) ->
     if is_small or not (is_named or (is_number and (column.low or 0) >= 10.0**10 and (column.high or 0) < 10.0**20)):
         return False
     field = column.text_field
-    rounded = f"contains({field}, 'E+') AND regexp_full_match({field}, '{_ROUNDED}')"
+    rounded = f"contains({field}, 'E+') AND regexp_full_match({field}, '{ROUNDED_ID}')"
     sql = f"SELECT count(*), count(DISTINCT {field}) FROM {relation(table)} WHERE {rounded}"
     count, distinct = query.facts.ask([table], sql)[0]
     return bool(count) and (is_named or (distinct < count and (column.high or 0) < 10 * (column.low or 0)))

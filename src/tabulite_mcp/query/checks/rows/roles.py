@@ -1,25 +1,19 @@
 """What part a column plays in its table, going by its name and its profile."""
 
-import re
-
+from tabulite_mcp.casting import names
 from tabulite_mcp.specs.records import Column, Table
 
 _LEADING = 30
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
-_ID_ENDINGS = {"id", "no", "nr", "num", "number", "#", "key", "ref", "reference", "code", "uuid", "guid"}
-_ID_NAMES = {"invoice", "order", "ticket", "receipt", "transaction", "sku", "email", "isbn", "serial"}
 _PERIODS = {"year", "yr", "fy", "quarter", "qtr", "month", "week", "day", "hour", "period", "date", "time", "season"}
 _PER_UNIT = {"price", "rate", "unit", "per", "each", "msrp", "pct", "percent"}
 
 
 def words(column: Column) -> list[str]:
-    """`OrderID` and `order_id` both give [order, id]."""
-    return [word.lower() for word in _WORD.findall(column.name)]
+    return names.words(column.name)
 
 
 def is_id(column: Column) -> bool:
-    named = words(column)
-    return bool(named) and (named[-1] in _ID_ENDINGS or named[0] == "id" or " ".join(named) in _ID_NAMES)
+    return names.is_id(column.name)
 
 
 def is_period(column: Column) -> bool:

@@ -1,0 +1,33 @@
+"""Month names in languages other than English, from Babel."""
+
+import unicodedata
+from functools import cache
+
+# Where several languages know all of a column's names, the profiler takes the first.
+LANGUAGES = ("de", "fr", "es", "it", "pt", "nl", "pl", "sv", "da", "no", "cs", "ro", "hu", "ru", "uk", "el", "tr", "fi")
+_LOCALES = {"de": ("de", "de_AT")}
+_WINDOWS_NAMES = {"de": {"mrz": 3}}  # What Excel writes, where Babel has another abbreviation.
+
+
+@cache
+def month_numbers(language: str) -> dict[str, int]:
+    """Each name in lower case and without a full stop: whole, abbreviated, and with or without its accents."""
+    from babel.dates import get_month_names  # Slow to import, and seldom needed.
+
+    names = {
+        name.lower().rstrip("."): number
+        for locale in _LOCALES.get(language, (language,))
+        for width in ("wide", "abbreviated")
+        for context in ("format", "stand-alone")
+        for number, name in get_month_names(width, context, locale).items()
+    }
+    meanings: dict[str, set[int]] = {}
+    for name, number in names.items():
+        for form in (name[:3], _unaccented(name), _unaccented(name[:3])):
+            meanings.setdefault(form, set()).add(number)
+    clear = {form: min(numbers) for form, numbers in meanings.items() if len(numbers) == 1}  # Not French `jui`.
+    return clear | names | _WINDOWS_NAMES.get(language, {})
+
+
+def _unaccented(name: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFD", name) if not unicodedata.combining(char))
