@@ -67,5 +67,7 @@ def test_an_archive_with_a_workbook_and_a_damaged_member(project):
 def test_a_file_of_one_table_and_a_glob(project):
     project.write("one.csv", "a,b\n5,6\n")
     assert made(project.api.import_source("one.csv", sheet="*")) == [("one", "imported", 1)]
+    project.write("two.xls", "a\tb\n5\t6\n")
+    assert made(project.api.import_source("two.xls", sheet="*")) == [("two", "imported", 1)]
     with fails("invalid_argument", "not a glob"):
         project.api.import_source("*.xlsx", sheet="*")

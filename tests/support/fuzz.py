@@ -26,7 +26,8 @@ import duckdb
 from tabulite_mcp import Tabulite, TabuliteError
 from tabulite_mcp.casting import DUCKDB_TYPES, Cast, booleans, durations, numbers
 from tabulite_mcp.common.deadline import silent
-from tabulite_mcp.reading.text.general import Account, read_rows
+from tabulite_mcp.reading.text.account import Account
+from tabulite_mcp.reading.text.general import read_rows
 from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
 from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.reading.text.scan import scan

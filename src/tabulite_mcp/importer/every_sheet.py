@@ -10,6 +10,7 @@ from tabulite_mcp.common.formats import of_file
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document, Result, noted
 from tabulite_mcp.importer.pipeline import Imported, import_table
+from tabulite_mcp.reading.content import real_format
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.reading.tables import EVERY, ChoiceNeeded
 from tabulite_mcp.security import find_source
@@ -32,7 +33,7 @@ def import_every_sheet(config: Config, report: Report, request: ImportSource) ->
     if source.is_glob:
         raise TabuliteError("invalid_argument", 'sheet="*" takes one file, not a glob. Name the sheet to combine.')
     kind = of_file(source.path)
-    waiting = deque([request.options.sheet if kind and kind.sheet else None])
+    waiting = deque([request.options.sheet if kind and real_format(kind, source.files[0][1]).sheet else None])
     done: list[Imported] = []
     failed: dict[str | None, TabuliteError] = {}
     taken: set[str] = set()

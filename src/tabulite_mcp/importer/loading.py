@@ -18,8 +18,9 @@ from tabulite_mcp.importer.sheet_marks import sheet_marks
 from tabulite_mcp.reading.formulas import kept_apostrophes
 from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.reading.tables import Opened, Records, Text, require_width
+from tabulite_mcp.reading.text.account import Account
 from tabulite_mcp.reading.text.cells import at
-from tabulite_mcp.reading.text.general import Account, read_rows
+from tabulite_mcp.reading.text.general import read_rows
 from tabulite_mcp.reading.text.layout import Layout
 from tabulite_mcp.reading.text.plain import plain_account
 from tabulite_mcp.reading.text.remarks import remarks
@@ -120,19 +121,20 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
     scoped = totals.cautions + [(caution, recounted(builder, names, scope)) for caution, scope in marks.cautions]
     cautions += [caution for caution, _ in scoped]
     repeats = _drop_repeated_headers(builder, account.header + [""] * len(totals.added_names))
-    if repeats:
-        message = f"Set aside {counted(repeats, 'row')} repeating the header, as in files that were joined end to end."
+    if repeats or account.repeats:
+        rows = counted(repeats + account.repeats, "row")
+        message = f"Set aside {rows} repeating the header, as in files that were joined end to end."
         warnings.append(Notice(code="title_rows", message=message))
     footer_warnings, row_cautions = remarks(account, names, announce_footer=skip_footer is None)
 
     counts = {
         "data": builder.row_count(),
-        "header": int(layout.has_header),
+        "header": layout.header_rows,
         "blank": layout.blanks + account.blank,
-        "set_aside": layout.titles + repeats + totals.count + len(account.footer),
+        "set_aside": layout.titles + repeats + totals.count + len(account.footer) + account.outside,
     }
-    records = layout.titles + layout.blanks + layout.has_header + account.records
-    resolved = text.options() | {"skip_footer": len(account.footer)}
+    records = layout.rows_above + account.records
+    resolved = text.options() | account.options() | {"skip_footer": len(account.footer)}
     if totals.count or totals.added_names:  # Tells this table from the one that skip_footer=0 gives.
         resolved["totals_set_aside"] = totals.count
     delimiter = None if text.is_sheet else layout.dialect.delimiter

@@ -12,8 +12,8 @@ from tabulite_mcp.importer.sums import Groups, Sums
 from tabulite_mcp.importer.totals import MENTIONS_TOTAL, ONLY_TOTAL, Verdict, judge_first, judge_last, last_rows
 from tabulite_mcp.reading.names import column_names, sql_name
 from tabulite_mcp.reading.tables import require_width
+from tabulite_mcp.reading.text.account import Account
 from tabulite_mcp.reading.text.cells import extent, row_text
-from tabulite_mcp.reading.text.general import Account
 from tabulite_mcp.specs.scopes import Cell, Scope
 
 _LISTED_ROWS = 6  # A filter for more rows than this would be too long to read.

@@ -14,7 +14,7 @@ from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.reading.readers.sheet_styles import distinct_currencies
 from tabulite_mcp.reading.sheet_facts import Runs, SheetFacts
 from tabulite_mcp.reading.tables import Text
-from tabulite_mcp.reading.text.lines import is_blank, lines, open_text, records
+from tabulite_mcp.reading.text.general import row_numbers
 from tabulite_mcp.specs.scopes import Scope
 
 _Caution = tuple[Notice, Scope | None]
@@ -50,23 +50,14 @@ class _Table:
 
     @property
     def columns(self) -> range:
-        left = self.facts.left + self.text.corner[1]
+        window = self.text.layout.window
+        left = self.facts.left + (window.left if window else 0)
         return range(left, left + len(self.names))
 
     @cached_property
     def rows(self) -> Sequence[int]:
         """By rowid, the sheet's row. This reads the text again, so ask only if some fact needs it."""
-        layout = self.text.layout
-        start = layout.has_header + layout.is_ruled
-        return array("q", islice(self._rows_from_header(), start, start + self.builder.row_count()))
-
-    def _rows_from_header(self) -> Iterator[int]:
-        layout = self.text.layout
-        with open_text(self.text.file, layout.encoding) as stream:
-            reader = records(lines(stream), layout.dialect)
-            for row, cells in enumerate(reader, self.text.corner[0]):
-                if reader.line_num > layout.skipped_lines and (cells == [""] or not is_blank(cells)):
-                    yield row
+        return array("q", islice(row_numbers(self.text.file, self.text.layout), self.builder.row_count()))
 
     def counts(self, by_column: Mapping[int, Runs[bool]]) -> dict[str, int]:
         """By name, the columns that have some of these cells in the table, and how many."""

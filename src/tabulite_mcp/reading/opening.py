@@ -143,7 +143,7 @@ class _Opener:
         if kind is formats.DELIMITED:
             require_text_table(name, file)
             evidence = scan(file, silent, self._limit).evidence
-            yield Opened(label, text_table(file, evidence, options, lambda: self._folder, self._export))
+            yield Opened(label, text_table(file, evidence, options, self._export))
         elif not start:
             raise TabuliteError("empty_source", "The file is empty. Export it again.")
         elif kind.name in ("excel", "ods"):

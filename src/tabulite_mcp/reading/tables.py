@@ -23,7 +23,6 @@ class Text:
     file: Path
     layout: Layout
     sheet: SheetFacts | None = None
-    corner: tuple[int, int] = (0, 0)  # The rows and columns of the sheet that the reader's lines and cells omit.
 
     @property
     def is_sheet(self) -> bool:

@@ -20,8 +20,9 @@ from tabulite_mcp.reading.formulas import kept_apostrophes
 from tabulite_mcp.reading.names import column_names
 from tabulite_mcp.reading.opening import open_table
 from tabulite_mcp.reading.tables import ChoiceNeeded, Records, Text
+from tabulite_mcp.reading.text.account import Account
 from tabulite_mcp.reading.text.cells import at
-from tabulite_mcp.reading.text.general import Account, read_rows
+from tabulite_mcp.reading.text.general import read_rows
 from tabulite_mcp.reading.text.ranges import overlap, range_text
 from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.reading.union import Union, by_file

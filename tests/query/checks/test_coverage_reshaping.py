@@ -168,5 +168,5 @@ def test_columns_that_sort_rightly_until_they_are_stacked(project):
         dialects=["duckdb"],
     )
     stacked = "SELECT max(t) FROM (SELECT jan AS t FROM heat UNION ALL SELECT jul FROM heat)"
-    warns(project, stacked, "text_comparison", right=[[34]])
+    warns(project, stacked, "text_comparison", "not 34", "TRY_REAL(t)")
     quiet(project, "PIVOT heat ON town IN ('Aby' AS a) USING max(TRY_REAL(jan)) GROUP BY jul", dialects=["duckdb"])

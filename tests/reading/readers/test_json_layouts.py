@@ -81,6 +81,12 @@ def test_keys_and_labels_become_a_column(read, labels):
     assert read({"columns": NAMES, "index": labels, "data": ROWS}) == (labelled("index", *labels), [])
 
 
+@pytest.mark.parametrize(("names", "labels"), [("ab", "xyz"), ("abc", "klmnopqrstuv")])
+def test_a_tall_table_of_numbers_is_read_by_column(read, names, labels):
+    table, warnings = read({name: dict.fromkeys(labels, 1) for name in names})
+    assert (table[0], len(table) - 1, warnings) == (["index", *names], len(labels), [])
+
+
 def test_keyed_records_keep_their_own_key_and_arrays(read):
     content = {"u1": {"key": "a", "pets": [{"n": 1}]}, "u2": {"key": "b", "pets": []}, "u3": None}
     rows = [["_key", "key", "pets"], ["u1", "a", '[{"n":1}]'], ["u2", "b", "[]"], ["u3", None, None]]

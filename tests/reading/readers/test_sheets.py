@@ -265,3 +265,23 @@ def test_the_name_of_a_table_chooses_its_sheet():
 
     content = xlsx(Other=[["x", "y"], [1, 2]], Store=[[table], ["a", 1]])
     assert read(content, range="stock").rows == [["a", "1"]]
+
+
+def test_marks_follow_a_table_under_two_header_rows_and_beside_another():
+    rows = [
+        ["Item", "Qty", None, "Shop", "Q1", None, "Q2", None],
+        ["Bolt", 4, None, None, "In", "Out", "In", "Out"],
+        ["Nut", 10, None, "Oak", 1, 2, 3, 4],
+        ["Pin", 7, None, "Elm", 5, 6, 7, 8],
+        [None, None, None, "Ash", 9, 8, 7, 6],
+    ]
+
+    def hide(sheet, _):
+        sheet.set_row(4, options={"hidden": True})
+        sheet.set_column("G:G", options={"hidden": True})
+
+    table = read(book(rows, hide, at=(1, 1)), range="E2:I6")
+    assert (table.names, len(table.rows)) == (["Shop", "Q1 In", "Q1 Out", "Q2 In", "Q2 Out"], 3)
+    hidden_row, hidden_column = (caution["message"] for caution in table.cautions)
+    assert ("'Elm'" in hidden_row, "'Q1 Out'" in hidden_column) == (True, True)
+    assert table.receipt["records"] == sum(table.receipt[name] for name in ("data", "header", "blank", "set_aside"))

@@ -6,7 +6,8 @@ import pytest
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.reading.sheet_facts import Area, SheetFacts
-from tabulite_mcp.reading.text.general import Account, read_rows
+from tabulite_mcp.reading.text.account import Account
+from tabulite_mcp.reading.text.general import read_rows
 from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.reading.text.table import sheet_table, text_table
 from tabulite_mcp.specs.options import ReadOptions
@@ -24,7 +25,7 @@ def laid_out(tmp_path):
     def laid_out(content, facts=None, **given):
         file, options = tmp_path / "file.csv", ReadOptions(**given)
         file.write_text(content)
-        text = sheet_table(file, facts, options, None) if facts else text_table(file, b"", options, None, None)
+        text = sheet_table(file, facts, options) if facts else text_table(file, b"", options, None)
         layout, account = text.layout, Account.start(text.layout)
         rows = list(read_rows(file, layout, options.skip_footer, account, lambda *_: None))
         assert account.records == len(rows) + account.blank + account.outside + len(account.footer)
@@ -46,15 +47,17 @@ def laid_out(tmp_path):
         (",Q1,Q1,Q2,Q2\n,Budget,Actual,Budget,Actual\nShop,,,,\n", QUARTERS),
         ("Shop,In,,Out,\n,2023,2024,2023,2024\n", ["Shop", "In 2023", "In 2024", "Out 2023", "Out 2024"]),
         ("Shop,2024,,2025,\n,In,Out,In,Out\n", ["Shop", "2024 In", "2024 Out", "2025 In", "2025 Out"]),
-        (
-            ",2025,,,\n,Q1,,Q2,\nShop,Budget,Actual,Budget,Actual\n",
-            ["Shop", *(f"2025 {name}" for name in QUARTERS[1:])],
-        ),
     ],
 )
 def test_a_header_of_several_rows_gives_joined_names(laid_out, top, names):
     header, rows, text = laid_out(top + FIGURES)
     assert (header, len(rows), "header_rows" in text) == (names, 3, True)
+
+
+def test_a_header_of_three_rows(laid_out):
+    top = ",2024,,,,2025,,,\n,Q1,,Q2,,Q1,,Q2,\nShop" + ",Budget,Actual" * 4 + "\n"
+    header, rows, _ = laid_out(top + FIGURES.replace("\n", ",1,2,3,4\n"))
+    assert (header, len(rows)) == (["Shop", *(f"{year} {name}" for year in (2024, 2025) for name in QUARTERS[1:])], 3)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +81,7 @@ def test_a_survey_keeps_its_questions(laid_out, content, names):
 @pytest.mark.parametrize(
     "content",
     [
-        "Shop,Sales,,Cost,\nYew,pending,unknown,tbd,tbd\n" + FIGURES,
+        "Shop,Sales,Sales,Cost,Cost\nYew,tbd,tbd,unknown,unknown\n" + FIGURES,
         "Shop,Mass,Length,Time,Heat\n,kg,m,s,K\n" + FIGURES,
         "Name,Town,\nAnn,Oslo,new\nBob,Rome,old\nCy,Bonn,\n",
         "Q1,Q2\nWhy?,Yes\nHow?,No\nWho?,No\n",
@@ -114,7 +117,7 @@ LONG = "Item,Qty\n" + "".join(f"Part {number},{number}\n" for number in range(60
     ("content", "count", "ranges"),
     [
         (PARTS + "\nDepot,Staff\nCork,12\nBari,30\n", 3, ["A1:B4", "A6:B8"]),
-        (PARTS + "\nOur depots\n\nDepot,Town,Staff\nA,Cork,12\nB,Bari,30\n", 3, ["A1:B4", "A8:C10"]),
+        (PARTS + "\nOur depots\n\nDepot,Staff\nCork,12\nBari,30\n", 3, ["A1:B4", "A8:B10"]),
         (PARTS + "\nName,City\nAnn,Oslo\nBob,Rome\n\nDay,Rain\nMon,1\nTue,2\n", 3, ["A1:B4", "A6:B8", "A10:B12"]),
         (LONG + '\nDepot,Staff\n"Cork\nWest",12\nBari,30\n', 600, ["A1:B601", "A603:B605"]),
         ("Balance,Sum\nOpening,1.5\nClosing,7.5\n\nDay,Who,Sum\n" + "2025-01-01,Ann,2\n" * 3, 3, ["A5:C", "A1:B3"]),

@@ -61,7 +61,7 @@ class Grid:
                 writer.writerow([" ".join(cell.split()) for cell in cells] if number < skipped else cells)
                 if not number % 1024:
                     require_space(folder)
-        table = sheet_table(file, SheetFacts(merges=self.merges, left=left), options, lambda: folder)
+        table = sheet_table(file, SheetFacts(merges=self.merges, left=left), options)
         table.layout.warnings.extend(source.warnings + self.warnings)
         return table
 

@@ -212,7 +212,9 @@ def _holds_columns(part: Part) -> bool:
     kinds = [frozenset(member.kinds) for member in part.members if member.kinds]
     is_plain = not any(each & {"object", "array"} for each in kinds)
     is_typed = all(len(each) == 1 for each in kinds) and len(set(kinds)) > 1
-    return is_plain and is_typed and not _all_match(_LABEL, part.members)
+    # Numbers alone show nothing, but a table is seldom much wider than it is tall.
+    is_tall = set(kinds) == {frozenset({"number"})} and first.size > max(part.size, 2 if part.size == 2 else _MANY)
+    return is_plain and (is_typed or is_tall) and not _all_match(_LABEL, part.members)
 
 
 def _lists_beside_others(part: Part, name: str) -> Iterator[Found]:

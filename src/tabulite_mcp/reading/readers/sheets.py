@@ -45,7 +45,7 @@ def open_sheet(label: str, file: Path, options: ReadOptions, folder: Path, store
         survey.require_within_cell_limit()
         require_safe_expansion(stored_size, survey.repeated_chars, MAX_WORKBOOK_BYTES)
         _write(book.get_sheet_by_name(name), survey, text, stored_size, options.skip_rows or 0)
-    table = sheet_table(text, survey.facts, options, lambda: folder)
+    table = sheet_table(text, survey.facts, options)
     if notes:
         message = (
             f"Read the sheet {examples([name])}, and left out {counted(len(notes), 'sheet')} of notes: "

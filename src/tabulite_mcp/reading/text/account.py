@@ -39,9 +39,7 @@ class Account:
     margin: int  # As in `Layout`.
     records: int = 0  # Below the header, counted as they are parsed.
     blank: int = 0
-    outside: int = (
-        0  # Records set aside that are not the table's: below its end, or repeating a header of several rows.
-    )
+    outside: int = 0  # Records set aside: those below the table's end, and repeats of a header of several rows.
     repeats: int = 0  # Those of them that repeat the header.
     is_cut_short: bool = False  # Whether the reader stopped at another table.
     has_wrapped: bool = False  # Whether a cell was written as `="007"`.

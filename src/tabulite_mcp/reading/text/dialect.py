@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.reading.text.cells import Rows, is_number, is_prose, kind
-from tabulite_mcp.reading.text.header import header_words, is_visible_header
+from tabulite_mcp.reading.text.header import header_words, is_names, is_visible_header
 from tabulite_mcp.reading.text.lines import first_rows, records
 from tabulite_mcp.reading.text.marks import Dialect
 from tabulite_mcp.reading.text.spaces import spaces_part_columns
@@ -164,7 +164,9 @@ def _separates_columns(mark: str, rows: Rows) -> bool:
     is_text = all(kind(cell) != "number" for row in split for cell in row[1:50])
     if is_text and (header_words(rows[0]) or sum(map(is_prose, split)) >= 0.9 * len(split)):
         return False
-    return _regularity(rows[span.start :]) >= 0.7 or (len(table) > 3 and _regularity(table) == 1)
+    # Under a row of names, a regular start is enough: a table of another width may follow.
+    regular = table[:4] if is_names(table[0]) and not is_text else table
+    return _regularity(rows[span.start :]) >= 0.7 or (len(table) > 3 and _regularity(regular) == 1)
 
 
 def _is_spaced(head: list[str], dialect: Dialect) -> bool:

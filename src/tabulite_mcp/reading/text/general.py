@@ -21,8 +21,6 @@ from tabulite_mcp.reading.text.notes import Row, Table, is_heading, may_be_note,
 from tabulite_mcp.reading.text.ranges import OPEN_END
 from tabulite_mcp.reading.text.wrapped import OPENING, unwrapped
 
-__all__ = ["Account", "read_rows"]
-
 _TAIL_ROWS = 24  # The last rows that are held back, in case they are notes.
 _NOTE_ROWS = 200  # Held back instead while the latest row looks like a note.
 _BATCH_ROWS = 200

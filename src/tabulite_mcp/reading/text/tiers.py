@@ -73,7 +73,7 @@ def _is_one_header(rows: Rows, tiers: range, first: int, merges: list[Area]) -> 
         return True
     if len(tiers) == 2 and _are_questions(upper, last, body):
         return True
-    if not all(_covers(rows, index, merges, is_title=index < first) for index in tiers[:-1]):
+    if not all(_covers(rows, index, merges, index < first, is_above_last=index == tiers[-2]) for index in tiers[:-1]):
         return False
     if tiers[-1] == first or is_second_header(last, body) or is_visible_header(last, body):
         return True
@@ -83,7 +83,7 @@ def _is_one_header(rows: Rows, tiers: range, first: int, merges: list[Area]) -> 
     return has_stub and (_has_repeats(last) or all(kind(cell) in ("text", "missing") for cell in last))
 
 
-def _covers(rows: Rows, index: int, merges: list[Area], is_title: bool) -> bool:
+def _covers(rows: Rows, index: int, merges: list[Area], is_title: bool, is_above_last: bool) -> bool:
     """Whether the row at `index` names groups of the next row's cells. One that looks like a title must show more."""
     upper, lower = ([cell.strip() for cell in row] for row in rows[index : index + 2])
     named = [place for place, cell in enumerate(lower) if cell]
@@ -98,9 +98,9 @@ def _covers(rows: Rows, index: int, merges: list[Area], is_title: bool) -> bool:
         return not is_title or not upper[0] or upper[0] == lower[0] or _has_repeats(lower) or _are_groups(index, merges)
     groups = [
         place
-        for place, cell in enumerate(upper)
-        if cell and at(lower, place) and at(lower, place + 1) and at(upper, place + 1) in ("", cell)
-        if lower[place] != lower[place + 1]
+        for place, following in pairwise(named)
+        if at(upper, place) and at(upper, following) in ("", upper[place]) and lower[place] != lower[following]
+        if following == place + 1 or not is_above_last  # The names of a middle tier stand apart.
     ]
     if not groups or not is_title:
         return bool(groups)

@@ -18,7 +18,6 @@ from tabulite_mcp.query.checks.order.recasting import Recasting, Suspect
 from tabulite_mcp.query.checks.order.uses import ordered
 from tabulite_mcp.query.checks.probes import lineage
 
-RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)
 _LARGE = 20_000  # Rows.
 
 
