@@ -156,3 +156,15 @@ def test_a_long_table_is_settled_unless_it_is_too_large_for_memory(monkeypatch, 
     assert amount(read(HEADER + group * 100)) == 2300
     monkeypatch.setattr(sums, "_CELLS_IN_MEMORY", 100)
     assert remedied(read(HEADER + group * 100)) == 2300
+
+
+def test_rows_that_exceed_their_total_stay_in_doubt_without_it():
+    table = read("Label,Sales\nEast,25\nPens,10\nInk,15\nWest,45\nPens,20\nInk,25\nGrand Total,70\n")
+    assert "more than the table's own total in 'Sales'" in table.cautions[-1]["message"]
+    assert "more than" not in read("Label,Rate\nEast,25\nWest,45\nSouth,20\nTotal,30\n").text
+
+
+def test_an_opening_balance_among_the_amounts_is_in_doubt():
+    moves = "Shop,-50\nPay,200\nRent,-80\n"
+    assert "Opening balance" in read(f"What,Amount\nOpening balance,1000\n{moves}").cautions[0]["message"]
+    assert not read("What,Amount,Balance\nOpening balance,,10\nShop,-5,5\nPay,20,25\nRent,-8,17\n").cautions

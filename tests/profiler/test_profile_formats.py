@@ -36,6 +36,9 @@ FORMATS = [
     ("3. März 2025|17. Okt. 2024|1. Mai 2025", Cast("DATE", "%d. %(de)b %Y"), "2025-03-03"),
     ("3 de enero de 2025|17 de agosto de 2024", Cast("DATE", "%d de %(es)b de %Y"), "2025-01-03"),
     ("3 mag 2025|17 giu 2024|2 dic 2024", Cast("DATE", "%d %(it)b %Y"), "2025-05-03"),
+    ("zondag 3 maart 2024|woensdag 25 december 2024", Cast("DATE", "%a %d %(nl)b %Y"), "2024-03-03"),
+    ("Montag, 4. März 2024|Di., 7. Mai 2024", Cast("DATE", "%a, %d. %(de)b %Y"), "2024-03-04"),
+    ("3 marca 2024 r.|25 grudnia 2024 r.", Cast("DATE", "%d %(pl)b %Y r."), "2024-03-03"),
     ("112:30:00|8:00:00", Cast("REAL", "h:mm:ss as hours"), 112.5),
     ("59:30|1:02:03", Cast("REAL", "m:ss as seconds"), 3570.0),
     ("1.005,25-|5,25+", Cast("REAL", DE + "+"), -1005.25),
@@ -56,7 +59,7 @@ def test_the_recommended_cast_reads_every_value(values, cast, first):
 @pytest.mark.parametrize(
     "values",
     ["", "F|F", "1.2.3|1.2.10", "555-1234|555-9999", "10:00|11:30", "nan|inf|1", "08:15:00|23:00:00", "18+|65+",
-     "5 s|12 s", "12 C|14 D", "Room 12|Hall 3"],
+     "5 s|12 s", "12 C|14 D", "Room 12|Hall 3", "12 b|14|15 e"],
 )  # fmt: skip
 def test_other_text_gets_no_cast(values):
     column = profiled(values.split("|"))

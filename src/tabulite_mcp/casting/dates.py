@@ -101,6 +101,7 @@ def _from_codes(codes: str, with_time: bool) -> Grammar:
     directives, first_year, usual = _DIRECTIVES, _FIRST_YEAR, codes.strip()
     if found := re.search(rf"%\(({'|'.join(months.LANGUAGES)})\)[bB]", usual):
         directives = directives | {"b": _month_names(found[1]), "d": directives["d"].replace("st|nd|rd|th", "er|º")}
+        directives["a"] = rf"(?:{'|'.join(map(any_case, months.weekday_names(found[1])))})\.?"
         usual = usual.replace(found[0], "%b")
     if found := re.search(r"%\(([12][0-9]{3})\)y", usual):
         first_year, usual = int(found[1]), usual.replace(found[0], "%y")

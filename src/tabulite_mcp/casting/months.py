@@ -1,4 +1,4 @@
-"""Month names in languages other than English, from Babel."""
+"""The names of months and weekdays in languages other than English, from Babel."""
 
 import unicodedata
 from functools import cache
@@ -27,6 +27,15 @@ def month_numbers(language: str) -> dict[str, int]:
             meanings.setdefault(form, set()).add(number)
     clear = {form: min(numbers) for form, numbers in meanings.items() if len(numbers) == 1}  # Not French `jui`.
     return clear | names | _WINDOWS_NAMES.get(language, {})
+
+
+@cache
+def weekday_names(language: str) -> list[str]:
+    """In lower case and without a full stop."""
+    from babel.dates import get_day_names
+
+    names = (name for width in ("wide", "abbreviated") for name in get_day_names(width, locale=language).values())
+    return sorted({name.lower().rstrip(".") for name in names})
 
 
 def _unaccented(name: str) -> str:

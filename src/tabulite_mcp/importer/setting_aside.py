@@ -9,7 +9,15 @@ from tabulite_mcp.importer.outlines import find_outline
 from tabulite_mcp.importer.scopes import in_draft, recounted, scope_of_rows
 from tabulite_mcp.importer.subtotals import find_subtotals, label_of
 from tabulite_mcp.importer.sums import Groups, Sums
-from tabulite_mcp.importer.totals import MENTIONS_TOTAL, ONLY_TOTAL, Verdict, judge_first, judge_last, last_rows
+from tabulite_mcp.importer.totals import (
+    MENTIONS_TOTAL,
+    ONLY_TOTAL,
+    Verdict,
+    judge_first,
+    judge_last,
+    last_rows,
+    overlapping_columns,
+)
 from tabulite_mcp.reading.names import column_names, sql_name
 from tabulite_mcp.reading.tables import require_width
 from tabulite_mcp.reading.text.account import Account
@@ -38,6 +46,7 @@ class _Found:
     inner: set[int]  # Set aside from above or amid the table.
     footer: range  # Set aside from below it.
     doubtful: set[int]  # Kept under the caution.
+    overlapping: list[int] = field(default_factory=list)  # Not rows: the columns that add up to more than their total.
 
 
 def set_totals_aside(
@@ -92,6 +101,12 @@ def set_totals_aside(
                 f"WHERE {scope.excluding(sql_name)}."
             )
         totals.cautions.append((Notice(code="footer_rows", message=message), scope))
+    if overlapping := [names[index] for index in found.overlapping]:
+        message = (
+            f"The rows add up to more than the table's own total in {examples(overlapping)}, so some may be subtotals "
+            'or parts of others ("of which"). Look at the rows, and sum only one level of them.'
+        )
+        totals.cautions.append((Notice(code="footer_rows", message=message), Scope(columns=overlapping)))
     return totals
 
 
@@ -115,6 +130,8 @@ def _find(sums: Sums, account: Account, depths: dict[int, int], skip_footer: int
         found.footer = range(last.start, sums.count)
     elif at_end == Verdict.TOTAL or (at_end and skip_footer is None):
         found.doubtful.update(last, notes)
+        if at_end == Verdict.DOUBT and not groups.runs.get(last.start):
+            found.overlapping = overlapping_columns(sums, last)
     elif skip_footer is None:
         found.doubtful.update(range(sums.count - len(account.doubtful_notes), sums.count))
     if groups.is_certain:

@@ -103,6 +103,13 @@ class Sums:
                 return True
         return False
 
+    def is_between_most_and_sum(self, index: int, cell: str, run: range) -> bool:
+        """Whether `cell` is above each of the column's numbers in `run`, and clearly below their sum."""
+        cast = next((cast for cast in FORMATTED_REALS if cast.read(cell) is not None), FORMATTED_REALS[0])
+        left_out = set(self._left_out)
+        values = [_number(cast, self.row(rowid)[index]) for rowid in run if rowid not in left_out]
+        return max(values, default=0) < _number(cast, cell) < 0.98 * sum(values)
+
     def matching(self, rowid: int, run: range) -> list[int]:
         """The columns in which this row is the sum of `run`. Zeros prove nothing, so they are not tried."""
         row = self.row(rowid)

@@ -22,6 +22,7 @@ _MEANS_ALL = re.compile(r"\W*(?:all|overall|alle|combined)\b", re.IGNORECASE)
 _SUMMARY = re.compile(r"\W*(?:average|avg|mean|median|count|min|max|minimum|maximum|durchschnitt)\W*", re.IGNORECASE)
 # Labels of a last row that is not data, although it is no sum either.
 _CLOSING = re.compile(r"\W*(?:average|avg|mean|(?:closing|ending) balance|endsaldo)\W*", re.IGNORECASE)
+_OPENING = re.compile(r"\W*(?:(?:opening|starting|beginning) balance|balance brought forward|anfangssaldo)\W*", re.I)
 
 
 class Verdict(IntEnum):
@@ -62,6 +63,9 @@ def judge_first(sums: Sums, stop: int, named_columns: int) -> Verdict:
         return Verdict.DATA
     below, others = sums.rows(1, min(stop, _TAIL_ROWS)), range(1, stop)
     texts = [index for index, cell in enumerate(row) if kind(cell) not in ("missing", "number")]
+    if any(_OPENING.fullmatch(row[index]) and row[index] not in column(below, index) for index in texts):
+        # In a column of running balances it does no harm, and there it leaves the amount empty.
+        return Verdict.DOUBT if len(amounts_in(row)) >= len(amounts_in(below[0])) else Verdict.DATA
     # Analytics exports put the label past the last column. Their totals count each visitor once, so are no sums.
     if len(texts) == 1 and texts[0] >= named_columns > 0 and ONLY_TOTAL.fullmatch(row[texts[0]]):
         return Verdict.DATA if any(column(below, texts[0])) else Verdict.TOTAL
@@ -75,6 +79,17 @@ def judge_first(sums: Sums, stop: int, named_columns: int) -> Verdict:
     is_near = any(sums.adds_up(index, row[index], others, within=0.25) for index in amounts_in(row))
     is_named = any(ONLY_TOTAL.fullmatch(row[index]) for index in texts)
     return verdict if is_named and (is_near or filled(row) < min(map(filled, below))) else Verdict.DATA
+
+
+def overlapping_columns(sums: Sums, last: range) -> list[int]:
+    """The columns in which a last row that is named a total exceeds each row above it, but not their sum.
+
+    Some of those rows are then parts of others, as in a pivot table that has lost its indents.
+    """
+    if not (sums.is_in_memory and last.start > 2 and any(map(ONLY_TOTAL.fullmatch, sums.row(last.start)[:2]))):
+        return []
+    row = sums.row(last.start)
+    return [index for index in amounts_in(row) if sums.is_between_most_and_sum(index, row[index], range(last.start))]
 
 
 def _may_be_note(row: list[str]) -> bool:

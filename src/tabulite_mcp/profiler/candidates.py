@@ -113,7 +113,7 @@ def _date_codes(text: str, is_known_date: bool) -> list[str]:
     """
     pieces = _DATE_PART.split(text)
     parts, gaps = pieces[1::2], pieces[::2]
-    if gaps[0] or not all(re.fullmatch(r"[-/., 年月日]{0,2}|\.? de | [гр]\.", gap) for gap in gaps):
+    if gaps[0] or not all(re.fullmatch(r"[-/., 年月日]{0,2}|\.? de | [грr]\.", gap) for gap in gaps):
         return []
     # One letter for each part: b is a month's name, n is one or two digits, and Y is four.
     shape = "".join("b" if not part.isdigit() else {1: "n", 2: "n", 4: "Y"}.get(len(part), "?") for part in parts)

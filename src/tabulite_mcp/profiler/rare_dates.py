@@ -14,6 +14,7 @@ _WORD = r"(?P<word>[^\W\d_]{3,14})"
 _NAMED_MONTH = re.compile(
     rf"(?:[0-9]{{1,4}}(?:er|º)?(?:[-/. ]{{1,2}}| de ))?{_WORD}(?:[-/., ]{{1,2}}| de )[0-9]{{1,4}}(?:$|[-/., ])"
 )
+_WEEKDAY = re.compile(r"(?P<name>[^\W\d_][^\d.,]{1,14}?)\.?(?P<gap>,? (?:den |le )?)(?=\d\d?(?:er|º|\.)? [^\W\d_])")
 _MOST_WORDS = 36  # Twelve months, each whole, abbreviated and inflected.
 _MOST_READINGS = 4
 _NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)?")
@@ -46,7 +47,7 @@ def date_casts(name: str, texts: list[str]) -> list[Cast]:
 
 def _language(name: str, texts: list[str]) -> str | None:
     """The language that knows most of the months' names, if English does not know them all."""
-    found = [match for text in texts if (match := _NAMED_MONTH.match(text))]
+    found = [match for text in texts if (match := _NAMED_MONTH.match(_weekday_and_rest(text)[1]))]
     words = {match["word"].lower() for match in found}
     foreign = {word for word in words if not re.fullmatch(dates.MONTH_NAME, word)}
     # Loading the languages takes a while, and `Room 12` or `Spring 2025` is no cause for it.
@@ -54,22 +55,30 @@ def _language(name: str, texts: list[str]) -> str | None:
     has_years = len(words) > 4 and any(re.search("(?:19|20)[0-9]{2}", match.string) for match in found)
     if not foreign or len(words) > _MOST_WORDS or not (has_days or has_years or names.is_month(name)):
         return None
+    weekdays = {day["name"].lower() for day in map(_WEEKDAY.match, texts) if day}
     known: dict[str, set[str]] = {}
     for language in months.LANGUAGES:
         known[language] = words & months.month_numbers(language).keys()
-        if known[language] == words:
+        if known[language] == words and weekdays.issubset(months.weekday_names(language)):
             return language
     best = max(known, key=lambda language: (len(known[language] & foreign), len(known[language])))
     return best if known[best] & foreign else None
 
 
+def _weekday_and_rest(text: str) -> tuple[str, str]:
+    """The format of what may be a leading weekday, and the text after it."""
+    match = _WEEKDAY.match(text)
+    return (f"%a{match['gap']}", text[match.end() :]) if match else ("", text)
+
+
 def _layout(text: str, language: str | None, is_named_date: bool) -> tuple[tuple[str, ...], str]:
-    match = language and _NAMED_MONTH.match(text)
+    weekday, rest = _weekday_and_rest(text)
+    match = language and _NAMED_MONTH.match(rest)
     if not (language and match and match["word"].lower() in months.month_numbers(language)):
         return date_layout(text, is_named_date)
-    day = re.sub("er|º", "", text[: match.start("word")])
-    codes, around = date_layout(f"{day}Jan{text[match.end('word') :]}", is_named_date)
-    return tuple(code.replace("%b", f"%({language})b") for code in codes), around
+    day = re.sub("er|º", "", rest[: match.start("word")])
+    codes, around = date_layout(f"{day}Jan{rest[match.end('word') :]}", is_named_date)
+    return tuple(code.replace("%b", f"%({language})b") for code in codes), weekday + around
 
 
 def _best_orders(codes: tuple[str, ...], arounds: list[str], texts: list[str]) -> list[str]:

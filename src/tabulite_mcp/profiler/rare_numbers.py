@@ -69,5 +69,6 @@ def _ending(name: str, texts: list[str]) -> str | None:
         return "+"
     has_gaps = any(map(numbers.is_missing, texts))
     are_flags = all(re.fullmatch(numbers.FLAGS, mark) for mark in marks)
-    is_estimate = has_bare and any(text.endswith((" p", " e", "(p)", "(e)")) for text in texts)
+    # A whole number with an e may be a flat or a house.
+    is_estimate = has_bare and any(re.search(r"(?: p|\([pe]\)|[.,][0-9]+ e)$", text) for text in texts)
     return " p" if has_gaps or (marks and are_flags and (is_estimate or _PERIOD.fullmatch(name))) else None

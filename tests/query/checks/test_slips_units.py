@@ -106,3 +106,12 @@ def test_no_fold_is_suggested_where_an_outer_query_compares_the_key(depot):
 )
 def test_spellings_outside_the_selection(depot, sql):
     quiet(depot, sql)
+
+
+def test_debits_and_credits_that_only_a_sibling_column_tells_apart(project):
+    project.load("bank.csv", "Payee,Amount,Dr/Cr\nAnn,10.50,DR\nBo,20.25,CR\nCy,5.00,DR\n")
+    total = "SUM(TRY_REAL(Amount))"
+    warns(project, f"SELECT {total} FROM bank", "mixed_units", "adds debits to credits")
+    quiet(project, f"""SELECT {total} FROM bank WHERE "Dr/Cr" = 'DR'""")
+    quiet(project, f'SELECT "Dr/Cr", {total} FROM bank GROUP BY 1')
+    quiet(project, """SELECT SUM(CASE "Dr/Cr" WHEN 'DR' THEN -1 ELSE 1 END * TRY_REAL(Amount)) FROM bank""")

@@ -45,6 +45,7 @@ def laid_out(tmp_path):
         ("Plan for the year\n\n,Q1,,Q2,\nShop,Budget,Actual,Budget,Actual\n", QUARTERS),
         ("Plan for the year,,,,\n,Q1,,Q2,\nShop,Budget,Actual,Budget,Actual\n", QUARTERS),
         (",Q1,Q1,Q2,Q2\n,Budget,Actual,Budget,Actual\nShop,,,,\n", QUARTERS),
+        (",Q1,Q2,Q3,Q4\n,In,In,In,In\nShop,,,,\n", ["Shop", "Q1 In", "Q2 In", "Q3 In", "Q4 In"]),
         ("Shop,In,,Out,\n,2023,2024,2023,2024\n", ["Shop", "In 2023", "In 2024", "Out 2023", "Out 2024"]),
         ("Shop,2024,,2025,\n,In,Out,In,Out\n", ["Shop", "2024 In", "2024 Out", "2025 In", "2025 Out"]),
     ],
@@ -67,6 +68,7 @@ def test_a_header_of_three_rows(laid_out):
             'ResponseId,Q1\nResponse ID,Do you cycle?\n"{""ImportId"":""_id""}","{""ImportId"":""QID1""}"\nR_a,Yes\n',
             ["ResponseId", "Q1 Do you cycle?"],
         ),
+        ("Q1,Q2\nDo you cycle?,Do you swim?\nYes,No\nNo,No\n", ["Q1 Do you cycle?", "Q2 Do you swim?"]),
         (
             "Respondent,Age?,Which fruit?,\n,Response,Fig,Pear\n101,Young,Fig,\n",
             ["Respondent", "Age?", "Which fruit? Fig", "Which fruit? Pear"],
@@ -75,7 +77,12 @@ def test_a_header_of_three_rows(laid_out):
 )
 def test_a_survey_keeps_its_questions(laid_out, content, names):
     header, rows, _ = laid_out(content)
-    assert (header, len(rows)) == (names, 1)
+    assert (header, rows[0][0]) in [(names, first) for first in ("R_a", "101", "Yes")]
+
+
+def test_a_row_that_numbers_the_columns_is_pointed_out(laid_out):
+    assert "header_rows=2" in laid_out("Shop,A,B,C,D\n1,2,3,4,5\n" + FIGURES)[2]
+    assert laid_out("A,B,C\n1,2,3\n4,5,6\n7,8,9\n")[2] == ""
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from itertools import chain, pairwise
 
-from tabulite_mcp.reading.text.cells import Rows, at, column, kind, value_columns
+from tabulite_mcp.reading.text.cells import Rows, at, column, kind, usual_kind, value_columns
 
 _BODY_ROWS = 100
 _RECENT_YEARS = range(2001, 2036)
@@ -78,6 +78,8 @@ def is_visible_header(row: list[str], body: Rows) -> bool:
 
 def is_second_header(row: list[str], body: Rows) -> bool:
     """Whether the row under the header holds units or more names, where the rows below hold values."""
+    if len(body) > 1 and (_numbers_the_columns(row, body) or _asks_questions(row, body)):
+        return True
     labels, values = _labels_and_values(row, body[:_BODY_ROWS])
     if len(body) < 2 or values:
         return False
@@ -85,6 +87,19 @@ def is_second_header(row: list[str], body: Rows) -> bool:
         return {cell.strip() for cell in row} == {"", "-"} and bool(value_columns(body[:_BODY_ROWS]))
     is_unit = re.fullmatch(r"\s*[(\[].*[)\]]\s*", row[labels[0]])
     return len({row[index] for index in labels}) > 1 or not row[0].strip() or bool(is_unit or header_words(row))
+
+
+def _numbers_the_columns(row: list[str], body: Rows) -> bool:
+    """Whether the row is `1, 2, 3` or `(1), (2), (3)`, as in official statistics, also above a column of text."""
+    is_count = [cell.strip("() ") for cell in row] == [str(number) for number in range(1, len(row) + 1)]
+    return is_count and len(row) > 2 and "text" in (usual_kind(column(body[:_BODY_ROWS], index)) for index in (0, 1))
+
+
+def _asks_questions(row: list[str], body: Rows) -> bool:
+    """Whether most cells are questions, and none of those below them is."""
+    asking = [index for index, cell in enumerate(row) if cell.rstrip().endswith("?") and " " in cell]
+    is_answered = not any(at(other, index).rstrip().endswith("?") for index in asking for other in body[:_BODY_ROWS])
+    return len(asking) > max(1, len(row) / 2) and is_answered
 
 
 def _labels_and_values(row: list[str], body: Rows) -> tuple[list[int], list[int]]:

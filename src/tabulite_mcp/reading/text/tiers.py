@@ -142,7 +142,7 @@ def _names_index(tiers: Rows, body: Rows) -> bool:
     return (
         width < extent(upper) - 1
         and all(upper[width : extent(upper)])
-        and _has_repeats(upper)
+        and (_has_repeats(upper) or _has_repeats(lower))
         and is_visible_header(lower, body)
         and all(extent(row) > width for row in body)
     )

@@ -26,13 +26,16 @@ _UNIT_NAMES = _set("unit uom einheit unité unidad")
 _FILLERS = _set("code name of measure measurement iso symbol type id")
 _MONEY = _set(
     "amount amt price cost total subtotal value revenue sale salary pay wage fee tax balance spend spent income profit "
-    "budget payment paid debit credit charge expense gross net compensation goal pledged betrag preis montant importe"
+    "budget payment paid debit credit charge expense gross net compensation goal pledged betrag preis montant importe "
+    "bedrag umsatz"
 )
 _QUANTITIES = _set("value amount quantity qty result reading measurement dose concentration weight volume size level")
 _COUNTS = _set("quantity qty count unit item number num hour night day")
 _NOT_AMOUNTS = _set(
     "id no year month date rate pct percent ratio fx base converted normalized lat lon latitude longitude"
 )
+_SIDE_NAMES = _set("dr cr drcr crdr dc cd d c debit credit af bij soll haben sh h type sign side indicator direction")
+_SIDES = [_set(pair) for pair in ("dr cr", "d c", "debit credit", "af bij", "s h", "soll haben", "dbit crdt")]
 
 
 def singular(word: str) -> str:
@@ -49,6 +52,17 @@ def _words(name: str) -> frozenset[str]:
 def are_units(values: list[str]) -> bool:
     """Whether most of these are units. A column named `unit` may as well hold flats or departments."""
     return 2 * sum(bool(_words(value.lower()) & _UNITS) for value in values) > len(values)
+
+
+def side_columns(table: Table, amount: Column) -> list[Column]:
+    """The columns that may say whether an amount, which has no sign of its own, is a debit or a credit."""
+    if amount.low is None or amount.low < 0 or not _words(amount.name) & _MONEY - {"debit", "credit", "balance"}:
+        return []
+    return [column for column in table.columns if not column.casts and _words(column.name) & _SIDE_NAMES]
+
+
+def are_sides(values: list[str]) -> bool:
+    return set(values) in _SIDES
 
 
 def is_currency(column: Column) -> bool:

@@ -49,6 +49,7 @@ class _Amount(NamedTuple):
 class _Unit(NamedTuple):
     column: Column
     read: Callable[[str], str]  # From the column's SQL to the unit's, in either dialect.
+    is_side: bool = False  # Whether it tells debits from credits.
 
 
 def mixed_amounts(query: Context) -> Iterator[Outcome]:
@@ -57,7 +58,7 @@ def mixed_amounts(query: Context) -> Iterator[Outcome]:
             if syntax.called(call) not in _COMBINING or not (arguments := syntax.arguments(call)):
                 continue
             for amount in _amounts(query, arguments[0]):
-                for unit in _units(query, amount):
+                for unit in _units(query, amount, is_sum=syntax.called(call) in ("sum", "total")):
                     if not query.has_said("units", id(amount.column)) and (
                         found := _mixed(query, select, call, amount, unit)
                     ):
@@ -94,19 +95,22 @@ def _amounts(query: Context, node: Node) -> list[_Amount]:
     return []
 
 
-def _units(query: Context, amount: _Amount) -> Iterator[_Unit]:
+def _units(query: Context, amount: _Amount, is_sum: bool) -> Iterator[_Unit]:
     """The places that give the amount's unit, if the whole table has more than one unit there."""
     options = []
     if amount.column.casts:
         options = [_Unit(column, _tidied) for column in unit_names.unit_columns(amount.table, amount.column)]
     if amount.is_stripped and (not amount.column.casts or amount.column.unread) and not amount.column.units:
         options.append(_Unit(amount.column, _suffix))
+    if is_sum:
+        options += [_Unit(column, _tidied, True) for column in unit_names.side_columns(amount.table, amount.column)]
     for unit in options:
         distinct = f"SELECT DISTINCT {unit.column.text_field} AS v FROM {relation(amount.table)}"
         sql = f"SELECT DISTINCT left({unit.read('v')}, 60) AS u FROM ({distinct}) WHERE u <> '' LIMIT {_MOST_UNITS + 1}"
         values = [value for (value,) in query.facts.ask([amount.table], sql)]
         is_named = unit.column is not amount.column and unit_names.is_currency(unit.column)
-        if 1 < len(values) <= _MOST_UNITS and (is_named or unit_names.are_units(values)):
+        fits = unit_names.are_sides(values) if unit.is_side else is_named or unit_names.are_units(values)
+        if 1 < len(values) <= _MOST_UNITS and fits:
             yield unit
 
 
@@ -152,6 +156,11 @@ def _mixed(query: Context, select: Select, call: Node, amount: _Amount, unit: _U
 
 def _message(call: Node, amount: _Amount, unit: _Unit, found: list[str]) -> str:
     name, own, other = call.name.upper(), amount.column.sql_name, unit.column.sql_name
+    if unit.is_side:
+        return (
+            f"{name} adds debits to credits: {own} has no sign, and {other} tells them apart ({examples(found)}). For "
+            f"the net, negate one side with CASE; or group by {other}."
+        )
     if unit.column is amount.column:
         return (
             f"{own} has several units ({examples(found)}). With those stripped, {name} takes the numbers as if they "
