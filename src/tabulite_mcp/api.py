@@ -12,7 +12,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import without_absolute_paths
 from tabulite_mcp.tools.adapters.schemas import SchemaFormat, tool_schemas
-from tabulite_mcp.tools.builtin import charts, operations, queries, sources, tables
+from tabulite_mcp.tools.builtin import charts, keeping, operations, queries, sources, tables
 from tabulite_mcp.tools.definition import Tool
 from tabulite_mcp.tools.runtime.calls import Call, Runtime
 from tabulite_mcp.tools.saved import load_offering
@@ -77,6 +77,9 @@ class Tabulite:
     transform_table = _method(operations.transform_table)
     validate_table = _method(operations.validate_table)
     diff_tables = _method(operations.diff_tables)
+    save_table = _method(keeping.save_table)
+    refresh_tables = _method(keeping.refresh_tables)
+    set_note = _method(keeping.set_note)
     delete_table = _method(tables.delete_table)
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Document:

@@ -8,6 +8,7 @@ from tabulite_mcp.casting.numbers import ROUNDED_ID
 from tabulite_mcp.casting.serials import are_serials
 from tabulite_mcp.common.notices import Notice, examples
 from tabulite_mcp.common.results import Document, Result
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.specs.records import Column, Table
 
 
@@ -101,13 +102,20 @@ def column_warnings(column: Column) -> list[Notice]:
     return found + ([mixed_units(column, column.sql_name)] if column.units else [])
 
 
+def user_note(table: Table, column: Column | None = None) -> Document:
+    note = table.notes.get(fold_name(column.name) if column else "")
+    return {"user_note": note} if note else {}
+
+
 def describe_table(table: Table, lead: Document, offset: int = 0, keys: list[str] | None = None) -> Result:
     """`lead` with the table's warnings, its unique `keys` if they are known, its receipt, and a page of its columns."""
     record = table.record
     of_columns = [notice for column in table.columns for notice in column_warnings(column)]
-    fields = lead | {"table": table.name, "row_count": table.entry.row_count, "source": table.entry.path}
+    fields = lead | {"table": table.name, "row_count": table.entry.row_count, "source": table.entry.path or None}
+    fields |= user_note(table)
     result = Result(fields, [*record.warnings, *record.cautions, *of_columns])
     if keys is not None:
         result.add_list(keys, lambda shown: {"unique_keys": shown}, flag_cut=False)
     result.add_list([record.receipt], lambda shown: {"receipt": shown[0]} if shown else {}, flag_cut=False)
-    return result.add_page("columns", map(describe_column, table.columns[offset:]), offset)
+    columns = (describe_column(column) | user_note(table, column) for column in table.columns[offset:])
+    return result.add_page("columns", columns, offset)

@@ -14,6 +14,8 @@ from tabulite_mcp.specs.records import Entry, Record
 RESERVED_PREFIX = "_tabulite_"
 STAGING_PREFIX = f"{RESERVED_PREFIX}staging_"
 _MANIFEST = f"{RESERVED_PREFIX}manifest"
+_NOTES = f"{RESERVED_PREFIX}notes"
+_INPUTS = f"{RESERVED_PREFIX}inputs"  # It repeats what the records say, so that a listing need not parse them.
 _ENTRY_FIELDS = ", ".join(item.name for item in fields(Entry))
 _EDITS = ("insert", "update", "delete")
 
@@ -27,6 +29,11 @@ class Listing:
     edited: dict[str, Entry] = field(default_factory=dict)  # Those changed since by another program.
     staging: list[str] = field(default_factory=list)  # Tables of imports that are under way, or were cut short.
     has_manifest: bool = False
+    notes: dict[str, dict[str, str]] = field(default_factory=dict)  # As in a `Table`.
+    inputs: dict[str, list[str]] = field(default_factory=dict)  # For each of `entries`, what it is made from.
+
+    def notes_of(self, name: str) -> dict[str, str]:
+        return self.notes.get(fold_name(name), {})
 
     def imported(self, name: str) -> Entry | None:
         """The entry of a table that came from an import, edited or not."""
@@ -61,7 +68,9 @@ def read(db: sqlite3.Connection) -> Listing:
         return listing
     try:
         require_known_format(db.execute(f"SELECT coalesce(max(format), 0) FROM {_MANIFEST}").fetchone()[0])
-        rows = db.execute(f"SELECT edited, definition, {_ENTRY_FIELDS} FROM {_MANIFEST}")
+        rows = db.execute(f"SELECT edited, definition, {_ENTRY_FIELDS} FROM {_MANIFEST}").fetchall()
+        notes = db.execute(f"SELECT * FROM {_NOTES}").fetchall() if _NOTES in definitions else []
+        inputs = db.execute(f"SELECT * FROM {_INPUTS}").fetchall() if _INPUTS in definitions else []
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
             raise
@@ -74,6 +83,12 @@ def read(db: sqlite3.Connection) -> Listing:
             continue
         intact = all(watched) and not edited and definitions[entry.name] == definition
         (listing.entries if intact else listing.edited)[fold_name(entry.name)] = entry
+    for table, column, note in notes:
+        listing.notes.setdefault(table, {})[column] = note
+    names = {entry.id: name for name, entry in listing.entries.items()}
+    for table_id, other in inputs:
+        if table_id in names:
+            listing.inputs.setdefault(names[table_id], []).append(other)
     return listing
 
 
@@ -84,19 +99,55 @@ def stored_record(db: sqlite3.Connection, entry: Entry) -> Record:
     except (ValueError, TypeError, LookupError):
         raise TabuliteError(
             "workspace_error",
-            f"The profile of '{entry.name}' in main.sqlite is damaged. Call delete_table on it, then import "
-            f"'{entry.path}' again.",
+            f"The profile of '{entry.name}' in main.sqlite is damaged. Call delete_table on it, then "
+            + (f"import '{entry.path}' again." if entry.path else "make it again."),
         ) from None
 
 
-def publish(db: sqlite3.Connection, loaded_as: str, entry: Entry, record: Record) -> None:
-    """Give the table `loaded_as` its public name and a manifest row. The caller holds a transaction."""
+def _upgrade(db: sqlite3.Connection) -> None:
+    """Bring a new or older database to today's format, within the caller's transaction.
+
+    Format 2 adds notes, inputs, and casts that format 1 cannot read. Until something is stored, a format 1 workspace is
+    read as it is. Afterwards the number in each row makes an older release refuse it, even one that is running.
+    """
     db.execute(
         f"CREATE TABLE IF NOT EXISTS {_MANIFEST} (format INTEGER NOT NULL, edited INTEGER NOT NULL, "
         "name TEXT NOT NULL, id TEXT PRIMARY KEY, request TEXT NOT NULL, path TEXT NOT NULL, "
         "sha256 TEXT NOT NULL, size_bytes INTEGER NOT NULL, row_count INTEGER NOT NULL, "
         "imported_at TEXT NOT NULL, definition TEXT NOT NULL, record TEXT NOT NULL)"
     )
+    db.execute(
+        f"CREATE TABLE IF NOT EXISTS {_NOTES} (table_name TEXT NOT NULL, column_name TEXT NOT NULL, "
+        "note TEXT NOT NULL, PRIMARY KEY (table_name, column_name)) WITHOUT ROWID"
+    )
+    db.execute(
+        f"CREATE TABLE IF NOT EXISTS {_INPUTS} (id TEXT NOT NULL, input TEXT NOT NULL, PRIMARY KEY (id, input)) "
+        "WITHOUT ROWID"
+    )
+    db.execute(f"UPDATE {_MANIFEST} SET format = {FORMAT_VERSION} WHERE format < {FORMAT_VERSION}")
+
+
+def set_note(db: sqlite3.Connection, table: str, column: str, note: str) -> None:
+    """`column` is '' for the table's own note. An empty note removes it."""
+    _upgrade(db)
+    key = [fold_name(table), fold_name(column)]
+    db.execute(f"DELETE FROM {_NOTES} WHERE table_name = ? AND column_name = ?", key)
+    if note:
+        db.execute(f"INSERT INTO {_NOTES} VALUES (?, ?, ?)", [*key, note])
+
+
+def drop_notes(db: sqlite3.Connection, table: str) -> None:
+    if _exists(db, _NOTES):
+        db.execute(f"DELETE FROM {_NOTES} WHERE table_name = ?", [fold_name(table)])
+
+
+def _exists(db: sqlite3.Connection, name: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchone())
+
+
+def publish(db: sqlite3.Connection, loaded_as: str, entry: Entry, record: Record) -> None:
+    """Give the table `loaded_as` its public name and a manifest row. The caller holds a transaction."""
+    _upgrade(db)
     for (other,) in db.execute(f"SELECT id FROM {_MANIFEST} WHERE name = ?", [entry.name]).fetchall():
         _forget(db, other)
     _forget(db, entry.id)
@@ -104,6 +155,7 @@ def publish(db: sqlite3.Connection, loaded_as: str, entry: Entry, record: Record
     definition = db.execute("SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ?", [entry.name])
     values = [FORMAT_VERSION, 0, *astuple(entry), definition.fetchone()[0], record.to_json()]
     db.execute(f"INSERT INTO {_MANIFEST} VALUES ({', '.join('?' * len(values))})", values)
+    db.executemany(f"INSERT INTO {_INPUTS} VALUES (?, ?)", [(entry.id, name) for name in record.inputs])
     # Any SQLite tool can edit the table, after which its profile and columnar copy would lie.
     for edit in _EDITS:
         db.execute(
@@ -114,6 +166,7 @@ def publish(db: sqlite3.Connection, loaded_as: str, entry: Entry, record: Record
 
 def update(db: sqlite3.Connection, entry: Entry, record: Record) -> None:
     """Store a table's new source path or given options. Its rows stay as they are."""
+    _upgrade(db)
     db.execute(f"UPDATE {_MANIFEST} SET path = ?, record = ? WHERE id = ?", [entry.path, record.to_json(), entry.id])
 
 
@@ -134,6 +187,8 @@ def _forget(db: sqlite3.Connection, table_id: str) -> None:
     for edit in _EDITS:
         db.execute(f"DROP TRIGGER IF EXISTS {_trigger(table_id, edit)}")
     db.execute(f"DELETE FROM {_MANIFEST} WHERE id = ?", [table_id])
+    if _exists(db, _INPUTS):
+        db.execute(f"DELETE FROM {_INPUTS} WHERE id = ?", [table_id])
 
 
 def _trigger(table_id: str, edit: str) -> str:

@@ -16,6 +16,8 @@ def source_state(
     config: Config, catalog: Catalog, entry: Entry, may_be_glob: bool = True, tick: Callable[[], None] = lambda: None
 ) -> SourceState:
     """Whether the table's file, or its glob's files, still hold what was imported. `tick` may raise to give up."""
+    if not entry.path:
+        return "gone"
     try:
         source = find_source(config.folder_of(entry.path), entry.path)
     except TabuliteError as error:

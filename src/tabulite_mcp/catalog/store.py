@@ -72,6 +72,10 @@ class Catalog:
         if self._file.exists():
             self._run("SELECT 1")
 
+    def raise_format(self) -> None:
+        """Follow main.sqlite, once that has today's format."""
+        self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
+
     def record(self, table_id: str, from_manifest: Callable[[], Record]) -> Record:
         """A table's import record, from the catalog or else from `from_manifest`."""
         if known := self._recall("SELECT record, seal FROM imports WHERE id = ?", table_id):

@@ -16,7 +16,7 @@ from tabulite_mcp.common.config import Folder
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import numbered
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _COLUMNAR_VERSION = 1  # Raise it when a cast or the layout changes: older copies are then rebuilt.
 _SCRATCH_PREFIX = ".tabulite-"
 _DISK_RESERVE = 256 << 20  # Left free for the user; on a small disk, 5% of it instead.
@@ -43,6 +43,10 @@ class Workspace:
     @property
     def exports(self) -> Path:
         return self.root / "exports"
+
+    @property
+    def lineage(self) -> Path:
+        return self.root / "lineage"
 
     @property
     def mask_key(self) -> Path:

@@ -41,6 +41,7 @@ class Session:
         self.scratch = spill  # This process's own folder. None in a read-only workspace.
         self.spill = spill and spill_folder(spill)  # The part of it where DuckDB spills.
         self._opened: tuple[object, GuardedSqlite] | None = None
+        self._names_read: set[str] = set()  # Also those of the tables with no profile.
         self._records: dict[str, Record] = {}
         self._facts: dict[tuple[str, str], Any] = {}
 
@@ -49,6 +50,7 @@ class Session:
         """One call, on one snapshot of the workspace."""
         self.deadline, self.report, self.tables_read = deadline, report, {}
         self.unjudged_reads.clear()
+        self._names_read = set()
         file = self.workspace.database
         identity = file.stat().st_ino if file.exists() else None
         unlocked = unlocked_state(file)  # If we read without locks, any change to the file means reconnecting.
@@ -98,16 +100,22 @@ class Session:
         if entry.id not in self._records:
             from_manifest = partial(manifest.stored_record, self.sqlite.db, entry)
             self._records[entry.id] = self.catalog.record(entry.id, from_manifest)
-        return Table(entry, self._records[entry.id])
+        return Table(entry, self._records[entry.id], self.listing.notes_of(name))
 
     def will_read(self, names: list[str]) -> list[Table]:
         """Record that the call reads these tables, so its result gets their warnings. Returns those with a profile."""
         tables = [table for name in names if (table := self.find(name))]
         self.tables_read |= {table.name: table for table in tables}
+        self._names_read.update(names)
         self.unjudged_reads.update({table.name for table in tables})
         with suppress(TabuliteError):  # Notice a lost columnar copy now, not after a long query has run.
             self.columnar.require_copies(tables)
         return tables
+
+    def inputs(self) -> dict[str, str]:
+        """The tables that the call has read, as a `Record` stores them."""
+        ids = {fold_name(name): table.entry.id for name, table in self.tables_read.items()}
+        return dict.fromkeys(sorted(self._names_read), "") | ids
 
     def table(self, name: str) -> Table:
         """Look up a table that a caller names, and record that the call reads it. Raises unless it has a profile."""
@@ -123,7 +131,7 @@ class Session:
         raise TabuliteError(
             "not_imported",
             f"'{name}' {why}, so it has no profile or columnar copy. query_sql reads it in the default "
-            "dialect. For the rest, export it and import that file.",
+            "dialect. For the rest, copy it with save_table.",
         )
 
     def column(self, table: Table, name: str) -> Column:

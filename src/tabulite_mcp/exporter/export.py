@@ -5,11 +5,11 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 
+from tabulite_mcp.catalog.lineage import Exported, lasting
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import WRITABLE
 from tabulite_mcp.common.results import Document, Result, noted
 from tabulite_mcp.common.workspace import publish, scratch
-from tabulite_mcp.database.duckdb.rows import LazyRows
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.exporter.formats import TextSink
@@ -53,11 +53,11 @@ def export_query(
         def write(rows: Rows) -> tuple[int, Sink | None]:
             types = declared_types(rows) if extension in _TYPED_FORMATS else []
             target = Target(staged, rows.columns, types, request.escape_formulas)
-            if try_native and isinstance(rows.stream, LazyRows) and "BOOLEAN" not in types:
-                return write_natively(session, rows.stream, target, extension), None
+            if try_native and rows.native and "BOOLEAN" not in types:
+                return write_natively(session, rows.native, target, extension), None
             with ExitStack() as cleanup:
                 sink = _open_sink(target, extension, cleanup)
-                return _write_all(session, rows.stream, sink), sink
+                return write_all(session, rows.stream, sink), sink
 
         engine = workspace_engine(session, request.dialect)
         run = partial(execute, session, engine, request.sql, write, suggest=logged_sql is None)
@@ -69,6 +69,9 @@ def export_query(
         row_count, sink = answer.value
         if sink:
             sink.finish(session)
+        # If the file is ever imported, that table goes stale with these, and repeats their doubts.
+        if inputs := session.inputs():
+            Exported(inputs, lasting(answer.warnings, "The query that exported it")).file(session.workspace, staged)
         saved = publish(staged, exports, stem, extension)
     session.catalog.save_export(
         saved["file_name"], logged_sql or request.sql, request.dialect, row_count, answer.sources
@@ -91,7 +94,7 @@ def _open_sink(target: Target, extension: str, cleanup: ExitStack) -> Sink:
     return ParquetSink(target, cleanup) if extension == "parquet" else TextSink(target, extension, cleanup)
 
 
-def _write_all(session: Session, rows: Iterator[Row], sink: Sink) -> int:
+def write_all(session: Session, rows: Iterator[Row], sink: Sink) -> int:
     """Write all rows, in batches that grow to about `_BATCH_BYTES`. Returns the number of rows."""
     written, batch_rows = 0, 1
     while batch := list(islice(rows, batch_rows)):

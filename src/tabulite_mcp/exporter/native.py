@@ -14,10 +14,10 @@ import duckdb
 
 from tabulite_mcp.common.sqltext import identifier, literal
 from tabulite_mcp.common.workspace import disk_full, require_space, spare_bytes
-from tabulite_mcp.database.duckdb.rows import LazyRows
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.formats import DELIMITERS, Delimited, leave_fingerprint
 from tabulite_mcp.exporter.sink import Target
+from tabulite_mcp.query.engines.base import Native
 from tabulite_mcp.reading.formulas import MAY_NEED_ESCAPE_IN_DUCKDB
 
 _TYPES = {"VARCHAR", "BIGINT"}
@@ -31,11 +31,13 @@ class NotNative(Exception):
     """DuckDB cannot write this file exactly as a sink would."""
 
 
-def write_natively(session: Session, result: LazyRows, target: Target, extension: str) -> int:
+def write_natively(session: Session, result: Native, target: Target, extension: str, is_temporary: bool = False) -> int:
     """Write the result with DuckDB's COPY, and return the number of rows."""
     if not session.spill or extension not in (*DELIMITERS, "parquet") or not set(result.types) <= _TYPES:
         raise NotNative
     cells, options = [f"#{number}" for number in range(1, len(target.columns) + 1)], "FORMAT parquet"
+    if is_temporary:  # Quick to write, in little memory.
+        options += ", COMPRESSION uncompressed, ROW_GROUP_SIZE 16384, DICTIONARY_SIZE_LIMIT 0"
     if delimiter := DELIMITERS.get(extension):
         header = Delimited(delimiter, target.columns, target.escape_formulas)
         if (

@@ -8,7 +8,7 @@ can "hold" a small table as a Python list, and load it into DuckDB only if some 
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -111,6 +111,19 @@ class Builder:
             first.append(row)
             size += max(len(row), self.width) + sum(map(len, filter(None, row)))
         self._load_rewritten(chain(first, rest), exact)
+
+    def load_parquet(self, file: Path) -> None:
+        """Load a Parquet file that we wrote, whose columns are `fields`, all text."""
+        self.held, source = None, f"read_parquet({duckdb_path(file)}, hive_partitioning=false)"
+        self.reserve(self.width)
+        with suppress(*_OUT_OF_ROOM):
+            sizes = ", ".join(f"strlen({name})" for name in self.fields)
+            self._duck.execute(f"{_NEW_TABLE} FROM {source}")
+            if (self.one(f"SELECT max(list_sum([{sizes}])) FROM {TABLE}")[0] or 0) <= MAX_PLAIN_LINE:
+                return
+        # Long rows must be measured, to refuse those over the limit and to allow memory for the others.
+        with duckdb.connect(config=duckdb_settings(None, threads=1)) as reader:
+            self._load_rewritten(iter(reader.execute(f"FROM {source}").fetchone, None), exact=True)
 
     def append_rows(self, table: str, rows: list[Row]) -> None:
         """Add rows to another table in the draft's database. Each row must be as wide as that table."""

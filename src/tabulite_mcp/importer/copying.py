@@ -8,6 +8,7 @@ from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.duckdb.columnar import signature
 from tabulite_mcp.importer.columnar import COPY, TABLE, Builder
+from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.profiler.profile import Profiler
 from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.specs.records import Column
@@ -15,14 +16,12 @@ from tabulite_mcp.specs.records import Column
 _MAX_PRECOMPUTED = 200  # Later columns are cast when queried.
 
 
-def copy_and_profile(
-    builder: Builder, duck: DuckDBPyConnection, names: list[str], delimiter: str | None
-) -> list[Column]:
+def copy_and_profile(builder: Builder, duck: DuckDBPyConnection, loaded: Loaded) -> list[Column]:
     """Write the copy with the casts that a sample suggests, then profile every row. Returns the columns' profiles."""
-    profiler = Profiler(duck, TABLE, [(name, sql_name(name)) for name in names])
+    profiler = Profiler(duck, TABLE, [(name, sql_name(name)) for name in loaded.names], loaded.known_casts)
     guessed = dict(islice(profiler.guesses().items(), _MAX_PRECOMPUTED))
     builder.write_copy(duck, guessed, profiler.varied())
-    columns = profiler.profile(COPY, guessed, delimiter, builder.may_have_nul)
+    columns = profiler.profile(COPY, guessed, loaded.delimiter, builder.may_have_nul)
     for column in islice((column for column in columns if column.recommended), _MAX_PRECOMPUTED):
         column.precomputed = True
     wanted = precomputed_casts(columns)

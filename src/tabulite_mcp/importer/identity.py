@@ -29,6 +29,7 @@ class Target:
     name: str
     is_explicit: bool  # Whether the caller chose the name. Otherwise it comes from the file's.
     replace: bool
+    replaces_id: str | None = None  # If given, only this version of the table may be replaced.
 
     def reusable(
         self, listing: Listing, path: str, equal: list[Table], state_of: Callable[[Table], SourceState]
@@ -53,6 +54,8 @@ class Target:
     def free_name(self, listing: Listing, content_id: str) -> str:
         """The name for a new table. It is free, or that of the table which the call replaces."""
         wanted = self.name
+        if self.replaces_id and getattr(listing.entries.get(wanted), "id", None) != self.replaces_id:
+            raise TabuliteError("busy", f"Another call changed '{wanted}' meanwhile, and it was left so. Try again.")
         if wanted not in listing.names or (self.replace and listing.imported(wanted)):
             return wanted
         if self.is_explicit and listing.imported(wanted):

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.common.notices import Notice, counted, examples
@@ -43,6 +44,7 @@ class Loaded:
     text_bytes: int | None = None  # The size of all cells. None for a plain text file, whose own size will do.
     scopes: dict[str, Scope] = field(default_factory=dict)  # What each caution concerns, by its message, if known.
     keys: dict[str, Any] = field(default_factory=dict)  # The primary and foreign keys that a database declares.
+    known_casts: dict[int, list[Cast]] = field(default_factory=dict)  # By column, the casts that need no guessing.
 
 
 def load_text(

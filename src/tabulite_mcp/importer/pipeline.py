@@ -1,6 +1,5 @@
 """import_source, from the first byte to the published table."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from dataclasses import replace as changed
 from functools import cached_property
@@ -10,8 +9,9 @@ from filelock import BaseFileLock
 
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.describe import describe_table
+from tabulite_mcp.catalog.lineage import Exported
 from tabulite_mcp.catalog.origins import SourceState, source_state
-from tabulite_mcp.catalog.store import Catalog, now
+from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Report, stage_of
 from tabulite_mcp.common.errors import TabuliteError
@@ -20,17 +20,17 @@ from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch
 from tabulite_mcp.database.sqlite import writing
 from tabulite_mcp.database.sqlite.connect import reading
-from tabulite_mcp.importer import columnar, database
-from tabulite_mcp.importer.copying import copy_and_profile, install_copy
-from tabulite_mcp.importer.identity import Target, digest, free_id
+from tabulite_mcp.importer import columnar
+from tabulite_mcp.importer.identity import Target, digest
 from tabulite_mcp.importer.kept_options import given, kept_from, kept_note
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.plans import plan_import
+from tabulite_mcp.importer.publishing import publish
 from tabulite_mcp.importer.rereading import READING, Rereading, is_older
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.security import Source, find_source, source_stamp
 from tabulite_mcp.specs.options import ReadOptions
-from tabulite_mcp.specs.records import Column, Entry, Record, Table
+from tabulite_mcp.specs.records import Entry, Table
 from tabulite_mcp.specs.requests import ImportSource
 
 
@@ -49,7 +49,7 @@ class Imported:
 def import_table(config: Config, report: Report, request: ImportSource) -> Imported:
     source, table, asked = find_source(config.folder_of(request.path), request.path), request.table, request.options
     wanted = table_for(source.path, asked.sheet, source.is_glob) if table is None else table_name(table)
-    target = Target(wanted, table is not None or request.as_declared, request.replace)
+    target = Target(wanted, table is not None or request.as_declared, request.replace, request.replaces_id)
     kept = _options_to_keep(config, wanted, source, asked) if request.replace and not request.as_declared else {}
     job = _Import(config, report, source, target, changed(asked, **kept))
     try:
@@ -165,14 +165,16 @@ class _Import:
                 return self._reuse(wanted)
         with writing.transaction(self._workspace) as db:
             manifest.update(db, entry, record)
+        self._catalog.raise_format()
         self._catalog.save_record(entry.id, record)
-        return Table(entry, record)
+        return Table(entry, record, table.notes)
 
     def _of_same_content(self, wanted: Entry) -> tuple[manifest.Listing, list[Table]]:
         with reading(self._workspace.database) as db:
             listing = manifest.read(db)
-            same_file = (entry for entry in listing.entries.values() if entry.sha256 == wanted.sha256)
-            return listing, [Table(entry, manifest.stored_record(db, entry)) for entry in same_file]
+            same_file = (entry for entry in listing.entries.values() if entry.path and entry.sha256 == wanted.sha256)
+            tables = [Table(item, manifest.stored_record(db, item), listing.notes_of(item.name)) for item in same_file]
+        return listing, tables
 
     def _holds(self, table: Table, wanted: Entry) -> bool:
         """Whether a table of the same file will do. One that is now read differently does, until replaced."""
@@ -188,33 +190,16 @@ class _Import:
         return resolved | {"given": given(self._options)}
 
     def _store(self, builder: columnar.Builder, loaded: Loaded, entry: Entry) -> Table:
-        """Fill a staging table while another thread profiles, then publish it. The caller holds the write lock."""
-        workspace, content_id = self._workspace, entry.id
-        listing = writing.current_listing(workspace)
-        entry = changed(entry, id=free_id(listing, self._target.free_name(listing, content_id), content_id))
-        size = loaded.text_bytes or entry.size_bytes
-        builder.settle()
-
-        def profile() -> list[Column]:
-            with builder.duck.cursor() as duck:
-                return copy_and_profile(builder, duck, loaded.names, loaded.delimiter)
-
-        with ThreadPoolExecutor(1) as background:
-            profiling = background.submit(profile)
-            staging = database.stage(workspace, builder, loaded.names, size, stage_of(self._report, 50, 90))
-            self._report(90, 100, "Writing the columnar copy")
-            columns = profiling.result()
-        self._report(95, 100, "Publishing the table")
-        self.require_unchanged()
-        options = self._with_given(loaded.options) | ({"keys": loaded.keys} if loaded.keys else {})
-        record = Record(options, loaded.receipt, loaded.warnings, loaded.cautions, columns, loaded.scopes)
-        install_copy(builder, workspace, entry.id)
-        with writing.transaction(workspace) as db:
-            listing = manifest.read(db)  # Another program may have taken the name meanwhile.
-            entry = changed(entry, name=self._target.free_name(listing, content_id), imported_at=now())
-            if replaced := listing.imported(entry.name):
-                manifest.drop(db, replaced)
-            manifest.publish(db, staging, entry, record)
-        self._catalog.save_record(entry.id, record)
-        writing.remove_leftovers(workspace)
-        return Table(entry, record)
+        exported = Exported.find(self._workspace, entry.sha256)
+        loaded.options = self._with_given(loaded.options) | ({"keys": loaded.keys} if loaded.keys else {})
+        loaded.cautions += exported.cautions
+        return publish(
+            self._workspace,
+            builder,
+            loaded,
+            entry,
+            self._target,
+            self._report,
+            inputs=exported.inputs,
+            last_check=self.require_unchanged,
+        )

@@ -1,20 +1,25 @@
-"""The other writes to a workspace: deleting a table, and rebuilding a columnar copy."""
+"""The other writes to a workspace: deleting a table, setting a note, and rebuilding a columnar copy."""
 
-from tabulite_mcp.catalog import manifest
+import sqlite3
+
+from tabulite_mcp.catalog import lineage, manifest
 from tabulite_mcp.catalog.origins import source_state
 from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Report
-from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.results import SURROGATE, Document
 from tabulite_mcp.common.sqltext import fold_name, identifier
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch, spare_bytes
 from tabulite_mcp.database.sqlite import writing
 from tabulite_mcp.database.sqlite.connect import reading
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.copying import install_copy, precomputed_casts, varied_columns
+from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.specs.records import Entry
-from tabulite_mcp.specs.requests import DeleteTable, RebuildCopy
+from tabulite_mcp.specs.requests import DeleteTable, RebuildCopy, SetNote
+
+_LISTED_DEPENDANTS = 100
 
 
 def delete_table(config: Config, report: Report, request: DeleteTable) -> Document:
@@ -32,20 +37,27 @@ def delete_table(config: Config, report: Report, request: DeleteTable) -> Docume
             with writing.transaction(workspace) as db:
                 entry = _deletable(manifest.read(db), table)
                 manifest.drop(db, entry)
+                manifest.drop_notes(db, entry.name)
             writing.remove_leftovers(workspace)
             writing.shrink(workspace)
-    removed = "The table, its profile and its columnar copy"
+    removed = f"The table, {'its notes, ' * bool(listing.notes_of(entry.name))}its profile and its columnar copy"
+    made = sorted(lineage.dependants([entry.name], listing.inputs))
+    if made:
+        loss += " The tables made from it keep their rows, but can no longer be refreshed from it."
     return {
         "status": "deleted" if confirm else "preview",
         "table": entry.name,
         "row_count": entry.row_count,
-        "source": entry.path,
+        "source": entry.path or None,
+        **({"dependants": made[:_LISTED_DEPENDANTS]} if made else {}),
         "note": f"{removed} {'were' if confirm else 'would be'} removed. {loss}"
         + ("" if confirm else " Ask the user, then call again with confirm=true."),
     }
 
 
 def _what_is_lost(config: Config, listing: manifest.Listing, entry: Entry) -> str:
+    if not entry.path:
+        return "It comes from no file, so it may be the only copy of this data and of its recipe. Exports stay."
     state = source_state(config, Catalog(Workspace(config.workspace_dir).catalog), entry)
     if state == "same" and entry in listing.entries.values():
         return "The source file and exports stay."
@@ -64,6 +76,33 @@ def _deletable(listing: manifest.Listing, name: str) -> Entry:
     raise TabuliteError(
         "not_imported", f"'{name}' was not made by Tabulite, which never deletes it. Use an SQLite tool."
     )
+
+
+def set_note(config: Config, request: SetNote) -> Document:
+    workspace, note = Workspace(config.workspace_dir), SURROGATE.sub("\ufffd", request.note.strip())
+    writing.current_listing(workspace).resolve(request.table)
+    with workspace.write_lock(), writing.transaction(workspace) as db:
+        listing = manifest.read(db)
+        table = listing.names[listing.resolve(request.table)]
+        column = request.column and _column_named(db, table, request.column, listing.notes_of(table))
+        manifest.set_note(db, table, column or "", note)
+    Catalog(workspace.catalog).raise_format()
+    return {
+        "status": "noted" if note else "removed",
+        "table": table,
+        "column": column or None,
+        "user_note": note or None,
+    }
+
+
+def _column_named(db: sqlite3.Connection, table: str, wanted: str, notes: dict[str, str]) -> str:
+    """A column that a refresh has lost keeps its note, in case it comes back, so that note can still be changed."""
+    names = [row[1] for row in db.execute(f"PRAGMA table_info({identifier(table)})")]
+    for name in [*names, *notes]:
+        if fold_name(name) == fold_name(wanted) or sql_name(name) == wanted:
+            return name
+    hint = did_you_mean(wanted, names, "Call profile_table to see the columns.")
+    raise TabuliteError("unknown_column", f"No column '{wanted}' in {table}. {hint}")
 
 
 def rebuild_copy(config: Config, request: RebuildCopy) -> Document:

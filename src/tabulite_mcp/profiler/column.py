@@ -46,11 +46,11 @@ class _Reading:
 class ColumnProfiler:
     """Profiles one column. Call `measure`, then `choose_decimal_mark`, then `finish`."""
 
-    def __init__(self, duck: DuckDBPyConnection, column: Column, sample: list[str]) -> None:
+    def __init__(self, duck: DuckDBPyConnection, column: Column, sample: list[str], known: list[Cast] | None) -> None:
         self._duck, self._column, self._sample = duck, column, sample
         self._shapes = set(map(number_shape, sample))
         self.is_varied = len(set(sample)) > 0.9 * len(sample)
-        self._candidates = candidates(column.name, sample)
+        self._candidates, self._is_known = known or candidates(column.name, sample), bool(known)
         self._values_sql = ""  # A subquery with the non-null text as `v`, and any stored cast's value as `stored`.
         self._stored: Cast | None = None
         self._missing = 0  # How many values say that there is no number, in a format that has a mark for it.
@@ -73,7 +73,7 @@ class ColumnProfiler:
                 column.width = stats.get("max_string_length")
             column.has_nul = may_have_nul and self._first("contains(v, chr(0))") is not None
         self._readings = self._best_readings(self._candidates)
-        if column.values and (not self._readings or self._readings[0].count < column.values):
+        if column.values and not self._is_known and (not self._readings or self._readings[0].count < column.values):
             self._try_rare_formats()
         if len(self._readings) == 1 and self._readings[0].cast.is_number:
             self._readings += self._rival_despite_strays(self._readings[0])
@@ -203,6 +203,8 @@ class ColumnProfiler:
         """
         if len(self._readings) < 2 or not self._readings[0].cast.is_number or self._readings[0].cast.is_duration:
             return
+        if self._is_known:
+            return
         best, by_mark = self._readings[0], {reading.mark: reading for reading in reversed(self._readings)}
         leads = best.count > self._readings[1].count
         if "." in (self._column.example or ""):
@@ -231,7 +233,8 @@ class ColumnProfiler:
         if not self._readings:
             column.example = rounded_id
             return column
-        self._settle_dates()
+        if not self._is_known:
+            self._settle_dates()
         best = self._readings[0]
         cast, column.unread = best.cast, column.values - best.count
         is_typed = best.count * 100 >= (column.values - self._missing) * TYPED_PERCENT

@@ -1,5 +1,6 @@
 """The profile made at import, of all of a table's columns together."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -16,8 +17,14 @@ class Profiler:
     text; then every row decides, mostly by counting those stored values.
     """
 
-    def __init__(self, duck: DuckDBPyConnection, table: str, names: list[tuple[str, str]]) -> None:
-        """`names` holds each text column's name and its spelling in SQL."""
+    def __init__(
+        self,
+        duck: DuckDBPyConnection,
+        table: str,
+        names: list[tuple[str, str]],
+        known: Mapping[int, list[Cast]] | None = None,
+    ) -> None:
+        """`names` holds each text column's name and its spelling in SQL. `known` has the only casts to try for some."""
         fields = [f"c{index}" for index in range(len(names))]
         rows, *counts = duck.execute(
             f"SELECT count(*), {', '.join(f'count({f})' for f in fields)} FROM {table}"
@@ -36,7 +43,7 @@ class Profiler:
             if len(texts) < min(values, _SAMPLE // 2):  # A sparse column needs a sample of its own.
                 texts = [text for (text,) in sample([fields[index]], values, f"{fields[index]} IS NOT NULL")]
             column = Column(*name, index, rows - values, values, ascii=True, has_nul=False, width=None)
-            self._profilers.append(ColumnProfiler(duck, column, texts))
+            self._profilers.append(ColumnProfiler(duck, column, texts, (known or {}).get(index)))
 
     def guesses(self) -> dict[int, Cast]:
         """By column, the cast that is likely to be recommended."""

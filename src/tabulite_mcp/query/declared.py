@@ -27,14 +27,14 @@ def declared_types(rows: Rows) -> Types:
         tracer = Tracer(analysis)
         kinds = Kinds(tracer, lambda _: False)
         with suppress(RecursionError):
-            traced = [_type_of(tracer, kinds, nodes) for nodes in _expressions(analysis, columns)]
+            traced = [_type_of(tracer, kinds, nodes) for nodes in expressions(analysis, columns)]
     if rows.types is None:
         return traced
     # Use DuckDB's own types, except that it reports TRY_BOOLEAN as BIGINT.
     return [ours if (own, ours) == ("BIGINT", "BOOLEAN") else own for own, ours in zip(rows.types, traced, strict=True)]
 
 
-def _expressions(analysis: Analysis, columns: list[str]) -> list[list[Node]]:
+def expressions(analysis: Analysis, columns: list[str]) -> list[list[Node]]:
     """For each column, its expression in each branch of the query."""
     branches = analysis.root.branches if analysis.root else []
     if all(len(branch.outputs) == len(columns) for branch in branches):

@@ -6,6 +6,7 @@ from typing import Any
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.specs.recipes import Recipe
 from tabulite_mcp.specs.scopes import Scope
 
 
@@ -69,6 +70,9 @@ class Record:
     cautions: list[Notice]  # The warnings that queries on the table repeat.
     columns: list[Column]
     scopes: dict[str, Scope] = field(default_factory=dict)  # By a caution's message. One with none concerns any query.
+    # The tables that it is made from: by folded name, the id that each had then, or '' for a user's own.
+    inputs: dict[str, str] = field(default_factory=dict)
+    recipe: Recipe | None = None
 
     @property
     def given(self) -> dict[str, Any] | None:
@@ -80,7 +84,7 @@ class Record:
         return {name: value for name, value in self.options.items() if name not in ("given", "keys")}
 
     def to_json(self) -> str:
-        """A scope is stored inside its caution, because older releases refuse a record with a field unknown to them."""
+        """A scope is stored inside its caution."""
         fields = asdict(self)
         scopes = fields.pop("scopes")
         for caution in fields["cautions"]:
@@ -95,7 +99,8 @@ class Record:
             Column(**column | {"casts": [Cast(**cast) for cast in column["casts"]]}) for column in fields["columns"]
         ]
         scopes = {item["message"]: Scope.from_json(item.pop("scope")) for item in fields["cautions"] if "scope" in item}
-        return cls(**fields | {"columns": columns, "scopes": scopes})
+        recipe = Recipe(**fields["recipe"]) if fields.get("recipe") else None
+        return cls(**fields | {"columns": columns, "scopes": scopes, "recipe": recipe})
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ class Entry:
     name: str
     id: str  # A hash of the source's content and resolved read options; hashed again if another table has it.
     request: str  # A hash of the content, and the options as far as they are known before the rows are read.
-    path: str
+    path: str  # Empty for a table that comes from no file.
     sha256: str
     size_bytes: int
     row_count: int
@@ -118,6 +123,7 @@ class Table:
 
     entry: Entry
     record: Record
+    notes: dict[str, str] = field(default_factory=dict)  # The user's, by folded column name. The table's own is at ''.
 
     @property
     def name(self) -> str:

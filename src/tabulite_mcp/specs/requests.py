@@ -11,6 +11,7 @@ from typing import Any
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.specs.options import ReadOptions
+from tabulite_mcp.specs.recipes import Recipe
 
 # Sources and tables
 
@@ -202,6 +203,60 @@ class NameTables:
     sources: list[tuple[str, str | None]]  # Each is a path, and the table name that was asked for, if any.
 
 
+# Saved tables
+
+
+@dataclass(frozen=True)
+class StageRows:
+    """Asks a reader to run a recipe, and to write its rows to `file`. The reply has the fields of a `Staged`."""
+
+    name: str
+    recipe: Recipe
+    replace: bool
+    file: Path
+
+
+@dataclass(frozen=True)
+class Staged:
+    name: str  # As the table will be called.
+    columns: list[str]
+    casts: list[list[tuple[str, str | None]]]  # For each column, the type and format of the casts that the SQL settles.
+    inputs: dict[str, str]
+    warnings: list[Notice]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class PlanRefresh:
+    tables: list[str] | None
+
+
+@dataclass(frozen=True)
+class ReadTableState:
+    """The reply has the fields of a `TableState`."""
+
+    table: str
+
+
+@dataclass(frozen=True)
+class TableState:
+    """What a refresh needs to know of a table, before and after."""
+
+    name: str
+    id: str
+    row_count: int
+    readings: dict[str, str]  # By column, its recommended cast or TEXT.
+    warning_codes: list[str]
+    path: str
+    sheet: str | None
+    file_state: str
+    recipe: dict[str, Any] | None
+    inputs: list[str]
+    has_new_inputs: bool
+    staleness: str | None  # Why it is stale,
+    stale_since: str | None  # and the table at which that begins.
+
+
 # Changes to the workspace
 
 
@@ -214,6 +269,24 @@ class ImportSource:
     # Set for a saved query, whose SQL names the table. The table must get exactly its usual name, and the read options
     # of an earlier import are not carried over.
     as_declared: bool = False
+    replaces_id: str | None = None  # For a refresh: the id that the table must still have.
+
+
+@dataclass(frozen=True)
+class StoreRows:
+    staged: Staged
+    file: Path
+    recipe: Recipe
+    replace: bool
+    note: str | None
+    replaces_id: str | None
+
+
+@dataclass(frozen=True)
+class SetNote:
+    table: str
+    column: str | None
+    note: str
 
 
 @dataclass(frozen=True)
@@ -248,8 +321,11 @@ ReadRequest = (
     | CheckConnection
     | DescribeConnection
     | NameTables
+    | StageRows
+    | PlanRefresh
+    | ReadTableState
 )
-WriteRequest = ImportSource | DeleteTable | RebuildCopy
+WriteRequest = ImportSource | StoreRows | SetNote | DeleteTable | RebuildCopy
 PaintRequest = PaintChart | ChartView
 Request = ReadRequest | WriteRequest | PaintRequest
 

@@ -9,6 +9,7 @@ from tabulite_mcp.exporter.export import export_query
 from tabulite_mcp.query.answers import query_result
 from tabulite_mcp.query.engines import workspace_engine
 from tabulite_mcp.specs import requests
+from tabulite_mcp.worker import refreshing
 from tabulite_mcp.worker.diff import diff_tables
 from tabulite_mcp.worker.doubts import with_doubts
 from tabulite_mcp.worker.inspection import inspect_source
@@ -17,14 +18,14 @@ from tabulite_mcp.worker.tables import listings, profiles, samples
 
 def answer(session: Session, request: requests.ReadRequest, inherited: list[Notice]) -> Document:
     """Perform a request, add the warnings about the tables that it read, and fit the result to the size limit."""
-    result = _perform(session, request)
+    result = _perform(session, request, inherited)
     if isinstance(result, Result):
         result.warnings = [*inherited, *with_doubts(session, result.warnings)]
         return result.fit(session.config.max_result_chars)
     return result
 
 
-def _perform(session: Session, request: requests.ReadRequest) -> Result | Document:
+def _perform(session: Session, request: requests.ReadRequest, inherited: list[Notice]) -> Result | Document:
     """A `Result` is for the caller, and a plain `Document` for the server's own use.
 
     The less common operations are imported on first use, so that workers start faster.
@@ -59,6 +60,14 @@ def _perform(session: Session, request: requests.ReadRequest) -> Result | Docume
             from tabulite_mcp.worker.transform import export_transform
 
             return export_transform(session, request)
+        case requests.StageRows():
+            from tabulite_mcp.worker.saving import stage
+
+            return stage(session, request, inherited)
+        case requests.PlanRefresh():
+            return refreshing.plan_refresh(session, request)
+        case requests.ReadTableState():
+            return refreshing.table_state(session, request)
         case requests.ValidateTable():
             from tabulite_mcp.worker.validation import validate_table
 

@@ -21,7 +21,7 @@ Handler = Callable[[Envelope], Document | RebuildFirst]
 def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Writers change the workspace, and never run caller SQL."""
     from tabulite_mcp.database.sqlite.writing import tidy
-    from tabulite_mcp.importer import every_sheet, pipeline, upkeep
+    from tabulite_mcp.importer import every_sheet, pipeline, saving, upkeep
 
     workspace = Workspace(config.workspace_dir)
 
@@ -31,6 +31,10 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
                 if every_sheet.wants_every_sheet(request):
                     return every_sheet.import_every_sheet(config, report, request).fit(config.max_result_chars)
                 return pipeline.import_table(config, report, request).result().fit(config.max_result_chars)
+            case requests.StoreRows():
+                return saving.store_rows(config, report, request).fit(config.max_result_chars)
+            case requests.SetNote():
+                return upkeep.set_note(config, request)
             case requests.DeleteTable():
                 return upkeep.delete_table(config, report, request)
             case requests.RebuildCopy():

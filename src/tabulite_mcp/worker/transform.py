@@ -49,10 +49,15 @@ def preview_transform(session: Session, request: PreviewTransform) -> Result:
 
 
 def export_transform(session: Session, request: ExportTransform) -> Result:
-    frame = _apply(session, request.table, request.steps)
-    sql = frame.query(", ".join(item.sql for item in frame.fields))
+    sql = transform_sql(session, request.table, request.steps)
     export = ExportQuery(sql, "duckdb", request.file_name, request.escape_formulas)
     return export_query(session, export, logged_sql=without_keys(sql), try_native=True)
+
+
+def transform_sql(session: Session, table: str, steps: list[Document]) -> str:
+    """DuckDB SQL for the whole result. It may hold a masking key."""
+    frame = _apply(session, table, steps)
+    return frame.query(", ".join(item.sql for item in frame.fields))
 
 
 def _apply(session: Session, table: str, steps: list[Document]) -> Frame:

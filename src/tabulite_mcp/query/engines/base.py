@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
+from duckdb import DuckDBPyConnection
+
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.database.sqlite.guarded import Parameters, Row
 from tabulite_mcp.query.analysis.binding import Analysis
@@ -26,11 +28,21 @@ class Statement:
 
 
 @dataclass(frozen=True)
+class Native:
+    """SQL that gives a result's rows on an open DuckDB connection, so that DuckDB itself can write them to a file."""
+
+    duck: DuckDBPyConnection
+    sql: str
+    types: list[str]
+
+
+@dataclass(frozen=True)
 class Rows:
     statement: Statement
     columns: list[str]
     stream: Iterator[Row]
     types: list[str] | None = None  # DuckDB's names for the columns' types, from an engine that has types.
+    native: Native | None = None  # An alternative to reading `stream`.
 
 
 # Takes a statement's rows as they come. An engine may call it again, with the same rows from their start.

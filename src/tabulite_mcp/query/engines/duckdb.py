@@ -15,7 +15,7 @@ from tabulite_mcp.database.duckdb.rows import LazyRows, describe
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.functions import duckdb_fold
 from tabulite_mcp.database.sqlite.guarded import Parameters
-from tabulite_mcp.query.engines.base import Answer, Consumer, Rows, Statement, T
+from tabulite_mcp.query.engines.base import Answer, Consumer, Native, Rows, Statement, T
 from tabulite_mcp.specs.records import Table
 
 _MACROS = {"fold": f"(x) AS {duckdb_fold('x')}", "percentile": "(x, p) AS quantile_cont(x, p / 100)"}
@@ -62,7 +62,8 @@ class DuckdbEngine(ABC):
                         duck.execute("; ".join(["BEGIN", *definitions]))
                         columns, types = describe(duck, sql, parameters)
                         rows = LazyRows(duck, sql, parameters, types)
-                        value = consume(Rows(statement, columns, rows, rows.types))
+                        native = None if parameters else Native(duck, sql, rows.types)
+                        value = consume(Rows(statement, columns, rows, rows.types, native))
                     finally:
                         session.columnar.roll_back()
             except FAULTS_OF_SQL as error:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 
 import duckdb
@@ -9,9 +10,9 @@ import duckdb
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.database.duckdb.columnar import stream
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite.guarded import GuardedSqlite, Parameters
+from tabulite_mcp.database.sqlite.guarded import GuardedSqlite, Parameters, Row
 from tabulite_mcp.query import offload
-from tabulite_mcp.query.engines.base import Answer, Consumer, Rows, Statement, T
+from tabulite_mcp.query.engines.base import Answer, Consumer, Native, Rows, Statement, T
 from tabulite_mcp.specs.records import Table
 
 _FEW_ROWS = 5000  # Up to here SQLite answers before DuckDB has planned.
@@ -86,8 +87,8 @@ class WorkspaceSqlite:
                 session.columnar.for_one_pass(len(plan.values)) if is_streamed else nullcontext(),
                 session.columnar.using(plan.tables, session.deadline) as duck,
             ):
-                duck.execute(plan.sql)
-                return consume(Rows(statement, plan.columns, plan.finish(stream(duck))))
+                native = Native(duck, plan.sql, types) if (types := plan.final_types) else None
+                return consume(Rows(statement, plan.columns, plan.finish(_rows_of(duck, plan.sql)), native=native))
         except TabuliteError as error:
             if error.code != "busy":
                 raise
@@ -97,6 +98,12 @@ class WorkspaceSqlite:
             if isinstance(error, duckdb.OutOfMemoryException | MemoryError):
                 session.columnar.close()  # Gives its memory to SQLite.
             raise offload.Unsupported(offload.why_it_failed(error)) from error
+
+
+def _rows_of(duck: duckdb.DuckDBPyConnection, sql: str) -> Iterator[Row]:
+    """The query runs only when its first row is read."""
+    duck.execute(sql)
+    yield from stream(duck)
 
 
 def _plan(statement: Statement) -> offload.Plan:

@@ -17,7 +17,7 @@ from tabulite_mcp.query.analysis.binding import Analysis, Select
 from tabulite_mcp.query.offload import finishing, oracle
 from tabulite_mcp.query.offload.relations import order_by
 from tabulite_mcp.query.offload.translator import Translator
-from tabulite_mcp.query.offload.values import GIVE_UP, Unsupported, Value
+from tabulite_mcp.query.offload.values import DUCKDB_TYPES, GIVE_UP, Unsupported, Value
 from tabulite_mcp.specs.records import Table
 
 __all__ = ["Plan", "Unsupported", "plan", "why_it_failed"]
@@ -35,6 +35,13 @@ class Plan:
     values: list[Value]
     templates: list[str]  # For each column, the formatting left to SQLite; "?" if none. See `finishing`.
     is_bare_scan: bool  # Whether it only filters and projects one table, so DuckDB need not buffer rows.
+
+    @property
+    def final_types(self) -> list[str] | None:
+        """DuckDB's types of the columns, unless `finish` has more to do than write dates as text."""
+        if set(self.templates) != {"?"} or any(value.type == "mixed" for value in self.values):
+            return None
+        return [DUCKDB_TYPES.get(value.type, "BIGINT") for value in self.values]
 
     def finish(self, rows: Iterator[Row]) -> Iterator[Row]:
         """DuckDB's rows as SQLite would give them."""

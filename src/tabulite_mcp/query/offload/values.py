@@ -53,7 +53,7 @@ class Value:
 
 
 NULL = Value("NULL", "null", 0)
-_DUCKDB_TYPES = {
+DUCKDB_TYPES = {
     "int": "BIGINT",
     "real": "DOUBLE",
     "mixed": "DOUBLE",
@@ -111,7 +111,7 @@ def plain(value: Value) -> Value:
 
 def typed_as(value: Value, kind: Type) -> str:
     """The value's SQL, with a bare NULL cast to `kind` so that DuckDB knows its type."""
-    return f"CAST(NULL AS {_DUCKDB_TYPES.get(kind, 'BIGINT')})" if value.type == "null" else value.sql
+    return f"CAST(NULL AS {DUCKDB_TYPES.get(kind, 'BIGINT')})" if value.type == "null" else value.sql
 
 
 def condition(value: Value) -> str:
@@ -259,7 +259,7 @@ def _moment_literal(value: Value, kind: Type) -> str | None:
     """A DATE or TIMESTAMP literal for a text constant, if it is written exactly as SQLite writes that type."""
     written = value.constant
     if kind in ("date", "datetime") and isinstance(written, str) and Cast(kind.upper()).read(written) == written:
-        return f"{_DUCKDB_TYPES[kind]} {value.sql}"
+        return f"{DUCKDB_TYPES[kind]} {value.sql}"
     return None
 
 

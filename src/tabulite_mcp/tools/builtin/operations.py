@@ -21,6 +21,10 @@ TableOrFile = Annotated[str, Field(description="A table or source file.")]
 Objects = list[dict[str, Any]]
 
 
+def checked_steps(steps: Objects) -> Objects:
+    return [{"op": step.op(), **step.model_dump(exclude_unset=True)} for step in transform.read_steps(steps)]
+
+
 @tool("Transform a table", "transform", Effects(read_only=False, idempotent=False), view="grid")
 def transform_table(
     call: Call,
@@ -39,7 +43,7 @@ def transform_table(
     TEXT columns. Example: [{"op":"where","condition":"TRY_REAL(x)>0"}, {"op":"dedup","keys":["id"],"keep":"last"}].
     fill method: constant, forward, backward. mask method: redact, hash (keyed, still joins), last_digits."""
     # Validate the steps first, so that a mistake is reported without waiting for an import.
-    steps = [{"op": step.op(), **step.model_dump(exclude_unset=True)} for step in transform.read_steps(steps or [])]
+    steps = checked_steps(steps or [])
     with Inputs(call) as inputs:
         name, steps = inputs.table(table), [inputs.in_step(step) for step in steps]
         if file_name and confirm:

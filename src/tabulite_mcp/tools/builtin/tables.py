@@ -14,7 +14,8 @@ from tabulite_mcp.tools.runtime.calls import Call
 
 @tool("List tables", "tables")
 def list_tables(call: Call, *, offset: p.Offset = 0) -> Document:
-    """List the imported tables with row counts, sources and likely joins (relationships)."""
+    """See earlier work: each table's rows, columns, casts, notes, what it is made from and whether it is stale; and
+    likely joins (relationships)."""
     return call.read(requests.ListTables(offset))
 
 

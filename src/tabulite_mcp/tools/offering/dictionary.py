@@ -34,7 +34,9 @@ def first_values(call: Call, profile: Document, offset: str | None) -> dict[str,
 
 
 def render(profile: Document, values: Mapping[str, Sequence[str]]) -> str:
-    facts = [f"{counted(profile['row_count'], 'row')}, imported from {escape(profile['source'])}."]
+    facts = [f"{counted(profile['row_count'], 'row')}{_origin(profile)}."]
+    if "user_note" in profile:
+        facts.append(f"The user's note: {escape(profile['user_note'])}")
     if profile.get("duplicate_rows"):
         facts.append(f"Duplicates: {counted(profile['duplicate_rows'], 'row')}.")
     facts.append("Every column is stored as text; its cast reads it as its type. Examples are from the first rows.")
@@ -63,7 +65,15 @@ def render(profile: Document, values: Mapping[str, Sequence[str]]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _origin(profile: Document) -> str:
+    if profile["source"]:
+        return f", imported from {escape(profile['source'])}"
+    return f", saved from {escape(', '.join(profile['made_from']))}" if "made_from" in profile else ""
+
+
 def _notes(column: Document, is_key: bool) -> Iterator[str]:
+    if "user_note" in column:
+        yield f"The user's note: {escape(column['user_note'])}"
     if is_key:
         yield "Unique, and never missing."
     if "note" in column:

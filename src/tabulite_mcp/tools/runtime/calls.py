@@ -82,6 +82,10 @@ class Call:
 
         return self._await((type(request), repr((request, self.inherited))), work)
 
+    def job(self, kind: type, arguments: str, work: Callable[["Call"], Document]) -> Document:
+        """Do long work that takes several requests. `work` gets a call that waits for each, however long it takes."""
+        return self._await((kind, arguments), lambda report: work(Call(self.runtime, report, inherited=self.inherited)))
+
     def write(self, request: requests.WriteRequest, state: str = "") -> Document:
         """Change the workspace. Like `export`, this may return `running` while the work goes on.
 
@@ -146,9 +150,11 @@ def _outdated_by(write: requests.WriteRequest) -> list[type]:
         requests.ExportQuery,
         requests.ExportTransform,
         requests.DiffTables,
+        requests.StageRows,
+        requests.PlanRefresh,
     ]
     match write:
-        case requests.ImportSource():
+        case requests.ImportSource() | requests.StoreRows():
             return [requests.DeleteTable, *(about_tables if write.replace else ())]
         case requests.DeleteTable(confirm=True):
             return about_tables

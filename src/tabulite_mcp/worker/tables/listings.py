@@ -6,13 +6,15 @@ from contextlib import suppress
 from fnmatch import translate
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tabulite_mcp.catalog.origins import source_state
 from tabulite_mcp.common import formats
 from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.results import Document, Listing, Result, noted, page
+from tabulite_mcp.common.limits import MAX_NOTE_CHARS
+from tabulite_mcp.common.results import Document, Listing, Result, noted, page, take
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.security import (
     Skipped,
@@ -26,8 +28,9 @@ from tabulite_mcp.security import (
     unreadable_folder,
     walk_sources,
 )
-from tabulite_mcp.specs.records import Entry
+from tabulite_mcp.specs.records import Entry, Table
 from tabulite_mcp.specs.requests import ListNames, ListSources, ListTables
+from tabulite_mcp.worker.staleness import Staleness
 from tabulite_mcp.worker.tables.relationships import relationships
 from tabulite_mcp.worker.tables.samples import count_rows
 
@@ -37,6 +40,7 @@ _HASHING_SECONDS = 10
 _COUNTING_SECONDS = 5
 _SEARCH_SECONDS = 10
 _LISTED_SHEETS = 20
+_LEAST_ROOM = 120
 
 
 def list_sources(session: Session, request: ListSources) -> Result:
@@ -49,7 +53,9 @@ def list_sources(session: Session, request: ListSources) -> Result:
     unreadable = skipped.unreadable
     if "" in unreadable:
         raise unreadable_folder(folder, "", unreadable[""])
-    entries = sorted(session.listing.entries.values(), key=lambda entry: entry.imported_at)
+    entries = sorted(
+        (entry for entry in session.listing.entries.values() if entry.path), key=lambda entry: entry.imported_at
+    )
     by_hash: dict[str, list[Entry]] = {}
     for entry in entries:
         by_hash.setdefault(entry.sha256, []).append(entry)
@@ -136,23 +142,54 @@ def list_names(session: Session, request: ListNames) -> Document:
 
 
 def list_tables(session: Session, request: ListTables) -> Result:
-    listing = session.listing
+    listing, staleness = session.listing, Staleness(session)
+    # The room for each of a table's lists: of names, of casts and of notes.
+    room = max(session.config.max_result_chars // (4 * max(len(listing.names), 1)), _LEAST_ROOM)
 
     def describe(key: str) -> Document:
-        if entry := listing.entries.get(key):
-            return {"name": entry.name, "row_count": entry.row_count, "source": entry.path}
+        if table := session.find(key):
+            return _overview(table, staleness, room)
         name, origin = listing.names[key], listing.edited.get(key)
         try:
             count = count_rows(session, name)
         except TabuliteError:  # A broken or slow view.
             count = None
         note = "Edited since its import." if origin else "Not made by Tabulite."
-        return {"name": name, "row_count": count, "source": origin and origin.path, "note": note}
+        described = {"name": name, "row_count": count, "source": (origin and origin.path) or None, "note": note}
+        columns = session.sqlite.column_names(name) if count is not None else []
+        return described | _notes(listing.notes_of(name), columns, room) | _fitted("columns", columns, room)
 
     described = _each_within(session, _COUNTING_SECONDS, describe, list(listing.names)[request.offset :])
     tables = page(lambda _: described, lambda shown: {"tables": shown}, request.offset)
     result = Result({} if listing.names else {"note": "No tables yet. Call list_sources, then import_source."})
     return result.add(tables).add(_relationships(session, tables) if listing.entries else {"relationships": []})
+
+
+def _overview(table: Table, staleness: Staleness, room: int) -> Document:
+    """Enough for a new conversation to write its first query."""
+    described: Document = {"name": table.name, "row_count": table.entry.row_count, "source": table.entry.path or None}
+    if table.record.inputs:
+        described["made_from"] = list(table.record.inputs)
+    if staleness.cause(table):
+        described["stale"] = True
+    names = [column.name for column in table.columns]
+    casts = [column.recommended.sql(column.sql_name) for column in table.columns if column.recommended]
+    return (
+        described | _notes(table.notes, names, room) | _fitted("columns", names, room) | _fitted("casts", casts, room)
+    )
+
+
+def _notes(notes: dict[str, str], columns: list[str], room: int) -> Document:
+    own = [(name, notes[fold_name(name)]) for name in columns if fold_name(name) in notes]
+    fitted = _fitted("column_notes", own, max(room, 2 * MAX_NOTE_CHARS))
+    described = fitted | ({"column_notes": dict(fitted["column_notes"])} if "column_notes" in fitted else {})
+    return ({"user_note": notes[""]} if "" in notes else {}) | described
+
+
+def _fitted(key: str, items: list[Any], room: int) -> Document:
+    """As many items as fit, with a count of the rest. profile_table has them all."""
+    shown = take(items, room)
+    return ({key: shown} if shown else {}) | ({f"more_{key}": len(items) - len(shown)} if shown != items else {})
 
 
 def _relationships(session: Session, tables: Listing) -> Listing:

@@ -5,11 +5,11 @@ from functools import partial
 
 from duckdb import OutOfMemoryException
 
-from tabulite_mcp.catalog.describe import column_warnings, describe_column, describe_table
+from tabulite_mcp.catalog.describe import column_warnings, describe_column, describe_table, user_note
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_TOP_VALUES
 from tabulite_mcp.common.notices import shorten
-from tabulite_mcp.common.results import Document, Result, json_value
+from tabulite_mcp.common.results import Document, Result, json_value, within
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.checks.facts import Facts
@@ -31,7 +31,19 @@ def profile_table(session: Session, request: ProfileTable) -> Result:
             lead["duplicate_rows"] = 0 if keys else session.fact(table, "duplicate rows", count_duplicates)
     except (TabuliteError, OutOfMemoryException):
         lead["note"] = "Unique keys or duplicate rows could not be counted in time. Call again to go on."
+    if table.record.inputs:
+        lead["made_from"] = list(table.record.inputs)
+    if table.record.recipe and not request.offset:
+        lead["recipe"] = _fitted(session, table.record.recipe.shown())
     return describe_table(table, lead, request.offset, keys)
+
+
+def _fitted(session: Session, recipe: Document) -> Document:
+    """A very long recipe is cut, and flagged, so that it leaves room for the columns."""
+    try:
+        return within(recipe, session.config.max_result_chars // 3)
+    except TabuliteError:  # Hundreds of steps.
+        return {"table": recipe.get("table"), "truncated": True}
 
 
 def _unique_columns(session: Session, table: Table) -> Iterator[Column]:
@@ -61,7 +73,7 @@ def profile_column(session: Session, request: ProfileColumn) -> Result:
     profile = session.column(found, request.column)
     figures = dict(session.fact(found, f"figures of {profile.index}", lambda: _figures(session, found, profile)))
     top = figures.pop("top_values")[: request.limit]
-    body = {"table": found.name} | describe_column(profile) | figures
+    body = {"table": found.name} | describe_column(profile) | user_note(found, profile) | figures
     body["invalid_examples"] = [] if profile.logical_type == "TEXT" else profile.unread_examples
     return Result(body, column_warnings(profile)).add_list(top, lambda shown: {"top_values": shown})
 

@@ -1,0 +1,76 @@
+"""Which tables are made from which: by a saved table's recipe, or by way of an export that was imported again."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.notices import Notice, shorten
+from tabulite_mcp.common.sqltext import fold_name
+from tabulite_mcp.common.workspace import Workspace
+
+Inputs = Mapping[str, Collection[str]]  # By a table's folded name, those of the tables that it is made from.
+
+_LONGEST_DOUBT = 400
+
+
+def dependants(names: Iterable[str], inputs: Inputs) -> set[str]:
+    """The tables that are made from any of `names`, through any depth."""
+    made_from: dict[str, list[str]] = {}
+    for table, own in inputs.items():
+        for name in own:
+            made_from.setdefault(name, []).append(table)
+    found: set[str] = set()
+    waiting = list(map(fold_name, names))
+    while waiting:
+        new = set(made_from.get(waiting.pop(), ())) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def circular(name: str, wanted: Iterable[str], inputs: Inputs) -> list[str]:
+    """Those of `wanted` that the table `name` cannot be made from: itself, and what is made from it."""
+    barred = {fold_name(name), *dependants([name], inputs)}
+    return [other for other in wanted if other in barred]
+
+
+def require_no_cycle(name: str, wanted: Iterable[str], inputs: Inputs) -> None:
+    if found := circular(name, wanted, inputs):
+        which = "itself" if fold_name(name) in found else f"{found[0]}, which is made from it"
+        message = f"{name} cannot be made from {which}: it could never be refreshed. Save it under another name."
+        raise TabuliteError("invalid_argument", message)
+
+
+def lasting(warnings: Iterable[Notice], origin: str) -> list[Notice]:
+    """A result's warnings, as cautions of a table that holds that result. Staleness is followed, not stored."""
+    return [
+        Notice(
+            code=warning["code"], message=f"{origin} had this warning: {shorten(warning['message'], _LONGEST_DOUBT)}"
+        )
+        for warning in warnings
+        if warning["code"] != "stale_source"
+    ]
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export was made from. It is filed under the hash of the export's content, so a copy finds it too."""
+
+    inputs: dict[str, str]  # As in a `Record`.
+    cautions: list[Notice]
+
+    def file(self, workspace: Workspace, export: Path) -> None:
+        with export.open("rb") as stream:
+            sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+        workspace.lineage.mkdir(exist_ok=True)
+        (workspace.lineage / sha256).write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    @classmethod
+    def find(cls, workspace: Workspace, sha256: str) -> "Exported":
+        with suppress(OSError, ValueError, TypeError):  # Not one of our exports.
+            return cls(**json.loads((workspace.lineage / sha256).read_bytes()))
+        return cls({}, [])

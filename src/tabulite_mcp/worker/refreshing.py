@@ -1,0 +1,56 @@
+"""What refresh_tables asks of a reader: which tables to refresh, in which order, and what each one needs."""
+
+from dataclasses import asdict
+from graphlib import TopologicalSorter
+
+from tabulite_mcp.catalog import lineage
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.common.sqltext import fold_name
+from tabulite_mcp.database.session import Session
+from tabulite_mcp.specs.records import Table
+from tabulite_mcp.specs.requests import PlanRefresh, ReadTableState, TableState
+from tabulite_mcp.worker.staleness import Staleness
+
+
+def plan_refresh(session: Session, request: PlanRefresh) -> Document:
+    """`order` has each table after its inputs. `kept` has the older imports of a file, which only a name refreshes."""
+    listing, staleness = session.listing, Staleness(session)
+    kept: list[str] = []
+    if request.tables is None:
+        stale = [table for name in listing.entries if (table := session.find(name)) and staleness.cause(table)]
+        kept = [table.name for table in stale if staleness.later_import(table)]
+        named = [fold_name(table.name) for table in stale if table.name not in kept]
+    else:
+        named = [fold_name(session.require_imported(name).name) for name in request.tables]
+    chosen = {*named, *lineage.dependants(named, listing.inputs)} & set(listing.entries)
+    graph = {name: sorted(chosen.intersection(listing.inputs.get(name, ()))) for name in sorted(chosen)}
+    return {"order": list(TopologicalSorter(graph).static_order()), "kept": kept}
+
+
+def table_state(session: Session, request: ReadTableState) -> Document:
+    """The fields of a `TableState`."""
+    table, staleness = session.require_imported(request.table), Staleness(session)
+    record, cause = table.record, staleness.cause(table)
+    state = TableState(
+        name=table.name,
+        id=table.entry.id,
+        row_count=table.entry.row_count,
+        readings=_readings(table),
+        warning_codes=[warning["code"] for warning in (*record.warnings, *record.cautions)],
+        path=table.entry.path,
+        sheet=table.sheet,
+        file_state=staleness.file_state(table),
+        recipe=asdict(record.recipe) if record.recipe else None,
+        inputs=list(record.inputs),
+        has_new_inputs=bool(staleness.changed_inputs(table)),
+        staleness=cause and f"{cause.words}.",
+        stale_since=cause and cause.table.name,
+    )
+    return asdict(state)
+
+
+def _readings(table: Table) -> dict[str, str]:
+    return {
+        column.name: column.recommended.sql(column.sql_name) if column.recommended else "TEXT"
+        for column in table.columns
+    }
