@@ -70,6 +70,7 @@ class Tabulite:
     profile_table = _method(tables.profile_table)
     profile_column = _method(tables.profile_column)
     sample_table = _method(tables.sample_table)
+    find_values = _method(tables.find_values)
     query_sql = _method(queries.query_sql)
     export_query = _method(queries.export_query)
     plot_query = _method(charts.plot_query)

@@ -25,3 +25,4 @@ MAX_CHART_PERIODS = 400  # Dates along an axis. More are allowed than labels, si
 MAX_CHART_COLORS = 8  # As many as the palette has.
 MAX_BINNED_ROWS = 10_000_000
 MAX_NOTE_CHARS = 500
+MAX_FIND_SECONDS = 20

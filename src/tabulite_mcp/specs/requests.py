@@ -55,6 +55,13 @@ class ProfileColumn:
 
 
 @dataclass(frozen=True)
+class FindValues:
+    text: str
+    tables: list[str] | None
+    match: str
+
+
+@dataclass(frozen=True)
 class SampleTable:
     table: str
     limit: int
@@ -307,6 +314,7 @@ ReadRequest = (
     | ListNames
     | ProfileTable
     | ProfileColumn
+    | FindValues
     | SampleTable
     | QuerySql
     | QueryFile

@@ -13,7 +13,7 @@ from tabulite_mcp.worker import refreshing
 from tabulite_mcp.worker.diff import diff_tables
 from tabulite_mcp.worker.doubts import with_doubts
 from tabulite_mcp.worker.inspection import inspect_source
-from tabulite_mcp.worker.tables import listings, profiles, samples
+from tabulite_mcp.worker.tables import finding, listings, profiles, samples
 
 
 def answer(session: Session, request: requests.ReadRequest, inherited: list[Notice]) -> Document:
@@ -48,6 +48,8 @@ def _perform(session: Session, request: requests.ReadRequest, inherited: list[No
             return profiles.profile_table(session, request)
         case requests.ProfileColumn():
             return profiles.profile_column(session, request)
+        case requests.FindValues():
+            return finding.find_values(session, request)
         case requests.SampleTable():
             return samples.sample_table(session, request)
         case requests.DiffTables():

@@ -26,6 +26,7 @@ _ALL: list[Tool[Any]] = [
     tables.profile_table,
     tables.profile_column,
     tables.sample_table,
+    tables.find_values,
     queries.query_sql,
     queries.export_query,
     charts.plot_query,

@@ -1,12 +1,13 @@
 """Tools over imported tables."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from tabulite_mcp.common.limits import MAX_TOP_VALUES
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.specs import requests
+from tabulite_mcp.specs.base import Name
 from tabulite_mcp.tools.builtin import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 from tabulite_mcp.tools.runtime.calls import Call
@@ -50,6 +51,20 @@ def sample_table(
 ) -> Document:
     """Show a table's first rows, or random ones. For a look only: compute answers with query_sql."""
     return call.read(requests.SampleTable(table, limit, seed, offset))
+
+
+@tool("Find a value", "find")
+def find_values(
+    call: Call,
+    text: Annotated[str, Field(max_length=200, description="A name, code or phrase.")],
+    tables: Annotated[list[Name] | None, Field(description="Default: all.")] = None,
+    match: Annotated[
+        Literal["contains", "whole", "similar"], Field(description="similar also finds misspellings.")
+    ] = "contains",
+) -> Document:
+    """Search every column of every table for a text, ignoring case and accents: where does it appear, in how many
+    rows, and how is it spelled?"""
+    return call.read(requests.FindValues(text, tables, match))
 
 
 @tool("Delete a table", "delete", Effects(read_only=False, destructive=True))
