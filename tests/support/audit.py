@@ -48,6 +48,8 @@ def leftovers(workspace: Path) -> list[str]:
             is_known = path.suffix == ".duckdb" and path.name.partition(".")[0] in ids
         elif folder == "exports":
             is_known = not rest[0].startswith(".")
+        elif folder == "lineage":
+            is_known = bool(re.fullmatch("[0-9a-f]{64}", path.name))
         elif folder == ".tmp":
             is_known = len(rest) == 1 and _is_held(path.with_name(path.name.removesuffix(".lock") + ".lock"))
         else:
