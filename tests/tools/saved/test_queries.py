@@ -382,3 +382,8 @@ def test_an_older_client_subscribes_over_stdio(tracked):
 
     anyio.run(subscribe)
     assert URI in heard
+
+
+def test_a_query_keeps_a_name_that_a_later_tool_has(tmp_path):
+    with client_for(tmp_path, '[queries.find_values]\ndescription = "One."\nsql = "SELECT 1"') as client:
+        assert client.call("find_values")["rows"] == [[1]]
