@@ -17,7 +17,9 @@ def rig(tmp_path_factory):
         yield made
 
 
-@pytest.mark.parametrize(("name", "victim", "share"), [("xlsx", "worker", 0.2), ("replace", "server", 0.7)])
+@pytest.mark.parametrize(
+    ("name", "victim", "share"), [("xlsx", "worker", 0.2), ("replace", "server", 0.7), ("save", "server", 0.6)]
+)
 @pytest.mark.slow
 def test_nothing_is_lost_to_a_kill(rig, name, victim, share):
     seconds = rig.rehearse(OPERATIONS[name])

@@ -75,6 +75,8 @@ def test_a_read_only_workspace_answers_and_explains_refused_writes(confined, ori
         lambda: project.api.import_source("other.csv"),
         lambda: project.api.delete_table("people", confirm=True),
         lambda: project.api.export_query("SELECT 1"),
+        lambda: project.api.save_table("one", "SELECT 1"),
+        lambda: project.api.set_note("people", "Staff."),
     ):
         with fails("workspace_error", "read-only", "can still be queried"):
             call()

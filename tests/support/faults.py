@@ -39,6 +39,7 @@ OPERATIONS = {
     "replace": Operation(
         "writer", "import_source", {"path": "new.csv", "table": "sales", "replace": True}, "old.csv", "new.csv"
     ),
+    "save": Operation("writer", "save_table", {"name": "sales", "sql": "SELECT * FROM kept"}, None, "kept.csv"),
     "delete": Operation("writer", "delete_table", {"table": "sales", "confirm": True}, "old.csv", None),
     **{extension: _export(extension) for extension in ("csv", "parquet", "xlsx")},
     "chart": Operation("painter", "plot_query", {"sql": _CHART, "file_name": "out.png"}),

@@ -19,12 +19,14 @@ READ_ONLY = {
     "list_sources",
     "inspect_source",
     "list_tables",
+    "find_values",
     "profile_table",
     "profile_column",
     "sample_table",
     "query_sql",
 }
 WRITING = {"import_source", "export_query", "transform_table", "validate_table", "diff_tables", "delete_table"}
+WRITING |= {"save_table", "refresh_tables", "set_note"}
 
 
 @pytest.fixture(scope="module")
@@ -176,7 +178,7 @@ def test_annotations_are_honest(tools):
     for name in READ_ONLY | WRITING:
         hints = tools[name].annotations
         assert hints.read_only_hint == (name in READ_ONLY)
-        assert hints.destructive_hint == (name in ("import_source", "delete_table"))
+        assert hints.destructive_hint == (name in ("import_source", "delete_table", "save_table", "refresh_tables"))
         if name in WRITING:
             assert bool(hints.idempotent_hint) == (name not in ("export_query", "transform_table"))
         assert hints.open_world_hint is False

@@ -39,7 +39,10 @@ def _staging_folder(call: Call) -> Iterator[Path]:
         try:
             folder = cleanup.enter_context(scratch(Workspace(call.config.workspace_dir).temporary))
         except OSError as error:
-            message = f"The workspace cannot be written ({error.strerror}), so nothing was saved. Check its disk."
+            message = (
+                f"The workspace is full or read-only ({error.strerror}), so nothing was saved. Its tables can still "
+                "be queried."
+            )
             raise TabuliteError("disk_full" if error.errno == errno.ENOSPC else "workspace_error", message) from None
         yield folder
 
