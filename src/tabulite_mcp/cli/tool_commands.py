@@ -13,6 +13,7 @@ from tabulite_mcp.tools.definition import Tool
 from tabulite_mcp.tools.offering import BUILT_IN
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
+_OPTIONAL_ARGUMENTS = {("import_source", "path")}  # Positional, though they may be left out.
 
 
 def add_tool_commands(app: typer.Typer) -> None:
@@ -54,4 +55,6 @@ def _parameter(tool: Tool[Any], name: str) -> inspect.Parameter:
     metavar = "JSON" if schema.get("items", {}).get("type") == "object" else None
     if parameter.default is parameter.empty:
         return parameter.replace(annotation=Annotated[kind, typer.Argument(help=words)])
+    if (tool.name, name) in _OPTIONAL_ARGUMENTS:
+        return parameter.replace(annotation=Annotated[kind | None, typer.Argument(help=words)])
     return parameter.replace(annotation=Annotated[kind | None, typer.Option(help=words, metavar=metavar)])

@@ -10,6 +10,7 @@ MAX_WORKBOOK_BYTES = 4 << 30  # Unpacked.
 MAX_SHEET_CELLS = 50_000_000
 MAX_NAME_CHARS = 1000
 MAX_PATH_CHARS = 4096
+MAX_PASTED_BYTES = 1 << 20
 MAX_SQL_CHARS = 500_000  # Room to name every column of the widest table several times.
 MAX_FOOTER_ROWS = 10_000
 MAX_TOP_VALUES = 200

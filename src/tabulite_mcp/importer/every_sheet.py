@@ -9,11 +9,10 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import of_file
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document, Result, noted
-from tabulite_mcp.importer.pipeline import Imported, import_table
+from tabulite_mcp.importer.pipeline import Imported, import_table, source_of
 from tabulite_mcp.reading.content import real_format
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.reading.tables import EVERY, ChoiceNeeded
-from tabulite_mcp.security import find_source
 from tabulite_mcp.specs.requests import ImportSource
 
 _MOST_TABLES = 500
@@ -29,11 +28,12 @@ def wants_every_sheet(request: ImportSource) -> bool:
 
 def import_every_sheet(config: Config, report: Report, request: ImportSource) -> Result:
     """Each is an import of its own. One that fails is reported, and does not stop the others."""
-    source = find_source(config.folder_of(request.path), request.path)
-    if source.is_glob:
-        raise TabuliteError("invalid_argument", 'sheet="*" takes one file, not a glob. Name the sheet to combine.')
-    kind = of_file(source.path)
-    waiting = deque([request.options.sheet if kind and real_format(kind, source.files[0][1]).sheet else None])
+    with source_of(config, request) as (source, _):
+        if source.is_glob:
+            raise TabuliteError("invalid_argument", 'sheet="*" takes one file, not a glob. Name the sheet to combine.')
+        name, file = source.files[0]
+        kind = of_file(name)
+        waiting = deque([request.options.sheet if kind and real_format(kind, file).sheet else None])
     done: list[Imported] = []
     failed: dict[str | None, TabuliteError] = {}
     taken: set[str] = set()
@@ -86,7 +86,7 @@ def _result(path: str, done: list[Imported], failed: dict[str | None, TabuliteEr
         f"Left out {len(failed) - len(errors)} empty." if len(failed) > len(errors) else None,
         "Each column is shown as its recommended cast, or as its name if it is text. profile_table has the rest.",
     ]
-    result = Result({"status": status, "source": path, "table_count": len(done)}, warnings)
+    result = Result({"status": status, "source": path or None, "table_count": len(done)}, warnings)
     return result.add_list(tables, lambda shown: {"tables": shown}).add(noted(*notes))
 
 

@@ -1,5 +1,7 @@
 """import_source, from the first byte to the published table."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from dataclasses import replace as changed
 from functools import cached_property
@@ -17,6 +19,7 @@ from tabulite_mcp.common.deadline import Report, stage_of
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document, Result
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch
 from tabulite_mcp.database.sqlite import writing
 from tabulite_mcp.database.sqlite.connect import reading
@@ -24,6 +27,7 @@ from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.identity import Target, digest
 from tabulite_mcp.importer.kept_options import given, kept_from, kept_note
 from tabulite_mcp.importer.loading import Loaded
+from tabulite_mcp.importer.pasted import pasted_source
 from tabulite_mcp.importer.plans import plan_import
 from tabulite_mcp.importer.publishing import publish
 from tabulite_mcp.importer.rereading import READING, Rereading, is_older
@@ -46,8 +50,23 @@ class Imported:
         return result
 
 
+@contextmanager
+def source_of(config: Config, request: ImportSource) -> Iterator[tuple[Source, ReadOptions]]:
+    """The files or the pasted text that `request` gives, and the options to read them with."""
+    if request.text is None:
+        yield find_source(config.folder_of(request.path), request.path), request.options
+    else:
+        with pasted_source(request.text, request.options, Workspace(config.workspace_dir).temporary) as pasted:
+            yield pasted
+
+
 def import_table(config: Config, report: Report, request: ImportSource) -> Imported:
-    source, table, asked = find_source(config.folder_of(request.path), request.path), request.table, request.options
+    with source_of(config, request) as (source, options):
+        return _import_source(config, report, changed(request, options=options), source)
+
+
+def _import_source(config: Config, report: Report, request: ImportSource, source: Source) -> Imported:
+    table, asked = request.table, request.options
     wanted = table_for(source.path, asked.sheet, source.is_glob) if table is None else table_name(table)
     target = Target(wanted, table is not None or request.as_declared, request.replace, request.replaces_id)
     kept = _options_to_keep(config, wanted, source, asked) if request.replace and not request.as_declared else {}
@@ -87,7 +106,7 @@ def _options_to_keep(config: Config, name: str, source: Source, asked: ReadOptio
     Catalog(workspace.catalog).check_format()
     with reading(workspace.database) as db:
         entry = manifest.read(db).imported(name)
-        if entry is None or entry.path != source.path:
+        if entry is None or not entry.path or entry.path != source.path:
             return {}
         return kept_from(Table(entry, manifest.stored_record(db, entry)), asked, config)
 
@@ -172,9 +191,17 @@ class _Import:
     def _of_same_content(self, wanted: Entry) -> tuple[manifest.Listing, list[Table]]:
         with reading(self._workspace.database) as db:
             listing = manifest.read(db)
-            same_file = (entry for entry in listing.entries.values() if entry.path and entry.sha256 == wanted.sha256)
+            same_file = (
+                item for item in listing.entries.values() if item.sha256 == wanted.sha256 and self._may_reuse(item)
+            )
             tables = [Table(item, manifest.stored_record(db, item), listing.notes_of(item.name)) for item in same_file]
         return listing, tables
+
+    def _may_reuse(self, entry: Entry) -> bool:
+        """A file's table and a pasted one never stand in for each other, and pasted text always gets its name."""
+        if self._path:
+            return bool(entry.path)
+        return not entry.path and fold_name(entry.name) == self._target.name
 
     def _holds(self, table: Table, wanted: Entry) -> bool:
         """Whether a table of the same file will do. One that is now read differently does, until replaced."""

@@ -1,5 +1,6 @@
 """What an import knows before the long work: which source it is, and how its rows will be loaded."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -49,7 +50,7 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
         require_text_table(path, file)
         seen, scanned = source_stamp(source), scan(file, report)
         layout = detect_layout(file, scanned.evidence, options, exports.get(path))
-        if source_stamp(source) == seen:
+        if source.path and source_stamp(source) == seen:
             catalog.save_hash(path, seen, scanned.sha256)
         return Plan(
             scanned.sha256,
@@ -77,7 +78,9 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
     escaped = [number for number, (name, _) in enumerate(source.files) if name in exports and exports[name].is_escaped]
     if escaped:
         request["unescaped"] = escaped
-    return Plan(catalog.source_hash(source), request, load)
+    # The catalog remembers hashes by path, which pasted text lacks.
+    sha256 = catalog.source_hash(source) if source.path else hashlib.sha256(file.read_bytes()).hexdigest()
+    return Plan(sha256, request, load)
 
 
 def _load_glob(

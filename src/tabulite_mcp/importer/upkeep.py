@@ -57,7 +57,7 @@ def delete_table(config: Config, report: Report, request: DeleteTable) -> Docume
 
 def _what_is_lost(config: Config, listing: manifest.Listing, entry: Entry) -> str:
     if not entry.path:
-        return "It comes from no file, so it may be the only copy of this data and of its recipe. Exports stay."
+        return "It comes from no file, so it is the only copy here of this data and of any recipe. Exports stay."
     state = source_state(config, Catalog(Workspace(config.workspace_dir).catalog), entry)
     if state == "same" and entry in listing.entries.values():
         return "The source file and exports stay."

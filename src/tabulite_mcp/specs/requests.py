@@ -277,6 +277,7 @@ class ImportSource:
     # of an earlier import are not carried over.
     as_declared: bool = False
     replaces_id: str | None = None  # For a refresh: the id that the table must still have.
+    text: str | None = None  # A pasted table. `path` is then empty.
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.limits import MAX_PASTED_BYTES
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import find_source, source_stamp, split_member
 from tabulite_mcp.specs import requests
@@ -56,7 +58,7 @@ def inspect_source(
 @tool("Import a file", "import", Effects(read_only=False, destructive=True))
 def import_source(
     call: Call,
-    path: p.SourcePath,
+    path: Annotated[Name | None, Field(description="File or glob in the source folder.")] = None,
     table: Annotated[Name | None, Field(description="Default: the file's name.")] = None,
     *,
     replace: Annotated[bool, Field(description="Replace the table that has this name.")] = False,
@@ -71,6 +73,9 @@ def import_source(
     sheet: p.Sheet = None,
     header_rows: p.HeaderRows = None,
     range: p.Range = None,
+    text: Annotated[
+        Name | None, Field(description="In place of path: a pasted table (CSV, tabs, Markdown, JSON). Needs table.")
+    ] = None,
 ) -> Document:
     """Start here: load, open or read a data file of any size (CSV, TSV, Excel xlsx spreadsheet, JSON, Parquet,
     SQLite, DuckDB, gz, zip; a glob combines files in one table) and get its column profile, so that your next call
@@ -78,11 +83,21 @@ def import_source(
     reads it. Safe to repeat: a known file is reused. The layout is detected, so pass read options only when a warning
     or error says to. To reload, replace=true from the same path keeps the read options given before, unless you give
     others. No other table is ever changed. If status is "running", repeat the same call."""
-    path, sheet = split_member(call.config.source, path, sheet)
+    if (path is None) == (text is None):
+        raise TabuliteError("invalid_argument", "Give exactly one of path (a file) and text (a pasted table).")
+    if path is not None:
+        path, sheet = split_member(call.config.source, path, sheet)
     options = ReadOptions(
         encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet, header_rows, range
     )
-    return call.write(requests.ImportSource(path, table, replace, options), source_state(call, path))
+    if path is not None:
+        return call.write(requests.ImportSource(path, table, replace, options), source_state(call, path))
+    if len((text or "").encode()) > MAX_PASTED_BYTES:
+        message = f"text is over the limit of {MAX_PASTED_BYTES >> 20} MB. Ask the user to save it as a file"
+        raise TabuliteError("limit_exceeded", f"{message} in the source folder, and give its path.")
+    if table is None:
+        raise TabuliteError("invalid_argument", "text needs table, the name for the new table.")
+    return call.write(requests.ImportSource("", table, replace, options, text=text))
 
 
 def source_state(call: Call, path: str) -> str:

@@ -127,7 +127,7 @@ def _guessed(
 def _may_join(child: _Candidate, key: _Candidate, declaring: set[str]) -> bool:
     """`declaring` is the paths of the databases that declare foreign keys."""
     ours, theirs = child.table, key.table
-    if ours.entry.path != theirs.entry.path:
+    if (ours.entry.path or ours.entry.sha256) != (theirs.entry.path or theirs.entry.sha256):
         return True
     if (ours.sheet, ours.record.options.get("range")) == (theirs.sheet, theirs.record.options.get("range")):
         return False  # The same table, or another version of it.

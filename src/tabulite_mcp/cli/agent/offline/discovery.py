@@ -76,7 +76,7 @@ def _profile(calls: Calls, name: str) -> Table:
         )
 
     columns = tuple(column(item) for page in pages for item in page["columns"])
-    return Table(name, pages[0]["source"], pages[0]["row_count"], pages[0].get("duplicate_rows", 0), columns)
+    return Table(name, pages[0]["source"] or name, pages[0]["row_count"], pages[0].get("duplicate_rows", 0), columns)
 
 
 def _links(tables: dict[str, Table], relationships: list[dict[str, Any]]) -> list[Link]:
