@@ -9,6 +9,7 @@ services:
       - "127.0.0.1:${TABULITE_PORT:-8000}:8000"
     volumes:
       - ./source:/source:ro
+      # For more source folders, see docs/docker.md.
       # SQLite's write-ahead log is not safe on Docker Desktop's bind mounts.
       - workspace:/workspace
       - ./workspace/exports:/workspace/exports

@@ -31,7 +31,7 @@ def main() -> None:
         options = {
             "manifest": json.loads((unpacked / "manifest.json").read_text(encoding="utf-8")),
             "extensionPath": str(unpacked),
-            "userConfig": {"data_folder": str(data)},
+            "userConfig": {"data_folder": [str(data), str(unpacked)]},
         }
         config = json.loads(run("node", "--input-type=module", "--eval", FILL_IN, json.dumps(options), cwd=PARTS))
         environment = newcomers_environment(home) | {"UV_CACHE_DIR": run("uv", "cache", "dir").strip()}

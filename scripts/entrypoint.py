@@ -44,7 +44,8 @@ def open_exports(exports: Path, user: int, group: int, is_host_user: bool) -> No
 
 def main() -> None:
     if os.geteuid() == 0:
-        source, workspace = Path(os.environ["TABULITE_SOURCE_DIR"]), Path(os.environ["TABULITE_WORKSPACE_DIR"])
+        source = Path(os.environ["TABULITE_SOURCE_DIR"].partition(":/")[0])  # The first, if it names several.
+        workspace = Path(os.environ["TABULITE_WORKSPACE_DIR"])
         exports = workspace / "exports"
         exports.mkdir(parents=True, exist_ok=True)
         user, group, is_host_user = choose_user(exports, source)

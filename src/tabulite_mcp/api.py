@@ -7,7 +7,7 @@ from inspect import Parameter
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, get_type_hints
 
-from tabulite_mcp.common.config import load_config
+from tabulite_mcp.common.config import SourceDirs, load_config
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import without_absolute_paths
@@ -50,13 +50,14 @@ def _method(tool: Tool[P]) -> Callable[Concatenate["Tabulite", P], Document]:
 class Tabulite:
     """Each method returns its tool's result as a dict, or raises `TabuliteError`. Long work is waited for.
 
-    Folders that are not given, and all other settings, come from the `TABULITE_*` variables. The work is
-    done in child processes, which `close`, a `with` block or the end of the program stops.
+    `source_dir` is a folder or a list of them. Folders that are not given, and all other settings, come from the
+    `TABULITE_*` variables. The work is done in child processes, which `close`, a `with` block or the end of the
+    program stops.
     """
 
     def __init__(
         self,
-        source_dir: str | os.PathLike[str] | None = None,
+        source_dir: SourceDirs | None = None,
         workspace_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         self._runtime = Runtime(load_config(source_dir, workspace_dir))

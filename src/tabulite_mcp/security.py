@@ -74,7 +74,7 @@ def _as_folder(root: Folder | Path) -> Folder:
 
 
 def _describe_folder(folder: Folder) -> str:
-    return f"the {'exports' if folder.prefix else 'source'} folder, '{printable(folder.shown())}'"
+    return f"the {folder.role} folder, '{printable(folder.shown())}'"
 
 
 def _leaves_folder(path: str) -> bool:
@@ -152,6 +152,11 @@ def walk_sources(
                 elif entry.is_dir() and enters(path):
                     skipped.links.append(path)
         pending += reversed(subfolders)
+
+
+def walk_folder(folder: Folder, skipped: Skipped | None = None) -> Iterator[tuple[str, str]]:
+    """As `walk_sources`, with the paths that callers use."""
+    return ((folder.prefix + name, file) for name, file in walk_sources(folder.path, skipped))
 
 
 def _may_be_file(entry: os.DirEntry[str]) -> bool:
@@ -234,10 +239,8 @@ def resolve_source(root: Folder | Path, path: str) -> tuple[str, Path]:
     folder = _as_folder(root)
     if found := locate_source(folder, path):
         return found
-    names = (name for name, _ in walk_sources(folder.path))
-    hint = did_you_mean(
-        "/".join(_path_parts(folder, path)), names, "Put it there, or call list_sources to see the files."
-    )
+    typed, names = folder.prefix + "/".join(_path_parts(folder, path)), (name for name, _ in walk_folder(folder))
+    hint = did_you_mean(typed, names, "Put it there, or call list_sources to see the files.")
     raise TabuliteError(
         "source_not_found", f"No file '{path}' in {_describe_folder(folder)}. {hint} An export is 'exports/NAME'."
     )
@@ -395,6 +398,7 @@ def without_absolute_paths(error: TabuliteError, config: Config) -> TabuliteErro
     Engines and the system put paths into their own messages, so the finished text is searched.
     """
     known = [config.source.shown(), config.source_dir, config.workspace_dir, config.queries and config.queries.parent]
+    known += [folder.path for folder in config.further_sources]
     message = error.message
     for folder in sorted((printable(str(each)) for each in known if each), key=len, reverse=True):
         if name := PureWindowsPath(folder).name:

@@ -92,7 +92,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--stdio", action="store_true", help="speak on standard input and output, not HTTP")
     parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
     parser.add_argument("--port", type=int, default=8000, help="port to listen on (default: %(default)s)")
-    parser.add_argument("--source", metavar="DIR", help="folder of data files; never written")
+    parser.add_argument(
+        "--source", metavar="DIR", action="extend", nargs="+", help="folders of data files; never written"
+    )
     parser.add_argument("--workspace", metavar="DIR", help="folder for the databases and exports")
     parser.add_argument("--queries", metavar="FILE", help="TOML file of saved queries")
     parser.add_argument("--version", action="version", version=VERSION)
@@ -111,7 +113,8 @@ def main() -> None:
 
 def _serve(flags: argparse.Namespace) -> None:
     config = load_config(flags.source, flags.workspace, queries=flags.queries)
-    print(f"Tabulite reads {config.source_dir} and writes to {config.workspace_dir}", file=sys.stderr)
+    sources = ", ".join(str(folder.path) for folder in config.sources)
+    print(f"Tabulite reads {sources} and writes to {config.workspace_dir}", file=sys.stderr)
     with closing(Runtime(config)) as runtime, suppress(KeyboardInterrupt):
         runtime.readers.warm()
         from tabulite_mcp.tools.saved import load_offering

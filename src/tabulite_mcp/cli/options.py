@@ -14,7 +14,7 @@ from tabulite_mcp.common.results import Document, dumps
 from tabulite_mcp.tools.runtime.calls import Call, Runtime
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON result.")]
-Source = Annotated[str | None, typer.Option(metavar="DIR", help="Folder of data files.")]
+Source = Annotated[list[str] | None, typer.Option(metavar="DIR", help="Folder of data files. Repeat it for more.")]
 Workspace = Annotated[str | None, typer.Option(metavar="DIR", help="Folder for the databases and exports.")]
 Queries = Annotated[str | None, typer.Option(metavar="FILE", help="TOML file of saved queries.")]
 

@@ -26,7 +26,9 @@ def add_tool_commands(app: typer.Typer) -> None:
 
 
 def _command(tool: Tool[Any]) -> Callable[..., None]:
-    def run(context: typer.Context, as_json: bool, source: str | None, workspace: str | None, **arguments: Any) -> None:
+    def run(
+        context: typer.Context, as_json: bool, source: list[str] | None, workspace: str | None, **arguments: Any
+    ) -> None:
         shared = Shared(as_json, source, workspace).within(context)
         with shared.calling() as call:
             document = BUILT_IN.tool(tool.name).run(

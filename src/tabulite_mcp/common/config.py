@@ -1,10 +1,11 @@
 """Settings, read once into one frozen object, and the folders that they name."""
 
+import hashlib
 import math
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
@@ -16,6 +17,8 @@ from tabulite_mcp.common.errors import TabuliteError
 _USUAL_HOME = re.compile(r"^(/root|/home/[^/]+|([A-Za-z]:)?[/\\]Users[/\\][^/\\]+)(?=[/\\]|$)")
 _WORKSPACE_CONTENTS = {"databases", "catalog.sqlite", "exports", ".tmp"}
 
+SourceDirs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
 
 @dataclass(frozen=True)
 class Folder:
@@ -24,9 +27,10 @@ class Folder:
     path: Path
     host_path: str | None = None  # Its path on the host, if we run in a container.
     prefix: str = ""  # What its files' paths start with in results, such as `exports/`.
+    role: str = "source"  # What messages call it.
 
     def __truediv__(self, name: str) -> Path:
-        return self.path / name
+        return self.path / name.removeprefix(self.prefix)
 
     def shown(self, name: str = "") -> str:
         """Where the user finds this folder, or the file `name` in it."""
@@ -72,6 +76,15 @@ def _after(folder: str, path: str) -> str | None:
     return "/".join(whole[len(start) :]).lstrip("/") if comparable(whole[: len(start)]) == comparable(start) else None
 
 
+def _prefix_of(folder: Path) -> str:
+    """`Downloads~3f2a/` for a further source folder: its name, and a hash of its place.
+
+    Tables remember it, so it depends on nothing else, such as the order of the folders or what they hold.
+    """
+    name = re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", folder.name)).strip("_") or "folder"
+    return f"{name}~{hashlib.sha256(os.fsencode(folder)).hexdigest()[:4]}/"
+
+
 @dataclass(frozen=True)
 class Config:
     source_dir: Path
@@ -87,17 +100,22 @@ class Config:
     host_source_dir: str | None = None
     host_exports_dir: str | None = None
     allowed_hosts: tuple[str, ...] = ()
+    further_sources: tuple[Folder, ...] = ()  # The source folders after the first.
 
     @property
     def source(self) -> Folder:
         return Folder(self.source_dir, self.host_source_dir)
 
     @property
+    def sources(self) -> tuple[Folder, ...]:
+        return (self.source, *self.further_sources)
+
+    @property
     def exports(self) -> Folder:
-        return Folder((self.workspace_dir / "exports").resolve(), self.host_exports_dir, "exports/")
+        return Folder((self.workspace_dir / "exports").resolve(), self.host_exports_dir, "exports/", "exports")
 
     def folder_of(self, path: str) -> Folder:
-        """The folder that a caller's path is in: the exports folder or the source folder.
+        """The folder that a caller's path is in: the exports folder or one of the source folders.
 
         An export can be named by its `path` or by its `relative_path`.
         """
@@ -108,7 +126,24 @@ class Config:
         if name is not None and self.source.within(path) is None:
             # Here `exports/NAME` would be looked up in the source folder, so a table must remember the full path.
             return replace(exports, prefix=f"{exports.path.as_posix()}/")
-        return self.source
+        further = self.further_source_of(path)
+        if further and os.path.lexists(self.source_dir / further.prefix.rstrip("/")):
+            raise TabuliteError(
+                "path_not_allowed",
+                f"'{further.prefix}' stands for '{further.shown()}', but the first source folder has an entry of that "
+                "name too. Ask the user to rename that entry.",
+            )
+        return further or self.source
+
+    def further_source_of(self, path: str) -> Folder | None:
+        """The further source folder that `path` names by its prefix, or by its place if that is not in the first."""
+        for folder in self.further_sources:
+            if f"{path}/".startswith(folder.prefix):
+                return folder
+        holding = [folder for folder in self.further_sources if folder.within(path) is not None]
+        if not holding or self.source.within(path) is not None:
+            return None
+        return max(holding, key=lambda folder: len(folder.path.parts))
 
     def _is_export(self, path: str) -> bool:
         """Whether `path` is `exports/NAME` for an existing export, and the source folder has no such file."""
@@ -181,7 +216,7 @@ _SETTINGS: dict[str, tuple[Callable[[str], object], str]] = {
 
 
 def load_config(
-    source_dir: str | os.PathLike[str] | None = None,
+    source_dir: SourceDirs | None = None,
     workspace_dir: str | os.PathLike[str] | None = None,
     environ: Mapping[str, str] = os.environ,
     queries: str | None = None,
@@ -201,17 +236,37 @@ def load_config(
 
     if file := queries or environ.get("TABULITE_QUERIES"):
         values["queries"] = Path(file).expanduser().resolve()
-    source, workspace = (
-        Path(chosen).expanduser().resolve() if chosen else None
-        for chosen in (
-            source_dir or environ.get("TABULITE_SOURCE_DIR"),
-            workspace_dir or environ.get("TABULITE_WORKSPACE_DIR"),
-        )
-    )
-    workspace = workspace or _default_folder("workspace", source)
+    sources = _places(source_dir) or _places(_split_folders(environ.get("TABULITE_SOURCE_DIR", "")))
+    source = sources[0] if sources else None
+    values["further_sources"] = _further_sources(sources[1:])
+    (workspace,) = _places(workspace_dir or environ.get("TABULITE_WORKSPACE_DIR")) or [
+        _default_folder("workspace", source)
+    ]
     if "?" in str(workspace).removeprefix(workspace.drive):  # DuckDB reads it as the start of a URL's query.
         raise TabuliteError("invalid_setting", f"The workspace's path, {workspace}, holds a '?'. Choose another.")
     return Config(source or _default_folder("source", None), workspace, **values)
+
+
+def _places(given: SourceDirs | None) -> list[Path]:
+    """The real places of the folders that are given, each once."""
+    folders = [given] if isinstance(given, str | os.PathLike) else given or []
+    return list(dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders if folder))
+
+
+def _split_folders(text: str) -> list[str]:
+    """Absolute paths joined as in PATH. Any other text is one folder, whose name may hold the separator."""
+    parts = text.split(os.pathsep)
+    are_absolute = all(Path(part).is_absolute() or Path(part).parts[:1] == ("~",) for part in parts)
+    return parts if are_absolute and not os.path.lexists(text) else [text]
+
+
+def _further_sources(places: list[Path]) -> tuple[Folder, ...]:
+    by_prefix: dict[str, Path] = {}
+    for place in places:
+        if (other := by_prefix.setdefault(_prefix_of(place), place)) != place:
+            message = f"The source folders {other} and {place} would get the same prefix. Rename one."
+            raise TabuliteError("invalid_setting", message)
+    return tuple(Folder(place, prefix=prefix) for prefix, place in by_prefix.items())
 
 
 def _default_folder(name: str, chosen_source: Path | None) -> Path:

@@ -32,7 +32,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 class Folders:
     """The folders for a server that we start over stdio. None leaves the choice to the server's settings."""
 
-    source: str | Path | None = None
+    source: str | Path | list[str] | None = None
     workspace: str | Path | None = None
 
 
@@ -70,7 +70,9 @@ def _outcome(step: Step, result: types.CallToolResult) -> Outcome:
 
 
 def _command(folders: Folders) -> StdioServerParameters:
-    flags = [f"--{name}={folder}" for name, folder in vars(folders).items() if folder]
+    sources = folders.source if isinstance(folders.source, list) else [folders.source]
+    named = [*(("source", folder) for folder in sources), ("workspace", folders.workspace)]
+    flags = [f"--{name}={folder}" for name, folder in named if folder]
     return StdioServerParameters(
         command=sys.executable,
         args=["-P", "-m", "tabulite_mcp.server", "--stdio", *flags],  # -P: import nothing from the current folder.

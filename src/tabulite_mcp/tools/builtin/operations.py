@@ -73,7 +73,8 @@ def validate_table(
     breaks only required."""
     if (rules is None) == (rules_path is None):
         raise TabuliteError("invalid_argument", "Give either rules or rules_path.")
-    given = rules if rules is not None else load_rules(*resolve_source(call.config.source, str(rules_path)))
+    file = str(rules_path)
+    given = rules if rules is not None else load_rules(*resolve_source(call.config.folder_of(file), file))
     parsed = read_rules(given)
     with Inputs(call) as inputs:
         name = inputs.table(table)

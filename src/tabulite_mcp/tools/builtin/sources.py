@@ -48,7 +48,7 @@ def inspect_source(
 ) -> Document:
     """Preview how a file would be read: its layout, columns and first rows, or a workbook's sheets or a database's
     tables. Not needed before import_source."""
-    path, sheet = split_member(call.config.source, path, sheet)
+    path, sheet = split_member(call.config.folder_of(path), path, sheet)
     options = ReadOptions(
         encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet, header_rows, range
     )
@@ -86,7 +86,7 @@ def import_source(
     if (path is None) == (text is None):
         raise TabuliteError("invalid_argument", "Give exactly one of path (a file) and text (a pasted table).")
     if path is not None:
-        path, sheet = split_member(call.config.source, path, sheet)
+        path, sheet = split_member(call.config.folder_of(path), path, sheet)
     options = ReadOptions(
         encoding, delimiter, quote, escape, header, skip_rows, skip_footer, null_markers, sheet, header_rows, range
     )

@@ -86,7 +86,7 @@ class Runner:
         state = source_state(call, source)
         if (known := self._imported.get((source, table))) and known[0] == state:
             return known[1]
-        path, sheet = split_member(call.config.source, source, None)
+        path, sheet = split_member(call.config.folder_of(source), source, None)
         result = call.write(requests.ImportSource(path, table, True, ReadOptions(sheet=sheet), as_declared=True), state)
         if result["status"] == "running":
             return result

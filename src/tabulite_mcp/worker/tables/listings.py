@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from tabulite_mcp.catalog.origins import source_state
 from tabulite_mcp.common import formats
+from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_NOTE_CHARS
@@ -26,7 +27,7 @@ from tabulite_mcp.security import (
     printable,
     require_short,
     unreadable_folder,
-    walk_sources,
+    walk_folder,
 )
 from tabulite_mcp.specs.records import Entry, Table
 from tabulite_mcp.specs.requests import ListNames, ListSources, ListTables
@@ -44,15 +45,8 @@ _LEAST_ROOM = 120
 
 
 def list_sources(session: Session, request: ListSources) -> Result:
-    folder, pattern = session.config.source, request.pattern
-    require_short(pattern or "")
-    rest = folder.within(pattern or "")
-    matches = _matcher((pattern or "") if rest is None else rest)
-    skipped = Skipped()
-    files = [(path, file) for path, file in walk_sources(folder.path, skipped) if matches(path)]
-    unreadable = skipped.unreadable
-    if "" in unreadable:
-        raise unreadable_folder(folder, "", unreadable[""])
+    config, pattern = session.config, request.pattern
+    files, unreadable = _matching_files(config, pattern or "")
     entries = sorted(
         (entry for entry in session.listing.entries.values() if entry.path), key=lambda entry: entry.imported_at
     )
@@ -66,7 +60,13 @@ def list_sources(session: Session, request: ListSources) -> Result:
 
     def describe(source: tuple[str, str]) -> Document:
         path, file = source[0], Path(source[1])
-        states = (state_of(entry) for entry in reversed(globs) if fits(path, entry.path))
+        fitting = (entry for entry in reversed(globs) if fits(path, entry.path))
+        # A glob stays in its folder, though `**/*.csv` fits any prefix.
+        states = (
+            state_of(entry)
+            for entry in fitting
+            if config.further_source_of(entry.path) == config.further_source_of(path)
+        )
         described: Document = {
             "path": path,
             "size_bytes": 0,
@@ -89,7 +89,9 @@ def list_sources(session: Session, request: ListSources) -> Result:
             described |= {"table": held[-1].name} | ({"sheets": sheets} if sheets else {})
         return described | ({"changed_since_import_as": by_path[path].name} if path in by_path and not own else {})
 
-    document: Document = {"folder": printable(folder.shown()), "count": len(files)}
+    further = {folder.prefix: printable(folder.shown()) for folder in config.further_sources}
+    document: Document = {"folder": printable(config.source.shown())}
+    document |= ({"other_folders": further} if further else {}) | {"count": len(files)}
     if unreadable:
         closed = ", ".join(unreadable)
         document["note"] = f"Files may be missing here, since permission is lacking or reading failed for: {closed}"
@@ -99,6 +101,26 @@ def list_sources(session: Session, request: ListSources) -> Result:
         document["note"] = f"No file in the source folder {wanted}. Ask the user to put one there."
     described = _each_within(session, _HASHING_SECONDS, describe, files[request.offset :])
     return Result(document).add_page("sources", described, request.offset)
+
+
+def _matching_files(config: Config, pattern: str) -> tuple[list[tuple[str, str]], list[str]]:
+    """The data files of all source folders that match, and the paths of the folders that could not be read."""
+    require_short(pattern)
+    named = config.further_source_of(pattern) or config.source
+    rest = named.within(pattern)
+    matches = _matcher(pattern if rest is None else named.prefix + rest)
+    files: list[tuple[str, str]] = []
+    unreadable: list[str] = []
+    for folder in config.sources if rest is None else [named]:
+        config.folder_of(folder.prefix)  # Refuses a prefix that would list two files under one path.
+        skipped = Skipped()
+        files += [(path, file) for path, file in walk_folder(folder, skipped) if matches(path)]
+        if "" in skipped.unreadable and not config.further_sources:
+            raise unreadable_folder(folder, "", skipped.unreadable[""])
+        unreadable += [folder.prefix + path or printable(folder.shown()) for path in skipped.unreadable]
+        if folder.prefix and not skipped.unreadable and not folder.path.is_dir():
+            unreadable.append(f"{folder.prefix} (no such folder)")
+    return files, unreadable
 
 
 def _each_within(
@@ -138,7 +160,8 @@ def list_names(session: Session, request: ListNames) -> Document:
     """The names of all tables, or the paths of all sources, without opening any."""
     if request.of_tables:
         return {"names": list(session.listing.names.values())}
-    return {"names": [path for path, _ in walk_sources(session.config.source_dir) if formats.of_file(path)]}
+    paths = (path for folder in session.config.sources for path, _ in walk_folder(folder))
+    return {"names": [path for path in paths if formats.of_file(path)]}
 
 
 def list_tables(session: Session, request: ListTables) -> Result:
