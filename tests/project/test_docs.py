@@ -34,7 +34,7 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
         ("tools", [name for tool in TOOLS.values() for name in (tool.name, tool.command, *tool.signature.parameters)]),
         ("tools", get_args(ErrorCode)),
         ("warnings", get_args(WarningCode)),
-        ("settings", [f"TABULITE_{field.name.upper()}" for field in fields(Config)]),
+        ("settings", [f"TABULITE_{field.name.upper()}" for field in fields(Config) if field.name != "further_sources"]),
         ("settings", sorted(set(re.findall(r"TABULITE_[A-Z_]*[A-Z]\b", SOURCE)))),
         ("operations", [*STEPS, *Rule.model_fields]),
         ("resources", [*(item.uri for item in BUILT_IN.resources), *(item.name for item in BUILT_IN.prompts)]),

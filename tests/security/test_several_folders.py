@@ -7,7 +7,9 @@ import sys
 import zipfile
 
 import pytest
+from mcp import StdioServerParameters
 
+from scripts.job import through_sdk
 from tabulite_mcp import Tabulite, TabuliteError
 from tabulite_mcp.common.config import load_config
 from tabulite_mcp.security import without_absolute_paths
@@ -93,3 +95,11 @@ def test_the_command_takes_the_flag_twice(api, tmp_path):
     path = f"{prefixes(api)[0]}a.csv"
     command = [sys.executable, "-c", "from tabulite_mcp.cli import main; main()", "import", path, "--json", *flags]
     assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["source"] == path
+
+
+@pytest.mark.slow
+def test_the_server_takes_several_folders_after_one_flag_and_the_flag_twice(api, tmp_path):
+    flags = ["--source", *FOLDERS[:3], "--source", FOLDERS[3], "--workspace", "workspace", "--stdio"]
+    server = StdioServerParameters(command=sys.executable, args=["-m", "tabulite_mcp.server", *flags], cwd=tmp_path)
+    _, listed = through_sdk(server, [("list_sources", {})])
+    assert json.loads(listed["content"][0]["text"]) == api.list_sources()

@@ -58,7 +58,7 @@ def inspect_source(
 @tool("Import a file", "import", Effects(read_only=False, destructive=True))
 def import_source(
     call: Call,
-    path: Annotated[Name | None, Field(description="File or glob in the source folder.")] = None,
+    path: Annotated[str | None, Field(description="File or glob in the source folder.")] = None,
     table: Annotated[Name | None, Field(description="Default: the file's name.")] = None,
     *,
     replace: Annotated[bool, Field(description="Replace the table that has this name.")] = False,
@@ -83,6 +83,8 @@ def import_source(
     reads it. Safe to repeat: a known file is reused. The layout is detected, so pass read options only when a warning
     or error says to. To reload, replace=true from the same path keeps the read options given before, unless you give
     others. No other table is ever changed. If status is "running", repeat the same call."""
+    if text is not None:
+        path = path or None  # Some models fill every parameter that they do not need with "".
     if (path is None) == (text is None):
         raise TabuliteError("invalid_argument", "Give exactly one of path (a file) and text (a pasted table).")
     if path is not None:
