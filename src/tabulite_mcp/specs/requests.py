@@ -99,6 +99,7 @@ class PreviewTransform:
     table: str
     steps: list[Document]
     note: str | None
+    limit: int | None
 
 
 @dataclass(frozen=True)

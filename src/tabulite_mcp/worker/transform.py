@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.results import Document, Result
+from tabulite_mcp.common.results import Document, Result, noted
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
@@ -39,34 +39,42 @@ class _Lookups:
 
 
 def preview_transform(session: Session, request: PreviewTransform) -> Result:
-    frame, config, note = _apply(session, request.table, request.steps), session.config, request.note
+    frame, config = _apply(session, request.table, request.steps), session.config
+    notes = [*frame.notes, request.note]
     names = [item.sql for item in frame.fields]
     shown = leading_columns(names, config.max_result_chars)
     if len(shown) < len(names):
-        note = f"Shows the first {len(shown)} of {len(names)} columns; a select step shows others. {note or ''}".strip()
-    sql = f"{frame.query(', '.join(shown))} LIMIT {config.max_rows + 1}"
-    return query_result(session, WorkspaceDuckdb(session), sql, note=note)
+        notes.insert(0, f"Shows the first {len(shown)} of {len(names)} columns; a select step shows others.")
+    most = min(request.limit or config.max_rows, config.max_rows)
+    sql = f"{frame.query(', '.join(shown))} LIMIT {most + 1}"
+    return query_result(session, WorkspaceDuckdb(session), sql, most, " ".join(filter(None, notes)))
 
 
 def export_transform(session: Session, request: ExportTransform) -> Result:
-    sql = transform_sql(session, request.table, request.steps)
+    frame = _apply(session, request.table, request.steps)
+    sql = _whole(frame)
     export = ExportQuery(sql, "duckdb", request.file_name, request.escape_formulas)
-    return export_query(session, export, logged_sql=without_keys(sql), try_native=True)
+    return export_query(session, export, logged_sql=without_keys(sql), try_native=True).add(noted(*frame.notes))
 
 
 def transform_sql(session: Session, table: str, steps: list[Document]) -> str:
     """DuckDB SQL for the whole result. It may hold a masking key."""
-    frame = _apply(session, table, steps)
+    return _whole(_apply(session, table, steps))
+
+
+def _whole(frame: Frame) -> str:
     return frame.query(", ".join(item.sql for item in frame.fields))
 
 
 def _apply(session: Session, table: str, steps: list[Document]) -> Frame:
     frame = Frame(_Lookups(session)).open(table)
     for number, step in enumerate(read_steps(steps), 1):
+        where, earlier = f"Step {number} ({step.op()})", len(frame.notes)
         try:
             frame = step.apply(frame)
         except TabuliteError as error:
-            raise TabuliteError(error.code, f"Step {number} ({steps[number - 1]['op']}): {error}") from None
+            raise TabuliteError(error.code, f"{where}: {error}") from None
+        frame.notes[earlier:] = [f"{where}: {note}" for note in frame.notes[earlier:]]
     if not frame.fields:
         raise TabuliteError("invalid_argument", "The steps leave no column. Keep at least one.")
     return frame

@@ -7,6 +7,7 @@ that runs SQL.
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -14,11 +15,14 @@ from duckdb import DuckDBPyConnection
 from tabulite_mcp.casting import FUNCTIONS
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import shorten
-from tabulite_mcp.common.sqltext import fold_name
+from tabulite_mcp.common.sqltext import fold_name, tokens
 from tabulite_mcp.database import hints
 from tabulite_mcp.database.sqlite.guard import read_only_error
 
 _QUERY_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"}
+_PIVOT_WORDS = {"pivot", "pivot_wider"}
+_QUERY_STARTS = {"select", "from", "with", "(", "describe", "summarize", "unpivot", *_PIVOT_WORDS}
+_WRITING_WORDS = {"copy", "insert", "update", "delete", "merge"}
 _TABLE_FUNCTIONS = ("range", "generate_series", "unnest", "json_each", "json_tree")
 # Scalar functions that change state, reveal this machine, or bind SQL of their own.
 _DENIED = re.compile(
@@ -63,13 +67,24 @@ def _unserializable(sql: str, tree: dict[str, Any]) -> TabuliteError:
     if tree.get("error_type") == "parser":
         advice = hints.for_syntax(sql, "duckdb") or "Mend the SQL."
         return TabuliteError("sql_error", f"DuckDB: {shorten(tree['error_message'], 400).rstrip('.')}. {advice}")
-    if re.search(r"\bpivot\b", sql, re.IGNORECASE):
+    if _is_pivot_query(sql):
         return TabuliteError(
-            "read_only",
-            "PIVOT must list its values, as in PIVOT t ON channel IN ('web', 'store') USING count(*); "
-            "profile_column shows them. Only a single SELECT is allowed.",
+            "sql_error",
+            "This PIVOT does not list its values. Add IN (…) to each column after ON, as in PIVOT t ON channel IN "
+            "('web', 'store') USING count(*); profile_column shows them. Or use transform_table's pivot step, which "
+            "finds them.",
         )
     return read_only_error("This statement")
+
+
+def _is_pivot_query(sql: str) -> bool:
+    """Whether refused SQL looks like one query with a PIVOT. This only chooses the error.
+
+    To find a PIVOT's values DuckDB adds a statement that creates a type, and then gives no tree to judge.
+    """
+    words = [fold_name(token) for token in tokens(sql, "duckdb")]
+    writes = any(before in ("(", ")") and word in _WRITING_WORDS for before, word in pairwise(words))
+    return not _PIVOT_WORDS.isdisjoint(words) and words[0] in _QUERY_STARTS and ";" not in words and not writes
 
 
 def _walk(node: Any, ctes: frozenset[str], needs: Needs) -> None:

@@ -33,6 +33,7 @@ class Field:
     casts: tuple[Cast, ...] = ()  # The casts that its profile found. Empty once a step has computed it anew.
 
     is_computed: bool = False  # Whether it comes from an `add` expression, and so may not be text.
+    is_stored: bool = False  # Whether it is still a table's text, which the checks can hold against its profile.
 
     @property
     def sql(self) -> str:
@@ -50,13 +51,17 @@ class Frame:
 
     context: StepContext
     chain: list[str] = field(default_factory=list)  # The CTEs so far. All frames of one transform share this list.
+    notes: list[str] = field(default_factory=list)  # What the steps have to tell the caller. Shared likewise.
     name: str = ""
     fields: tuple[Field, ...] = ()
 
     def open(self, table_name: str) -> "Frame":
         """A frame with the rows of an imported table, in their stored order."""
         table = self.context.table(table_name)
-        fields = [Field(column.name, () if column.is_code else tuple(column.casts)) for column in table.columns]
+        fields = [
+            Field(column.name, () if column.is_code else tuple(column.casts), is_stored=True)
+            for column in table.columns
+        ]
         return self.then(
             f"SELECT *, row_number() OVER () AS {ROW_ORDER} FROM main.{identifier(table.name)}",
             fields,
@@ -92,12 +97,21 @@ class Frame:
 
     def rewrite(self, changed: Mapping[Field, str], keeps_type: bool = False) -> "Frame":
         """The next frame, with new SQL for some columns. Unless `keeps_type`, their profiled casts are forgotten."""
-        return self.project(
-            [
-                (item if keeps_type or item not in changed else Field(item.name), changed.get(item, item.sql))
-                for item in self.fields
-            ]
-        )
+        after = {item: replace(item, is_stored=False) if keeps_type else Field(item.name) for item in changed}
+        return self.project([(after.get(item, item), changed.get(item, item.sql)) for item in self.fields])
+
+    def ask(self, select: str, most: int) -> list[Sequence[Any]]:
+        """The first rows of a SELECT over the frames so far. It runs now, apart from the transform's own query."""
+        return self.context.rows(f"WITH {', '.join(self.chain)} {select}", most)
+
+    def types(self, fields: Iterable[Field]) -> dict[Field, str]:
+        """DuckDB's type for each of these fields. Finding them reads no rows."""
+        types = dict.fromkeys(fields, "VARCHAR")
+        if unknown := [item for item in types if not item.is_stored]:
+            described = f"DESCRIBE {self.query(', '.join(item.sql for item in unknown))}"
+            rows = self.context.rows(f"SELECT column_type FROM ({described})", len(unknown))
+            types.update(zip(unknown, (kind for (kind,) in rows), strict=True))
+        return types
 
     def find(self, name: str) -> Field | None:
         return next((item for item in self.fields if fold_name(item.name) == fold_name(name)), None)

@@ -14,12 +14,13 @@ EXAMPLES: dict[str, dict[str, Any] | str] = {
         "expression": "TRY_REAL(n) * 2",
     },
     "cast astype convert tonumeric": {"op": "add", "column": "n", "expression": "TRY_REAL(n)"},
-    "trim strip": {"op": "add", "column": "x", "expression": "trim(x)"},
+    "strip": {"op": "trim", "columns": ["x"]},
     "lower lowercase tolower": {"op": "add", "column": "x", "expression": "lower(x)"},
     "upper uppercase toupper": {"op": "add", "column": "x", "expression": "upper(x)"},
     "drop dropcolumn dropcolumns remove removecolumns delete": {"op": "select", "columns": ["x"], "drop": True},
     "project pick cut columns keepcolumns reorder relocate": {"op": "select", "columns": ["x", "n"]},
-    "map recode substitute gsub": {"op": "replace", "columns": ["x"], "pattern": "web", "replacement": "online"},
+    "recode mapvalues": {"op": "map", "column": "x", "values": {"web": "online"}},
+    "substitute gsub": {"op": "replace", "columns": ["x"], "pattern": "web", "replacement": "online"},
     "grep find contains": {"op": "search", "pattern": "app"},
     "fillna fillnull replacena coalesce impute": {"op": "fill", "columns": ["x"], "value": "none"},
     "ffill filldown": {"op": "fill", "columns": ["x"], "method": "forward"},
@@ -37,15 +38,10 @@ EXAMPLES: dict[str, dict[str, Any] | str] = {
     "concat append union unionall bindrows rbind stack": {"op": "cat", "tables": ["other"]},
     "anonymize anonymise redact hash": {"op": "mask", "columns": ["x"]},
     "group groupby agg aggregate summarize summarise count valuecounts sum": (
-        "No step aggregates. Call query_sql or export_query, as in SELECT x, sum(TRY_REAL(n)) FROM t GROUP BY x."
+        "Only pivot aggregates. Call query_sql or export_query, as in SELECT x, sum(TRY_REAL(n)) FROM t GROUP BY x."
     ),
-    "pivot pivottable pivotwider spread crosstab": (
-        'Call query_sql or export_query with dialect="duckdb", as in '
-        "PIVOT t ON x IN ('web', 'app') USING sum(TRY_REAL(n)) GROUP BY y."
-    ),
-    "unpivot melt pivotlonger gather": (
-        'Call query_sql or export_query with dialect="duckdb", as in UNPIVOT t ON x, y INTO NAME name VALUE value.'
-    ),
+    "pivottable pivotwider spread crosstab": {"op": "pivot", "on": "x", "value": "n", "by": [], "agg": "sum"},
+    "melt pivotlonger gather": {"op": "unpivot", "columns": ["x", "n"]},
 }
 
 

@@ -119,7 +119,9 @@ class Cat(Step):
         fields: dict[str, Field] = {}
         for item in (item for part in parts for item in part.fields):
             known = fields.setdefault(fold_name(item.name), item)
-            fields[fold_name(item.name)] = replace(known, casts=_combined_casts(known, item))
+            fields[fold_name(item.name)] = replace(
+                known, casts=combined_casts(known, item), is_stored=known.is_stored and item.is_stored
+            )
         selects = []
         for number, part in enumerate(parts):
             items = "".join(
@@ -131,7 +133,7 @@ class Cat(Step):
         return stacked.project([(item, item.sql) for item in stacked.fields], order=order)
 
 
-def _combined_casts(first: Field, second: Field) -> tuple[Cast, ...]:
+def combined_casts(first: Field, second: Field) -> tuple[Cast, ...]:
     """The casts for two columns stacked into one. REAL absorbs INTEGER. If several remain, `sort` asks for a choice."""
     casts = dict.fromkeys([*first.casts, *second.casts])
     return tuple(cast for cast in casts if cast.type != "INTEGER" or Cast("REAL", cast.format) not in casts)

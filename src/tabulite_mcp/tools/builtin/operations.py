@@ -36,12 +36,14 @@ def transform_table(
     confirm: Annotated[bool, Field(description="Needed to write the file.")] = False,
     *,
     escape_formulas: Annotated[bool, Field(description="As in export_query.")] = True,
+    limit: Annotated[int | None, Field(ge=1, description="Most rows to preview.")] = None,
 ) -> Document:
     """Clean or reshape a table by steps (filter, remove duplicates, fill blanks, merge, anonymize), keeping row
     order, and preview the result. With file_name and confirm=true, write all of it to exports; with no steps that
     converts a file, as from CSV to Excel. The table never changes. Conditions and expressions are DuckDB SQL over
     TEXT columns. Example: [{"op":"where","condition":"TRY_REAL(x)>0"}, {"op":"dedup","keys":["id"],"keep":"last"}].
-    fill method: constant, forward, backward. mask method: redact, hash (keyed, still joins), last_digits."""
+    fill method: constant, forward, backward. mask method: redact, hash (keyed, still joins), last_digits.
+    map values: {"old":"new"}. pivot agg: sum, avg, min, max, count, first, last."""
     # Validate the steps first, so that a mistake is reported without waiting for an import.
     steps = checked_steps(steps or [])
     with Inputs(call) as inputs:
@@ -53,7 +55,7 @@ def transform_table(
             if file_name or confirm
             else None
         )
-        return call.read(requests.PreviewTransform(name, steps, note))
+        return call.read(requests.PreviewTransform(name, steps, note, limit))
     return inputs.running
 
 
