@@ -90,6 +90,9 @@ STEP_RESULTS = {
     "drop": ["3", "10", "0", "1"],
     "project": ["web 3", "app 10", "None 0", "web 1"],
     "recode": ["online 3", "app 10", "None 0", "online 1"],
+    "gsub": ["online 3", "app 10", "None 0", "online 1"],
+    "pivot_table": ["4 10 0"],
+    "melt": ["x web", "n 3", "x app", "n 10", "x None", "n 0", "x web", "n 1"],
     "grep": ["app 10"],
     "fill_na": ["web 3", "app 10", "none 0", "web 1"],
     "ffill": ["web 3", "app 10", "app 0", "web 1"],
@@ -222,28 +225,9 @@ def test_a_foreign_step_is_shown_ours(client, op, expected):
     assert [" ".join(map(str, row)) for row in result["rows"]] == expected
 
 
-@pytest.mark.parametrize(
-    ("op", "expected"),
-    [
-        ("group_by", [["app", 10], ["web", 4]]),
-        ("pivot_table", [["k", 4, 10]]),
-        (
-            "melt",
-            [
-                ["1", "x", "web"],
-                ["1", "y", "k"],
-                ["10", "x", "app"],
-                ["10", "y", "k"],
-                ["3", "x", "web"],
-                ["3", "y", "k"],
-            ],
-        ),
-    ],
-)
-def test_what_no_step_does_is_shown_as_sql(client, op, expected):
-    message = step_hint(client, op)
-    sql = re.sub(r"\bt\b", "long", message.partition("as in ")[2].removesuffix("."))
-    assert sorted(rows(client, sql, "duckdb" if "duckdb" in message else "sqlite")) == expected
+def test_what_no_step_does_is_shown_as_sql(client):
+    sql = re.sub(r"\bt\b", "long", step_hint(client, "group_by").partition("as in ")[2].removesuffix("."))
+    assert sorted(rows(client, sql, "sqlite")) == [["app", 10], ["web", 4]]
 
 
 def test_no_example_is_for_a_word_that_is_a_step_or_has_another():

@@ -90,7 +90,7 @@ def test_caps_and_errors_are_those_of_the_default_dialect(shop):
         rows(shop, "SELECT sum(revenue) FROM sales")
     with fails("sql_error"):
         rows(shop, "SELEC 1")
-    with fails("read_only", "IN ("):
+    with fails("sql_error", "does not list its values", "IN (", "pivot step"):
         rows(shop, "PIVOT sales ON channel USING count(*)")
     assert shop.api.export_query("FROM range(60)", "n.csv", "duckdb")["row_count"] == 60
 
@@ -104,6 +104,7 @@ def test_caps_and_errors_are_those_of_the_default_dialect(shop):
         "WITH d AS (DELETE FROM sales RETURNING *) FROM d",
         "FROM json_execute_serialized_sql(json_serialize_sql('WITH d AS (COPY sales TO ''{file}'') SELECT 1'))",
         "PIVOT (WITH d AS (COPY sales TO '{file}') FROM sales) ON channel",
+        "CREATE TABLE wide AS PIVOT sales ON channel",
         "EXPLAIN ANALYZE DELETE FROM sales",
         "COPY sales TO '{file}'",
         "EXPORT DATABASE '{folder}'",

@@ -9,12 +9,12 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document, Result, noted
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.database.sqlite.guard import require_sql_text
+from tabulite_mcp.database.sqlite.guarded import NO_PARAMETERS, Row
 from tabulite_mcp.exporter.export import export_query
 from tabulite_mcp.query.answers import leading_columns, query_result
-from tabulite_mcp.query.engines.base import first_rows
+from tabulite_mcp.query.engines.base import Statement, first_rows
 from tabulite_mcp.query.engines.duckdb import WorkspaceDuckdb
-from tabulite_mcp.query.execute import execute
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.requests import ExportQuery, ExportTransform, PreviewTransform
 from tabulite_mcp.specs.steps import read_steps
@@ -32,7 +32,11 @@ class _Lookups:
         return self._session.table(name)
 
     def rows(self, sql: str, most: int) -> list[Row]:
-        return execute(self._session, WorkspaceDuckdb(self._session), f"{sql} LIMIT {most}", first_rows(most)).value
+        """Judged like any query, but not checked: that can take seconds, and the finished query gets the warnings."""
+        engine, sql = WorkspaceDuckdb(self._session), f"{sql} LIMIT {most}"
+        require_sql_text(sql)
+        with engine.reading(engine.judge(sql, NO_PARAMETERS)) as tables:
+            return engine.run(Statement(sql, NO_PARAMETERS, None, tables, most), first_rows(most)).value
 
     def secret(self) -> bytes:
         return _mask_key(self._session.workspace)
