@@ -46,6 +46,9 @@ def values(*numbers):
         ("covar_samp(x, y)", statistics.covariance(X, Y)),
         ("covar_pop(x, y)", statistics.covariance(X, Y) * 39 / 40),
         ("corr(x, y)", statistics.correlation(X, Y)),
+        ("regr_slope(y, x)", statistics.linear_regression(X, Y).slope),
+        ("regr_intercept(y, x)", statistics.linear_regression(X, Y).intercept),
+        ("regr_r2(y, x)", statistics.correlation(X, Y) ** 2),
     ],
 )
 def test_an_aggregate_agrees_with_python(shared, call, expected):
@@ -71,6 +74,8 @@ def test_a_sliding_window_forgets_an_outlier(shared, name, reference):
         ("median(x) FILTER (WHERE x > 1) OVER (ORDER BY i)", [None, 3, 5]),
         ("median(x) OVER (PARTITION BY i ROWS CURRENT ROW EXCLUDE CURRENT ROW)", [None, None, None]),
         ("corr(i, x) OVER earlier - median(x) /* ) */ OVER earlier", [None, None, -1]),
+        ("regr_slope(x, i) OVER earlier", [None, None, 2]),
+        ("regr_intercept(x, i) OVER (ORDER BY i ROWS 1 PRECEDING)", [None, 1, -1]),
     ],
 )
 def test_a_window_may_start_empty(shared, call, expected):
@@ -98,6 +103,40 @@ def test_text_that_is_no_number_is_skipped_and_never_zero(shared):
 def test_a_percentile_out_of_range_is_an_error(shared, call):
     with fails("sql_error", "from 0 to 100"):
         shared.rows(f"{values(1, 2)} SELECT {call} FROM v")
+
+
+@pytest.mark.parametrize(
+    ("accelerate", "dialect", "engine"),
+    [("off", "sqlite", "sqlite"), ("always", "sqlite", "duckdb"), ("off", "duckdb", "duckdb")],
+)
+def test_a_regression_is_the_same_on_each_engine(make_project, accelerate, dialect, engine):
+    project = make_project(accelerate=accelerate)
+    project.load("t.csv", "g,y,x\na,1,0\na,2,1\na,6,2\na,9,\nb,0.1,1\nb,0.1,3\nb,-5,\nc,1,2\nc,3,2\nd,1,1\ne,,1\n")
+    calls = ", ".join(f"regr_{name}(TRY_REAL(y), TRY_REAL(x))" for name in ("slope", "intercept", "r2"))
+    result = project.api.query_sql(f"SELECT {calls} FROM t GROUP BY g ORDER BY g", dialect=dialect)
+    upright = ["NaN" if dialect == "duckdb" else None, None, None]
+    assert result["rows"] == [pytest.approx([2.5, 0.5, 25 / 28]), [0, 0.1, 1], upright, upright, [None] * 3]
+    assert result["engine"] == engine
+
+
+def test_both_dialects_give_the_same_similarity(shared):
+    known = {
+        ("MARTHA", "MARHTA"): 173 / 180,
+        ("Müller", "Muller"): 0.9,
+        ("Иванов", "Петров"): 5 / 9,
+        ("é", "è"): 0,  # They share a byte.
+        ("東京😀", "東京😀"): 1,
+        ("a", "A"): 0,
+        ("", ""): 0,
+        ("a", ""): 0,
+    }
+    rng = random.Random(3)
+    pairs = [*known, *(["".join(rng.choices("ae\u0301éЖ東😀 ", k=rng.randint(1, 9))) for _ in "ab"] for _ in range(80))]
+    rows = ", ".join(f"({index}, '{a}', '{b}')" for index, (a, b) in enumerate(pairs))
+    sql = f"WITH v(i, a, b) AS (VALUES {rows}, (99, 'a', NULL)) SELECT jaro_winkler_similarity(a, b) FROM v ORDER BY i"
+    ours, theirs = ([value for (value,) in shared.rows(sql, dialect=name)] for name in ("sqlite", "duckdb"))
+    assert ours == pytest.approx(theirs, abs=1e-12)
+    assert ours[: len(known)] + ours[-1:] == pytest.approx([*known.values(), None])
 
 
 def test_regexp(shared):

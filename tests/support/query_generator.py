@@ -112,6 +112,7 @@ RULES = {
         "{exact_sum}", "{exact_sum}", "{exact_sum}", "avg({number})", "avg(@dirty)", "round(avg({int}), 2)",
         "median({number})", "percentile({real}, 90)", "percentile_cont({int}, 0.25)", "percentile_disc({real}, 0.3)",
         "stddev({number})", "var_pop({int})", "corr({real}, {int})", "covar_samp({int}, {int})", "median(@dirty)",
+        "regr_slope({real}, {int})", "regr_intercept({int}, {int})", "regr_r2({real}, {int})",
         "round(100.0 * sum({cond}) / count(*), 1)", "sum(TRY_REAL(@price))",
     ],
     "direction": ["", " DESC", " ASC", " NULLS LAST", " DESC NULLS FIRST"],

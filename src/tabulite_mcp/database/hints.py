@@ -105,6 +105,15 @@ HINTS = [
         r"\bpercentile_(?:cont|disc) \( [\d. ]+\) within\b",
         sqlite="Write percentile_cont(TRY_REAL(n), 0.5) or percentile_disc(TRY_REAL(n), 0.5), with no WITHIN GROUP.",
     ),
+    Hint(
+        "slope intercept rsq linest",
+        both="Write regr_slope(TRY_REAL(n), TRY_REAL(x)), with the dependent value first. So too regr_intercept and "
+        "regr_r2.",
+    ),
+    Hint(
+        "similarity jaro_winkler jarowinkler_similarity",
+        both="Write jaro_winkler_similarity(FOLD(x), FOLD(y)), which is from 0 to 1.",
+    ),
     Hint("nvl isnull", r"\bisnull \(", both="Write coalesce(x, 'none'). To test for a missing value, x IS NULL."),
     Hint("if iif iff", both="Write CASE WHEN x = 'web' THEN 1 ELSE 0 END."),
     Hint("countif count_if", both="Write count(*) FILTER (WHERE x = 'web')."),
@@ -126,7 +135,7 @@ HINTS = [
     Hint(
         "split_part string_split regexp_extract regexp_replace concat_ws lpad rpad starts_with ends_with contains "
         "dayname monthname dayofweek week last_day strptime mode arg_max arg_min max_by min_by any_value bool_and "
-        "bool_or approx_count_distinct rollup cube",
+        "bool_or approx_count_distinct rollup cube levenshtein jaro_similarity",
         r"\bqualify\b|\bdistinct on \(|\bgroup by (?:all|grouping sets)\b|\* (?:exclude|replace) \(|\b(?:un)?pivot \(",
         sqlite='Pass dialect="duckdb", which has this.',
     ),

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
+from rapidfuzz.distance import JaroWinkler
+
 from tabulite_mcp.casting import FUNCTIONS, grammar
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.database.sqlite import windows
@@ -54,6 +56,7 @@ def register(db: sqlite3.Connection, on_error: OnError) -> None:
         add(name, 2, _reporting_errors(partial(_formatted_cast, logical_type), on_error))
     add("regexp", 2, _reporting_errors(_regexp, on_error))
     add("fold", 1, lambda value: None if value is None else fold(str(value)))
+    add("jaro_winkler_similarity", 2, _similarity)
     for name, (arguments, make) in AGGREGATES.items():
         db.create_window_function(name, arguments, partial(_Accumulator, make, on_error))
     add(windows.PACK, -1, windows.pack)
@@ -107,6 +110,13 @@ def _formatted_cast(logical_type: str, value: object, form: object) -> object:
     if isinstance(value, float):  # Already a number: no format applies to it.
         read = grammar(logical_type, None).read
     return read(str(value)) if isinstance(value, str | int | float) else None
+
+
+def _similarity(first: object, second: object) -> float | None:
+    if first is None or second is None:
+        return None
+    # As in DuckDB, empty text is like nothing, not even itself.
+    return 0.0 if first == "" else JaroWinkler.similarity(str(first), str(second))
 
 
 def _regexp(pattern: object, value: object) -> int | None:

@@ -67,7 +67,7 @@ class Percentile:
 
 
 class Moments:
-    """Running sums of one or two variables and of their products, for variance, covariance and correlation.
+    """Running sums of one or two variables and of their products, for variance, correlation and regression.
 
     The sums are exact: integers in units of 1 / `scale`, a power of two. With floats, a large value would leave its
     rounding error behind after it left a sliding window.
@@ -109,6 +109,10 @@ class Moments:
         count, x, y = self.count, self._x, self._y
         return count * self._xx - x * x, count * self._yy - y * y, count * self._xy - x * y
 
+    def totals(self) -> tuple[int, int]:
+        """The sum of each variable, times `scale`."""
+        return self._x, self._y
+
     def step(self, *values: object) -> None:
         self._add(1, values)
 
@@ -119,17 +123,20 @@ class Moments:
         return None if self._infinite else self._result(self)
 
 
+def _quotient(dividend: int, positive_divisor: int) -> float:
+    try:
+        return dividend / positive_divisor
+    except OverflowError:
+        return math.inf if dividend > 0 else -math.inf
+
+
 def _covariance(lost: int) -> Callable[[Moments], float | None]:
     """`lost` is the degrees of freedom lost: 1 for a sample, 0 for a population."""
 
     def result(sums: Moments) -> float | None:
         if sums.count <= lost:
             return None
-        xy = sums.centred()[2]
-        try:
-            return xy / (sums.count * (sums.count - lost) * sums.scale**2)
-        except OverflowError:
-            return math.inf if xy > 0 else -math.inf
+        return _quotient(sums.centred()[2], sums.count * (sums.count - lost) * sums.scale**2)
 
     return result
 
@@ -142,6 +149,24 @@ def _deviation(lost: int) -> Callable[[Moments], float | None]:
 def _correlation(sums: Moments) -> float | None:
     xx, yy, xy = sums.centred()
     return math.sqrt(xy * xy / (xx * yy)) * (-1 if xy < 0 else 1) if xx and yy else None
+
+
+# The regressions take y first, then x. No line fits unless x varies.
+def _slope(sums: Moments) -> float | None:
+    _, xx, xy = sums.centred()
+    return _quotient(xy, xx) if xx else None
+
+
+def _intercept(sums: Moments) -> float | None:
+    (_, xx, xy), (y, x) = sums.centred(), sums.totals()
+    return _quotient(y * xx - x * xy, xx * sums.count * sums.scale) if xx else None
+
+
+def _r_squared(sums: Moments) -> float | None:
+    yy, xx, xy = sums.centred()
+    if not xx:
+        return None
+    return xy * xy / (xx * yy) if yy else 1.0
 
 
 # By name: the number of arguments, and how to make the accumulator.
@@ -159,4 +184,7 @@ AGGREGATES: dict[str, tuple[int, Callable[[], Any]]] = {
     "covar_samp": (2, lambda: Moments(_covariance(1))),
     "covar_pop": (2, lambda: Moments(_covariance(0))),
     "corr": (2, lambda: Moments(_correlation)),
+    "regr_slope": (2, lambda: Moments(_slope)),
+    "regr_intercept": (2, lambda: Moments(_intercept)),
+    "regr_r2": (2, lambda: Moments(_r_squared)),
 }

@@ -13,7 +13,7 @@ from tabulite_mcp.query.analysis.tracing import Text, Tracer
 Kind = Literal["integer", "real", "date", "datetime", "digits"]
 
 _INTEGERS = "try_integer try_boolean count length instr row_number rank dense_rank ntile unixepoch sign"
-_REALS = "try_real round julianday sqrt ln log log10 exp pow power percent_rank cume_dist"
+_REALS = "try_real round julianday sqrt ln log log10 exp pow power percent_rank cume_dist jaro_winkler_similarity"
 _OF_FUNCTION: dict[str, Kind] = {
     **dict.fromkeys(_INTEGERS.split(), "integer"),
     **dict.fromkeys([*_REALS.split(), *syntax.SUMS - {"sum"}], "real"),

@@ -13,6 +13,8 @@ POSITIONAL = ("row_number", "ntile", "lag", "lead")  # They go by a row's positi
 _SPREADS = {"stddev": "stddev_samp", "variance": "var_samp"} | {
     name: name for name in ("stddev_samp", "stddev_pop", "var_samp", "var_pop", "covar_samp", "covar_pop")
 }
+# What each regression gives when y is constant. `{y}` stands for that constant.
+_OF_FLAT_LINE = {"regr_slope": "0e0", "regr_intercept": "{y}", "regr_r2": "1e0"}
 # The engines add in different orders. With larger values, that could change more than a sum's last digits.
 _LARGEST_SUMMAND = 1e19
 
@@ -101,12 +103,15 @@ def _statistic(name: str, arguments: list[Value], site: CallSite) -> Value:
     listed = ", ".join(measure.sql for measure in measures)
     if name in _SPREADS:
         return v.real(site.apply(f"{_SPREADS[name]}({listed})"), math.inf)
-    if name != "corr":
+    if name != "corr" and name not in _OF_FLAT_LINE:
         raise Unsupported(f"{name}()")
     # Rounding can leave a constant column a tiny variance, where the answer must be NULL.
-    paired = [f"CASE WHEN {a.sql} IS NOT NULL THEN {b.sql} END" for a, b in (measures, measures[::-1])]
-    both_vary = " AND ".join(f"{site.apply(f'min({sql})')} < {site.apply(f'max({sql})')}" for sql in paired)
-    return v.real(f"CASE WHEN {both_vary} THEN {site.apply(f'corr({listed})')} END", math.inf)
+    paired = [f"CASE WHEN {a.sql} IS NOT NULL THEN {b.sql} END" for a, b in (measures[::-1], measures)]
+    first_varies, second_varies = (f"{site.apply(f'min({sql})')} < {site.apply(f'max({sql})')}" for sql in paired)
+    cases = f"WHEN {first_varies} AND {second_varies} THEN {site.apply(f'{name}({listed})')}"
+    if name in _OF_FLAT_LINE:
+        cases += f" WHEN {second_varies} THEN {_OF_FLAT_LINE[name].format(y=site.apply(f'min({paired[0]})'))}"
+    return v.real(f"CASE {cases} END", math.inf)
 
 
 def window_function(name: str, arguments: list[Value], site: CallSite) -> Value:

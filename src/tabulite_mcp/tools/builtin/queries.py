@@ -21,8 +21,9 @@ def query_sql(call: Call, sql: p.Sql, dialect: p.Dialect = "sqlite", limit: _Lim
     recommended_cast: TRY_INTEGER, TRY_REAL, TRY_DATE, TRY_DATETIME or TRY_BOOLEAN, with a format where the profile
     gives one. They give NULL for what they cannot read, so check the denominator: COUNT(*) beside COUNT(TRY_REAL(x)).
     Aggregate in SQL, since results are capped; use export_query for large ones. Also available: median, percentile(x,
-    0-100), stddev, variance, corr, REGEXP, math and window functions. Read warnings first: each says why the answer
-    may be wrong and what to write instead. Tell the user of any that remain."""
+    0-100), stddev, variance, corr, regr_slope(y,x), regr_intercept, regr_r2, jaro_winkler_similarity, REGEXP, math and
+    window functions. Read warnings first: each says why the answer may be wrong and what to write instead. Tell the
+    user of any that remain."""
     return call.read(requests.QuerySql(sql, dialect, limit))
 
 

@@ -7,6 +7,9 @@ from tabulite_mcp.query.analysis.binding import ROWID, Ref, Source
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.checks.context import Context, cast_of
 
+_UNDEFINED_FOR_ONE_ROW = (
+    "stddev", "stddev_samp", "variance", "var_samp", "corr", "regr_slope", "regr_intercept", "regr_r2",
+)  # fmt: skip
 _NEVER_NULL = {"count", "count_if", "total", "concat", "concat_ws", "typeof", "row_number", "rank", "dense_rank"}
 
 
@@ -70,7 +73,7 @@ class _Nullable:
             return syntax.called(node.this) not in _NEVER_NULL
         if name in ("lag", "lead"):
             return len(node.expressions) < 3
-        return name in ("nullif", "stddev", "stddev_samp", "variance", "var_samp", "corr") or isinstance(node, exp.Null)
+        return name in ("nullif", *_UNDEFINED_FOR_ONE_ROW) or isinstance(node, exp.Null)
 
     def _may_be_zero(self, divisor: Node) -> bool:
         node = self._query.tracer.definition(divisor)

@@ -18,7 +18,7 @@ from tabulite_mcp.query.checks.selection import can_probe, selected
 from tabulite_mcp.query.checks.slips import unit_names
 from tabulite_mcp.specs.records import Column, Table
 
-_COMBINING = (*syntax.SUMS - {"corr"}, "min", "max")
+_COMBINING = (*syntax.SUMS - {"corr", "regr_r2"}, "min", "max")
 _STRIPPING = {
     "replace",
     "trim",
