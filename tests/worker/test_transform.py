@@ -101,6 +101,8 @@ CASES = [
     ({"op": "transpose"}, ["id", *(r[0] for r in ROWS)], [list(column) for column in zip(NAMES, *ROWS, strict=True)][1:]),
     ({"op": "join", "table": "cities.csv", "on": "city"}, [*NAMES, "score_2"], joined(False)),
     ({"op": "join", "table": "cities.csv", "on": "city", "how": "full"}, [*NAMES, "score_2"], [*joined(True), [None, "Bodø", None, None, None, "4"]]),
+    ({"op": "match", "table": "t", "on": "id"}, ["match_status", "match_side", *NAMES, *(f"{name}_2" for name in NAMES)],
+     [["matched", "both", *r, *r] for r in ROWS]),
     ({"op": "exclude", "table": "cities.csv", "on": "city"}, NAMES, [r for r in ROWS if r[1] not in ("Oslo", "Ås")]),
     ({"op": "cat", "tables": ["cities.csv", "t"]}, NAMES, [*ROWS, *([None, *r, None, None] for r in CITIES), *ROWS]),
     ({"op": "mask", "columns": "city"}, NAMES, with_city(lambda city: "***")),

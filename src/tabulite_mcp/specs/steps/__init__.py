@@ -9,14 +9,14 @@ from typing import Any
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.specs.base import read_spec
-from tabulite_mcp.specs.steps import cleaning, columns, hints, masking, reshaping, rows, tables
+from tabulite_mcp.specs.steps import cleaning, columns, hints, masking, matching, reshaping, rows, tables
 from tabulite_mcp.specs.steps.frame import Step
 
 _ALL: list[type[Step]] = [
     rows.Where, columns.Add, columns.Select, columns.Rename, columns.Replace, cleaning.Trim, cleaning.Map, rows.Search,
     columns.Fill, rows.Dedup, rows.Sort, rows.Reverse, rows.Head, rows.Tail, rows.Slice, rows.Sample, columns.Enum,
     tables.Explode, tables.Transpose, reshaping.Unpivot, reshaping.Pivot,
-    tables.Join, tables.Exclude, tables.Cat, masking.Mask,
+    tables.Join, matching.Match, tables.Exclude, tables.Cat, masking.Mask,
 ]  # fmt: skip
 STEPS = {kind.op(): kind for kind in _ALL}
 
