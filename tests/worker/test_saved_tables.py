@@ -157,6 +157,19 @@ def test_an_empty_result_an_edited_input_and_a_hidden_key(project):
     assert "e has changed" in message(project.api.query_sql("SELECT * FROM e_none"), "stale_source")
 
 
+def test_steps_are_saved_with_their_notes_and_a_pivot_finds_new_values(project):
+    project.load("p.csv", "shop,month,n\nOak,jan,1\n oak,feb,2\n")
+    steps = [
+        {"op": "trim"},
+        {"op": "map", "column": "shop", "values": {"oak": "Oak", "elm": "Elm"}},
+        {"op": "pivot", "on": "month", "value": "n"},
+    ]
+    assert "'elm'" in project.api.save_table("p_wide", table="p", steps=steps)["note"]
+    project.write("p.csv", "shop,month,n\nOak,jan,1\n oak,feb,2\nOak,mar,3\n")
+    assert project.api.refresh_tables(["p"])["tables"][1]["columns_gained"] == ["mar"]
+    assert project.rows("SELECT * FROM p_wide") == [["Oak", "1", "2", "3"]]
+
+
 def test_an_export_that_is_imported_again_follows_its_inputs(project):
     project.load("f.csv", "k,n\na,1\nb,5\n")
     path = project.api.export_query("SELECT k FROM f", "keys.csv")["relative_path"]

@@ -28,7 +28,7 @@ def stage(session: Session, request: StageRows, inherited: list[Notice]) -> Docu
     recipe, name = request.recipe, table_name(request.name)
     if not request.replace:
         _require_free(session, name, request)
-    sql = recipe.sql or transform_sql(session, recipe.table or "", recipe.steps or [])
+    sql, notes = (recipe.sql, []) if recipe.sql else transform_sql(session, recipe.table or "", recipe.steps or [])
     engine = workspace_engine(session, recipe.dialect or "duckdb")
     try_native = True
 
@@ -48,7 +48,7 @@ def stage(session: Session, request: StageRows, inherited: list[Notice]) -> Docu
         sink.finish(session)
     warnings = [*inherited, *with_doubts(session, answer.warnings)]
     described = [[(cast.type, cast.format) for cast in own] for own in casts]
-    return asdict(Staged(name, columns, described, session.inputs(), warnings, answer.notes))
+    return asdict(Staged(name, columns, described, session.inputs(), warnings, [*notes, *answer.notes]))
 
 
 def _require_free(session: Session, name: str, request: StageRows) -> None:

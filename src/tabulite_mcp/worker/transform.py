@@ -61,9 +61,10 @@ def export_transform(session: Session, request: ExportTransform) -> Result:
     return export_query(session, export, logged_sql=without_keys(sql), try_native=True).add(noted(*frame.notes))
 
 
-def transform_sql(session: Session, table: str, steps: list[Document]) -> str:
-    """DuckDB SQL for the whole result. It may hold a masking key."""
-    return _whole(_apply(session, table, steps))
+def transform_sql(session: Session, table: str, steps: list[Document]) -> tuple[str, list[str]]:
+    """DuckDB SQL for the whole result, which may hold a masking key; and the steps' notes."""
+    frame = _apply(session, table, steps)
+    return _whole(frame), frame.notes
 
 
 def _whole(frame: Frame) -> str:

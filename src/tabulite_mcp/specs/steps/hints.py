@@ -34,6 +34,7 @@ EXAMPLES: dict[str, dict[str, Any] | str] = {
     "unnest separaterows split": {"op": "explode", "column": "x", "separator": ","},
     "merge innerjoin": {"op": "join", "table": "other", "on": ["x"]},
     "leftjoin lookup vlookup": {"op": "join", "table": "other", "on": ["x"], "how": "left"},
+    "reconcile fuzzyjoin fuzzymatch mergeasof": {"op": "match", "table": "other", "on": ["x"], "within": {"n": 0.01}},
     "antijoin except": {"op": "exclude", "table": "other", "on": ["x"]},
     "concat append union unionall bindrows rbind stack": {"op": "cat", "tables": ["other"]},
     "anonymize anonymise redact hash": {"op": "mask", "columns": ["x"]},

@@ -4,7 +4,6 @@ In its SQL, `a` is the left side and `b` the right, `v0`, `v1` … are the value
 a pair's distances.
 """
 
-from dataclasses import replace
 from itertools import islice
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -12,10 +11,10 @@ import pydantic
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import examples
-from tabulite_mcp.common.sqltext import fold_name, numbered
 from tabulite_mcp.specs.base import Name
 from tabulite_mcp.specs.steps import tolerances
 from tabulite_mcp.specs.steps.frame import ROW_ORDER, Field, Frame, Step
+from tabulite_mcp.specs.steps.tables import with_distinct_names
 
 _MOST_PAIRS = 10_000_000
 _MOST_BANDED = 3  # Each banded tolerance doubles the left side's rows.
@@ -179,16 +178,10 @@ def _labelled(left: Frame, right: Frame, judged: Frame) -> Frame:
         "CASE WHEN j.a_id IS NOT NULL AND j.b_id IS NOT NULL THEN 'matched' "
         "WHEN j.a_id IS NULL AND j.b_id IS NULL THEN 'unmatched' ELSE 'ambiguous' END"
     )
-    taken: set[str] = set()
-
-    def free(item: Field) -> Field:
-        name = next(name for name in numbered(item.name) if fold_name(name) not in taken)
-        taken.add(fold_name(name))
-        return replace(item, name=name)
-
-    data = [(free(item), f"{alias}.{item.sql}") for alias, part in (("a", left), ("b", right)) for item in part.fields]
+    fields = with_distinct_names([Field("match_status"), Field("match_side"), *left.fields, *right.fields])
+    cells = (f"{alias}.{item.sql}" for alias, part in (("a", left), ("b", right)) for item in part.fields)
     return left.project(
-        [(free(Field("match_status")), status), (free(Field("match_side")), side), *data],
+        list(zip(fields, [status, side, *cells], strict=True)),
         f"a FULL JOIN {judged.name} j ON {a_id} = j.a_id FULL JOIN {right.name} b ON {b_id} = j.b_id",
         f"row_number() OVER (ORDER BY {a_id} NULLS LAST, {b_id})",
     )

@@ -13,7 +13,7 @@ from tabulite_mcp.specs.base import Names
 from tabulite_mcp.specs.steps.frame import ROW_ORDER, Field, Frame, Step
 
 
-def _with_distinct_names(fields: list[Field]) -> list[Field]:
+def with_distinct_names(fields: list[Field]) -> list[Field]:
     """Number the names that repeat, as an import does with headers: `a`, `a_2`."""
     taken: set[str] = set()
     renamed = []
@@ -55,7 +55,7 @@ class Transpose(Step):
             message = f"Rows become columns, so at most {MAX_COLUMNS - 1} can be transposed. Use head or where first."
             raise TabuliteError("limit_exceeded", message)
         names = [(head or "").replace("\0", "").strip() or f"column_{n}" for n, (head,) in enumerate(heads, 2)]
-        fields = _with_distinct_names([Field(first.name), *map(Field, names)])
+        fields = with_distinct_names([Field(first.name), *map(Field, names)])
         lists = ", ".join(f"list({item.text} ORDER BY {ROW_ORDER})" for item in others)
         labels = duckdb_list(item.name for item in others)
         turned = frame.then(
@@ -95,7 +95,7 @@ class Join(_Matching):
             for item in frame.fields
         ] + [f"b.{item.sql}" for item in added]
         return frame.project(
-            list(zip(_with_distinct_names([*frame.fields, *added]), values, strict=True)),
+            list(zip(with_distinct_names([*frame.fields, *added]), values, strict=True)),
             f"a {self.how} JOIN {other.name} b ON {condition}",
             f"row_number() OVER (ORDER BY a.{ROW_ORDER} NULLS LAST, b.{ROW_ORDER})",
         )

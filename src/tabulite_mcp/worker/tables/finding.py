@@ -130,11 +130,9 @@ def _pieces(wanted: str, slips: int) -> list[str]:
 
 def _is_near(key: str, letters: str, count: int, slips: int) -> str:
     """SQL for whether a run of about `count` words, joined up, is within so many slips of `letters`."""
-    size = len(letters.encode())
-    # DuckDB counts bytes, and most scripts beyond Latin take two or three for a letter.
-    most = slips * round(size / len(letters))
     runs = ", ".join(f"array_to_string(w[i:i + {more}], '')" for more in range(max(count - 2, 0), count + 1))
-    near = f"CASE WHEN abs(strlen(r) - {size}) <= {most} THEN damerau_levenshtein(r, {literal(letters)}) <= {most} END"
+    distance = f"damerau_levenshtein(r, {literal(letters)})"
+    near = f"CASE WHEN abs(length(r) - {len(letters)}) <= {slips} THEN {distance} <= {slips} END"
     of_words = f"list_transform(flatten(list_transform(range(1, len(w) + 1), lambda i: [{runs}])), lambda r: {near})"
     return rf"list_transform([regexp_extract_all({key}, '[\pL\pN]+')], lambda w: list_bool_or({of_words}))[1]"
 
