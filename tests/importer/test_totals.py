@@ -159,7 +159,7 @@ def test_a_long_table_is_settled_unless_it_is_too_large_for_memory(monkeypatch, 
 
 
 def test_rows_that_exceed_their_total_stay_in_doubt_without_it():
-    table = read("Label,Sales\nEast,25\nPens,10\nInk,15\nWest,45\nPens,20\nInk,25\nGrand Total,70\n")
+    table = read("Label,Sales\nEast,25\nof which Ink,15\nWest,45\nof which Pens,20\nGrand Total,70\n")
     assert "more than the table's own total in 'Sales'" in table.cautions[-1]["message"]
     assert "more than" not in read("Label,Rate\nEast,25\nWest,45\nSouth,20\nTotal,30\n").text
 
@@ -168,3 +168,10 @@ def test_an_opening_balance_among_the_amounts_is_in_doubt():
     moves = "Shop,-50\nPay,200\nRent,-80\n"
     assert "Opening balance" in read(f"What,Amount\nOpening balance,1000\n{moves}").cautions[0]["message"]
     assert not read("What,Amount,Balance\nOpening balance,,10\nShop,-5,5\nPay,20,25\nRent,-8,17\n").cautions
+
+
+@pytest.mark.parametrize("last", ["", "Grand Total,,42\n"])
+def test_parents_that_nothing_marks_share_one_filter(last):
+    result = read(HEADER + "East,a,23\n" + NORTH + "West,b,19\n" + SOUTH + last)
+    (caution,) = result.cautions
+    assert amount(result, caution["message"][caution["message"].rindex("WHERE") : -1]) == 42

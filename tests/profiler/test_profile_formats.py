@@ -38,6 +38,7 @@ FORMATS = [
     ("3 mag 2025|17 giu 2024|2 dic 2024", Cast("DATE", "%d %(it)b %Y"), "2025-05-03"),
     ("zondag 3 maart 2024|woensdag 25 december 2024", Cast("DATE", "%a %d %(nl)b %Y"), "2024-03-03"),
     ("Montag, 4. März 2024|Di., 7. Mai 2024", Cast("DATE", "%a, %d. %(de)b %Y"), "2024-03-04"),
+    ("14 fe\u0301vr. 2025|2 aou\u0302t 2025", Cast("DATE", "%d %(fr)b %Y"), "2025-02-14"),
     ("3 marca 2024 r.|25 grudnia 2024 r.", Cast("DATE", "%d %(pl)b %Y r."), "2024-03-03"),
     ("112:30:00|8:00:00", Cast("REAL", "h:mm:ss as hours"), 112.5),
     ("59:30|1:02:03", Cast("REAL", "m:ss as seconds"), 3570.0),

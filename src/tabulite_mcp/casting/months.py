@@ -26,7 +26,8 @@ def month_numbers(language: str) -> dict[str, int]:
         for form in (name[:3], _unaccented(name), _unaccented(name[:3])):
             meanings.setdefault(form, set()).add(number)
     clear = {form: min(numbers) for form, numbers in meanings.items() if len(numbers) == 1}  # Not French `jui`.
-    return clear | names | _WINDOWS_NAMES.get(language, {})
+    decomposed = {unicodedata.normalize("NFD", name): number for name, number in names.items()}  # As macOS writes.
+    return clear | names | decomposed | _WINDOWS_NAMES.get(language, {})
 
 
 @cache

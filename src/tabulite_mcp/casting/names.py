@@ -13,7 +13,7 @@ _PAST = (
     r"|published|ordered|(?:order|invoice|sale|transaction) date|embauche|ingreso|assunzione)\b|eintritt"
 )
 _FUTURE = r"\b(?:expir|due\b|until|end\b|next|plan|expect|retire|renew|matur)"
-_DATE = r"\b(?:date|fecha|dob|birthdate|birthday)\b|datum\b"
+_DATE = r"\b(?:date|fecha|dob|birthdate|birthday)\b|datum\b|^day$"
 _NOT_DATE = r"\w to date\b|\b(?:count|days|amount|total|sum)\b"
 _DURATION = (
     r"\b(?:duration|elapsed|worked|spent|length|runtime|overtime|hours|hrs|lap|pace|durée|duración|durata)\b|dauer"

@@ -8,6 +8,7 @@ from tabulite_mcp.importer.sums import Groups, Sums, amounts_in, digits_in, nonz
 
 _SAMPLED_PARENTS = 6
 _MOST_LEVELS = 16
+_UNMARKED_EVIDENCE = 7  # In digits and rows that add up, where nothing else shows an outline.
 _INDENT = " \t\xa0\u3000"
 
 
@@ -28,7 +29,28 @@ def find_outline(sums: Sums, marked: dict[int, int], stop: int) -> Groups:
         sums.load()
         if sums.is_in_memory:
             return _judge(sums, [_last_filled(row, texts) for row in sums.rows(0, stop)], 0)
-    return Groups()
+    return _unmarked(sums, stop)
+
+
+def _unmarked(sums: Sums, stop: int) -> Groups:
+    """Parents that only their sums show, in a small table: each row is one, or is among the rows just below one.
+
+    They stay in doubt, since no label or indent bears them out.
+    """
+    if not sums.is_in_memory or stop < 3 or not (amounts := nonzero_in(sums.row(0))):
+        return Groups()
+    index, runs, rowid = amounts[-1], {}, 0
+    sums.leave_out([])
+    while rowid < stop:
+        cell, is_last = sums.row(rowid)[index], rowid == stop - 1
+        if is_last and is_total_like(sums.row(rowid)):
+            break
+        ends = range(rowid + 3, stop + 1) if label_of(sums.row(rowid)) is None else ()
+        if not (end := next((end for end in ends if sums.adds_up(index, cell, range(rowid + 1, end))), 0)):
+            return Groups()
+        runs[rowid], rowid = range(rowid + 1, end), end
+    evidence = sum(digits_in(sums.row(rowid), [index]) + len(run) for rowid, run in runs.items())
+    return Groups(runs) if evidence >= _UNMARKED_EVIDENCE else Groups()
 
 
 def _labels(sums: Sums, index: int, stop: int) -> Iterable[str]:

@@ -9,7 +9,7 @@ from tabulite_mcp.casting import Cast, dates, months, names
 from tabulite_mcp.casting.serials import are_serials
 from tabulite_mcp.profiler.candidates import date_layout, scattered
 
-_WORD = r"(?P<word>[^\W\d_]{3,14})"
+_WORD = r"(?P<word>(?:[^\W\d_][\u0300-\u036f]?){3,14})"
 # The month's name in `3 janv. 2025`, `3 de enero de 2025`, `März 2025`, `mars 3, 2025` and `2025. január 3.`.
 _NAMED_MONTH = re.compile(
     rf"(?:[0-9]{{1,4}}(?:er|º)?(?:[-/. ]{{1,2}}| de ))?{_WORD}(?:[-/., ]{{1,2}}| de )[0-9]{{1,4}}(?:$|[-/., ])"

@@ -68,6 +68,7 @@ def test_a_header_of_three_rows(laid_out):
             'ResponseId,Q1\nResponse ID,Do you cycle?\n"{""ImportId"":""_id""}","{""ImportId"":""QID1""}"\nR_a,Yes\n',
             ["ResponseId", "Q1 Do you cycle?"],
         ),
+        ('Id,Q1\nID,Why?\n\n"{""ImportId"":1}","{""ImportId"":2}"\nR_a,Yes\n', ["Id", "Q1 Why?"]),
         ("Q1,Q2\nDo you cycle?,Do you swim?\nYes,No\nNo,No\n", ["Q1 Do you cycle?", "Q2 Do you swim?"]),
         (
             "Respondent,Age?,Which fruit?,\n,Response,Fig,Pear\n101,Young,Fig,\n",

@@ -45,7 +45,8 @@ def until_next_table(
                 break
             gaps += 1
             ahead, sample = slice(index, index + ROWS_AHEAD), table + _sample(rows[:index], len(table))
-            if next_header([cells for _, cells, _ in rows[ahead]], after_gap[ahead], sample) is not None:
+            has_rows = len(sample) > layout.header_rows  # A header alone is no table.
+            if has_rows and next_header([cells for _, cells, _ in rows[ahead]], after_gap[ahead], sample) is not None:
                 yield rows[:index]
                 yield _leave_out(chain(rows[index:], chain.from_iterable(batches)), file, layout, skip_footer, account)
                 return

@@ -22,7 +22,8 @@ def find_tiers(rows: Rows, numbers: list[int], first: int, merges: list[Area]) -
     for count in range(_MOST_TIERS, 1, -1):
         for top in range(max(first - count + 1, 0), min(first, len(rows) - count - 1) + 1):
             tiers = range(top, top + count)
-            if numbers[tiers[-1]] - numbers[top] == count - 1 and _is_one_header(rows, tiers, first, merges):
+            are_adjacent = numbers[tiers[-1]] - numbers[top] == count - 1
+            if _is_import_ids(rows[tiers[-1]]) or (are_adjacent and _is_one_header(rows, tiers, first, merges)):
                 return tiers
     return range(first, first + 1)
 
@@ -65,8 +66,6 @@ def joined_names(rows: Rows, tiers: range, merges: list[Area]) -> list[str]:
 
 def _is_one_header(rows: Rows, tiers: range, first: int, merges: list[Area]) -> bool:
     upper, last, body = rows[tiers[0]], rows[tiers[-1]], rows[tiers.stop : tiers.stop + _BODY_ROWS]
-    if _is_import_ids(last):
-        return True
     if not all(is_names(rows[index]) and not is_rule(rows[index]) for index in reversed(tiers)):
         return False
     if len(tiers) == 3 and _names_index(rows[tiers[0] : tiers.stop], body):
