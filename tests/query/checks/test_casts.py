@@ -72,16 +72,19 @@ def test_advice_names_a_change_of_scale_and_formats_that_differ(messy):
         ("TRY_CAST(n AS INTEGER)", "wrong_format", "Use TRY_INTEGER(n)"),
         ("TRY_CAST(ok AS BOOLEAN)", "wrong_format", "Use TRY_BOOLEAN(ok, 'ja/nein')"),
         ("TRY_CAST(day AS DATE)", "lax_cast", "Use TRY_DATE(day, '%d/%m/%y')"),
-        ("try_strptime(mixed, '%d.%m.%Y')", "values_skipped", "'2025-01-31'"),
+        ("try_strptime(mixed, '%d.%m.%Y')", "wrong_format", "'%d.%m.%Y|%Y-%m-%d'"),
+        ("try_strptime(odd, '%d.%m.%Y')", "values_skipped", "'soon'"),
         ("try_strptime(day, '%d/%m/%y')", None, ""),
         ("TRY_CAST(n AS BIGINT)", None, ""),
         ("try_strptime(mixed, ['%d.%m.%Y', '%Y-%m-%d'])", None, ""),
         ("coalesce(try_strptime(mixed, '%d.%m.%Y'), try_strptime(mixed, '%Y-%m-%d'))", None, ""),
-        ("try_strptime(mixed, '%d.%m.%Y') IS NULL", None, ""),
+        ("try_strptime(odd, '%d.%m.%Y') IS NULL", None, ""),
     ],
 )
 def test_duckdbs_own_lenient_conversions(messy, value, code, phrase):
-    messy.load("own.csv", "day,n,ok,mixed\n31/01/25,5,ja,31.01.2025\n01/02/25,3000000000,nein,2025-01-31\n")
+    messy.load(
+        "own.csv", "day,n,ok,mixed,odd\n31/01/25,5,ja,31.01.2025,31.01.2025\n01/02/25,3000000000,nein,2025-01-31,soon\n"
+    )
     result = messy.api.query_sql(f"SELECT {value} FROM own", "duckdb")
     assert codes(result) == {code} - {None}
     assert phrase in message(result, code)

@@ -108,5 +108,5 @@ def test_each_file_of_a_glob_has_its_own_rows(project):
 def test_a_scope_is_stored_inside_its_caution():
     cautions = [{"code": "footer_rows", "message": "a"}, {"code": "ragged_rows", "message": "b"}]
     record = Record({}, {}, [], cautions, [], {"a": Scope([[Cell("item", "Total"), Cell("n", None)]], 1, ["n"])})
-    assert list(json.loads(record.to_json())) == ["options", "receipt", "warnings", "cautions", "columns"]
+    assert ["scope" in caution for caution in json.loads(record.to_json())["cautions"]] == [True, False]
     assert Record.from_json(record.to_json()) == record
