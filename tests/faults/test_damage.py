@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from tabulite_mcp.common.workspace import FORMAT_VERSION
 from tests.support import codes, fails, outside, table_names
 
 ROWS = 6000  # Enough for the default dialect to use the columnar copy too.
@@ -106,7 +107,7 @@ def test_a_workspace_that_cannot_be_trusted_is_left_as_it_is(shared, make_projec
     elif fault == "manifest":
         outside(project, "ALTER TABLE _tabulite_manifest DROP COLUMN request")
     else:
-        in_catalog(project, "PRAGMA user_version = 2")
+        in_catalog(project, f"PRAGMA user_version = {FORMAT_VERSION + 1}")
         code, phrase = "workspace_too_new", "Nothing was changed"
     before = files(project.workspace)
     for call in (project.api.list_tables, lambda: project.load("new.csv", "c,d\n2,y\n")):

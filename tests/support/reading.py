@@ -53,8 +53,7 @@ def read(content, name="file.csv", profile=False, **options):
             loaded = load_text(builder, file, layout, asked, markers, silent)
             rows = [list(row) for row in builder.duck.execute(f"FROM {columnar.TABLE}").fetchall()]
             builder.settle()
-            delimiter = layout.dialect.delimiter
-            columns = copy_and_profile(builder, builder.duck, loaded.names, delimiter) if profile else []
+            columns = copy_and_profile(builder, builder.duck, loaded) if profile else []
     receipt = loaded.receipt
     assert receipt["records"] == receipt["data"] + receipt["header"] + receipt["blank"] + receipt["set_aside"]
     assert receipt["data"] == len(rows)

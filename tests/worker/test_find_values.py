@@ -41,6 +41,7 @@ def found(project, text, **options):
         ("ГАСПРОМ", "similar", {"firms.firm": 1}),
         ("0% [s", "contains", {"firms.remark": 1}),
         ("it's", "contains", {"firms.remark": 1}),
+        ("IT\u2019S", "contains", {"firms.remark": 1}),
         ("a.me", "contains", {}),
         ("7", "whole", {"firms.id": 1, "bills.n": 1}),
         ("2025-01", "contains", {"bills.day": 1}),

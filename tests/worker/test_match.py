@@ -205,3 +205,10 @@ def test_against_brute_force(shared, seed, keys):
     result, expected = match(shared, *sides, **keys), brute_force(*sides.values(), **keys)
     assert {status for status, _, _ in expected} == {"matched", "ambiguous", "unmatched"}
     assert (outcome(result), codes(result)) == (expected, set())
+
+
+def test_amounts_and_dates_in_on_are_equal_by_value(project):
+    project.load("ours.csv", "day,amt\n2025-01-31,100.00\n2025-01-30,7.50\n2025-01-29,1.25\n")
+    project.load("theirs.csv", "day,amt\n31/01/2025,100\n30/01/2025,7.5\n29/01/2025,1.2\n")
+    rows = project.api.transform_table("ours", [{"op": "match", "table": "theirs", "on": ["day", "amt"]}])["rows"]
+    assert [row[0] for row in rows] == ["matched", "matched", "unmatched", "unmatched"]

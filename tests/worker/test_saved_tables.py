@@ -71,12 +71,13 @@ def test_a_chain_goes_stale_and_is_refreshed(project):
     project.write("a.csv", 'id,city,amount,tax\nx,Oslo,"1.000,50",1\ny,Bø,"2,25",2\n')
     assert "tables=['a']" in message(total(project, "a"), "stale_source")
     assert listed(project, "a_sum")["stale"]
+    assert not [
+        link
+        for link in project.api.list_tables()["relationships"]
+        if {link["from"], link["to"]} == {"a.id", "a_clean.id"}
+    ]
 
-    alone = project.api.refresh_tables(["a_sum"])  # Its input is not named, and so does not change.
-    assert statuses(alone) == [("a_sum", "unchanged", 1, 1)]
-    assert "tables=['a']" in message(alone, "stale_source")
-
-    result = project.api.refresh_tables(["a"])
+    result = project.api.refresh_tables(["a_sum"])
     assert statuses(result) == [("a", "refreshed", 3, 2), ("a_clean", "refreshed", 3, 2), ("a_sum", "refreshed", 1, 1)]
     assert result["tables"][0]["columns_gained"] == ["tax"]
     assert result["tables"][0]["types_changed"] == [{"column": "id", "before": "TRY_INTEGER(id)", "after": "TEXT"}]
@@ -114,7 +115,25 @@ def test_refreshing_all_follows_globs_and_options_but_spares_older_imports(make_
         ("stock", "refreshed", 2, 3),
     ]
     assert "'stock_jan'" in result["note"]
+    project.api.save_table("jan_copy", "SELECT * FROM stock_jan")
+    assert statuses(project.api.refresh_tables(["jan_copy"])) == [("jan_copy", "unchanged", 1, 1)]
     assert project.rows("SELECT * FROM stock_jan") == [["1"]]
+
+
+def test_a_refresh_tells_of_rows_that_a_kept_range_leaves_out(project):
+    project.load("r.csv", "k,n\na,1\nb,2\n", range="A1:B3")
+    project.write("r.csv", "k,n\na,1\nb,2\nc,4\n")
+    assert "1 more row" in message(project.api.refresh_tables(["r"]), "footer_rows")
+
+
+def test_a_column_renamed_in_one_file_of_a_glob_casts_doubt_on_what_reads_it(project):
+    project.write("m/1.csv", "sku,qty\na,1\n")
+    project.api.import_source("m/*.csv", "m")
+    project.api.save_table("m_sum", "SELECT SUM(TRY_INTEGER(qty)) AS n FROM m")
+    project.write("m/2.csv", "sku,quantity\na,30\n")
+    project.api.refresh_tables(["m"])
+    assert "lacks 'qty'" in message(project.api.query_sql("SELECT * FROM m_sum"), "uneven_files")
+    assert not codes(project.api.query_sql("SELECT sku FROM m"))
 
 
 def test_names_cycles_and_deleting(project):
@@ -140,7 +159,10 @@ def test_a_recipes_warnings_stay_with_the_table(project):
     saved = project.api.save_table("d_top", "SELECT MAX(n) AS n FROM d")
     assert saved["warnings"][0]["suggested_sql"] == "SELECT MAX(TRY_INTEGER(n)) AS n FROM d"
     project.api.save_table("d_copy", "SELECT * FROM d_top")
-    assert "Its recipe had this warning" in message(project.api.query_sql("SELECT * FROM d_copy"), "text_comparison")
+    assert "Its recipe had this warning" in message(project.api.query_sql("SELECT * FROM d_top"), "text_comparison")
+    project.api.save_table("d_both", "SELECT * FROM d_copy UNION ALL SELECT * FROM d_top")
+    (warning,) = project.api.query_sql("SELECT * FROM d_both")["warnings"]
+    assert warning["message"].startswith("In d_both: It is made from d_top, which had this warning: n holds numbers")
     project.api.save_table("d_top", saved["warnings"][0]["suggested_sql"], replace=True)
     project.api.refresh_tables(["d_copy"])
     mended = project.api.query_sql("SELECT * FROM d_copy")
@@ -164,7 +186,8 @@ def test_steps_are_saved_with_their_notes_and_a_pivot_finds_new_values(project):
         {"op": "map", "column": "shop", "values": {"oak": "Oak", "elm": "Elm"}},
         {"op": "pivot", "on": "month", "value": "n"},
     ]
-    assert "'elm'" in project.api.save_table("p_wide", table="p", steps=steps)["note"]
+    saved = project.api.save_table("p_wide", table="p", steps=steps)
+    assert ("'elm'" in saved["note"], codes(saved)) == (True, set())
     project.write("p.csv", "shop,month,n\nOak,jan,1\n oak,feb,2\nOak,mar,3\n")
     assert project.api.refresh_tables(["p"])["tables"][1]["columns_gained"] == ["mar"]
     assert project.rows("SELECT * FROM p_wide") == [["Oak", "1", "2", "3"]]

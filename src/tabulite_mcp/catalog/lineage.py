@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -15,6 +16,9 @@ from tabulite_mcp.common.workspace import Workspace
 Inputs = Mapping[str, Collection[str]]  # By a table's folded name, those of the tables that it is made from.
 
 _LONGEST_DOUBT = 400
+_INHERITED = re.compile(
+    r"In (?P<table>\S+): (?:(?P<whole>It is made from .*)|[\w ]{1,40} had this warning: (?P<rest>.*))", re.DOTALL
+)
 
 
 def dependants(names: Iterable[str], inputs: Inputs) -> set[str]:
@@ -23,10 +27,15 @@ def dependants(names: Iterable[str], inputs: Inputs) -> set[str]:
     for table, own in inputs.items():
         for name in own:
             made_from.setdefault(name, []).append(table)
+    return ancestors(names, made_from)
+
+
+def ancestors(names: Iterable[str], inputs: Inputs) -> set[str]:
+    """The tables that any of `names` is made from, through any depth."""
     found: set[str] = set()
     waiting = list(map(fold_name, names))
     while waiting:
-        new = set(made_from.get(waiting.pop(), ())) - found
+        new = set(inputs.get(waiting.pop(), ())) - found
         found |= new
         waiting += new
     return found
@@ -47,13 +56,16 @@ def require_no_cycle(name: str, wanted: Iterable[str], inputs: Inputs) -> None:
 
 def lasting(warnings: Iterable[Notice], origin: str) -> list[Notice]:
     """A result's warnings, as cautions of a table that holds that result. Staleness is followed, not stored."""
-    return [
-        Notice(
-            code=warning["code"], message=f"{origin} had this warning: {shorten(warning['message'], _LONGEST_DOUBT)}"
-        )
-        for warning in warnings
-        if warning["code"] != "stale_source"
-    ]
+    cautions = {}
+    for warning in warnings:
+        if inherited := _INHERITED.fullmatch(warning["message"]):  # It names where it began, however far back.
+            table, whole, rest = inherited.groups()
+            message = whole or f"It is made from {table}, which had this warning: {rest}"
+        else:
+            message = f"{origin} had this warning: {shorten(warning['message'], _LONGEST_DOUBT)}"
+        if warning["code"] != "stale_source":
+            cautions[message] = Notice(code=warning["code"], message=message)
+    return list(cautions.values())
 
 
 @dataclass(frozen=True)

@@ -125,4 +125,7 @@ def _load_glob(
         names, shared, counts, union.warnings() + by_file(warnings), by_file(cautions), delimiter[:1] or None
     )
     loaded.scopes = scopes_by_file(loaded.cautions, cautions, scopes, names)
+    for caution in union.cautions():
+        loaded.cautions.insert(0, caution)
+        loaded.scopes[caution["message"]] = Scope(columns=union.lacking())
     return loaded

@@ -50,18 +50,27 @@ class Union:
             raise TabuliteError("empty_source", message)
         return column_names([*self._names, FILE_COLUMN], len(self._names) + 1)[0]
 
-    def warnings(self) -> list[Notice]:
-        sentences = []
+    def lacking(self) -> list[str]:
+        """The columns that some file lacks."""
+        names = self.names()[:-1]
+        return [name for at, name in enumerate(names) if not all(at in own for own in self._columns_of.values())]
+
+    def cautions(self) -> list[Notice]:
+        """About the `lacking` columns. Queries that read them repeat it."""
         short = {path: own for path, own in self._columns_of.items() if len(own) < len(self._names)}
-        if short:
-            lacks = "; ".join(
-                f"'{path}' lacks {examples(name for at, name in enumerate(self._names) if at not in own)}"
-                for path, own in list(short.items())[:_FILES_NAMED_IN_WARNING]
-            )
-            sentences.append(
-                f"The columns differ in {counted(len(short), 'file')}, whose rows hold NULL in the rest: {lacks}. "
-                "If a column was only renamed, read both with COALESCE."
-            )
+        lacks = "; ".join(
+            f"'{path}' lacks {examples(name for at, name in enumerate(self._names) if at not in own)}"
+            for path, own in list(short.items())[:_FILES_NAMED_IN_WARNING]
+        )
+        message = (
+            f"The columns differ in {counted(len(short), 'file')}, whose rows hold NULL in the rest: {lacks}. "
+            "If a column was only renamed, read both with COALESCE."
+        )
+        return [Notice(code="uneven_files", message=message)] if short else []
+
+    def warnings(self) -> list[Notice]:
+        """About the files that were left out."""
+        sentences = []
         for paths, reason in ((self._empty, "with no rows"), (self._source.ignored, "in no readable format")):
             if paths:
                 sentences.append(f"Left out {counted(len(paths), 'file')} {reason}: {examples(paths)}.")

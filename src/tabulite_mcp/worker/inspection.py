@@ -152,5 +152,9 @@ def _of_glob(source: Source, of_file: Callable[[str, Path], _Preview]) -> _Previ
         for path, part, positions in parts
         for row in part.rows
     ]
-    warnings = union.warnings() + by_file((path, notice) for path, part, _ in parts for notice in part.warnings)
+    warnings = (
+        union.cautions()
+        + union.warnings()
+        + by_file((path, notice) for path, part, _ in parts for notice in part.warnings)
+    )
     return _Preview(names, rows, warnings, {"files": len(source.files), "files_read": len(parts)} | parts[0][1].facts)

@@ -15,13 +15,11 @@ from tabulite_mcp.worker.staleness import Staleness
 def plan_refresh(session: Session, request: PlanRefresh) -> Document:
     """`order` has each table after its inputs. `kept` has the older imports of a file, which only a name refreshes."""
     listing, staleness = session.listing, Staleness(session)
-    kept: list[str] = []
-    if request.tables is None:
-        stale = [table for name in listing.entries if (table := session.find(name)) and staleness.cause(table)]
-        kept = [table.name for table in stale if staleness.later_import(table)]
-        named = [fold_name(table.name) for table in stale if table.name not in kept]
-    else:
-        named = [fold_name(session.require_imported(name).name) for name in request.tables]
+    named = [fold_name(session.require_imported(name).name) for name in request.tables or ()]
+    others = listing.entries if request.tables is None else sorted(lineage.ancestors(named, listing.inputs) - {*named})
+    stale = [table for name in others if (table := session.find(name)) and staleness.cause(table)]
+    kept = [table.name for table in stale if staleness.later_import(table)]
+    named += [fold_name(table.name) for table in stale if table.name not in kept]
     chosen = {*named, *lineage.dependants(named, listing.inputs)} & set(listing.entries)
     graph = {name: sorted(chosen.intersection(listing.inputs.get(name, ()))) for name in sorted(chosen)}
     return {"order": list(TopologicalSorter(graph).static_order()), "kept": kept}
@@ -35,6 +33,7 @@ def table_state(session: Session, request: ReadTableState) -> Document:
         name=table.name,
         id=table.entry.id,
         row_count=table.entry.row_count,
+        set_aside=record.receipt["set_aside"],
         readings=_readings(table),
         warning_codes=[warning["code"] for warning in (*record.warnings, *record.cautions)],
         path=table.entry.path,

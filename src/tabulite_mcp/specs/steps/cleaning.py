@@ -58,7 +58,8 @@ class Map(Step):
         mapped = Field(item.name, tuple(self._casts(frame, item)))
         # Where the stored column's profile no longer holds, || keeps save_table and the checks from relying on it.
         unmapped = item.text if mapped.casts == item.casts else f"{item.text} || ''"
-        sql = f"CASE {item.text} {cases} ELSE {unmapped} END"
+        # The same || keeps the checks from taking the keys for a filter that misses other spellings.
+        sql = f"CASE {item.text} || '' {cases} ELSE {unmapped} END"
         return frame.project([(mapped, sql) if other == item else (other, other.sql) for other in frame.fields])
 
     def _casts(self, frame: Frame, item: Field) -> Iterator[Cast]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import pydantic
 
+from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import examples
 from tabulite_mcp.specs.base import Name
@@ -39,7 +40,7 @@ class _Test(NamedTuple):
 
 
 class Match(Step):
-    """Pair rows one to one with another table's: equal as text in `on`, numbers or days `within` `{"amount": 0.01}`,
+    """Pair rows one to one with another table's: equal in `on`, numbers or days `within` `{"amount": 0.01}`,
     names `similar` `{"payee": 0.9}`. `right` maps columns to its names for them. Every row of both is kept, as
     `matched`, `ambiguous` or `unmatched`."""
 
@@ -85,13 +86,24 @@ class Match(Step):
                 raise TabuliteError("unknown_column", f"{message} It has {known}.")
             return partners.get(item, item.name)
 
-        tests = [_Test(item.text, right.field(partner(item)).text) for item in equal]
+        tests = [_equality(left, item, right, right.field(partner(item))) for item in equal]
         for item, (given, most) in zip(near, self.within.items(), strict=True):
             ours, theirs = tolerances.read(left, given, "within"), tolerances.read(right, partner(item), "right")
             tests.append(_Test(*tolerances.tolerance(ours, theirs, most)))
         for item, least in zip(similar, self.similar.values(), strict=True):
             tests.append(_Test(f"FOLD({item.text})", f"FOLD({right.field(partner(item)).text})", least=least))
         return tests
+
+
+def _equality(left: Frame, ours: Field, right: Frame, theirs: Field) -> _Test:
+    """As text, unless both are amounts or dates, which two files seldom write alike: 7.50 is 7.5."""
+    casts = {*ours.casts, *theirs.casts}
+    are_alike = all(cast.is_number for cast in casts) or all(cast.is_date for cast in casts)
+    if not (len(ours.casts) == len(theirs.casts) == 1 and are_alike and casts != {Cast("INTEGER")}):
+        return _Test(ours.text, theirs.text)
+    values = tolerances.tolerance(tolerances.read(left, ours.name, "on"), tolerances.read(right, theirs.name, "on"), 0)
+    # A cell that its cast cannot read is still equal to the same text.
+    return _Test(f"coalesce('=' || {values.left}, {ours.text})", f"coalesce('=' || {values.right}, {theirs.text})")
 
 
 def _values(side: Frame, values: list[str]) -> Frame:

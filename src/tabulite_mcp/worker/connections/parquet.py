@@ -54,7 +54,7 @@ def parquet_view(session: Session, source: Source) -> Iterator[FileView]:
         name = f"url_decode(substr({identifier(column)}, {len(PREFIX) + 1}))"
         select = f"SELECT * REPLACE ({name} AS {identifier(column)}) FROM {_reader(addresses, column)}"
         whole[column] = "VARCHAR"
-    table_id, warnings = new_id(), union.warnings() + _mixed_types(schemas, whole)
+    table_id, warnings = new_id(), union.cautions() + union.warnings() + _mixed_types(schemas, whole)
     typed = {index for index, kind in enumerate(whole.values()) if kind != "VARCHAR"}
     try:
         with session.columnar.using([], session.deadline) as duck:

@@ -19,6 +19,7 @@ _EXAMPLES, _EXAMPLE_CHARS = 3, 100
 _LISTED_TABLES = 50
 # Letters whose accent is no separate mark in Unicode, and the Greek letter that has a second lower case.
 _SPELLED = {"ß": "ss", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "ς": "\u03c3"}
+_SPELLED |= {"\u2019": "'", "\u2013": "-"}  # The apostrophe and the dash that word processors put in.
 _SPACES = r"[\s\p{Z}]"
 _IN_PLAIN_FIGURES = re.compile(r"[-+.,:0-9etzucgm ]+")  # All that a number or an ISO date with a zone can hold.
 
@@ -100,7 +101,7 @@ def _folded(operand: str, wanted: str | None) -> str:
     sql = f"lower(strip_accents({operand}))"
     for letter, plain in _SPELLED.items():
         if wanted is None or not set(plain).isdisjoint(wanted):
-            sql = f"replace({sql}, '{letter}', '{plain}')"
+            sql = f"replace({sql}, {literal(letter)}, {literal(plain)})"
     return sql
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 
+from tabulite_mcp.catalog.lineage import ancestors
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
@@ -87,7 +88,14 @@ def relationships(session: Session, wanted: list[Table], tables: list[Table]) ->
         yield measure(session, child, key) | {"declared": True}
     if len(tables) > 1:
         settled = {(child.table.name, column.index) for child, _ in declared for column in child.columns}
-        yield from _guessed(session, wanted, tables, settled)
+        yield from (link for link in _guessed(session, wanted, tables, settled) if not _is_inherited(session, link))
+
+
+def _is_inherited(session: Session, link: Document) -> bool:
+    """Whether it only joins a saved table's column to the column that it was copied from."""
+    (table, _, column), (other, _, other_column) = (link[end].partition(".") for end in ("from", "to"))
+    inputs = session.listing.inputs
+    return column == other_column and (other in ancestors([table], inputs) or table in ancestors([other], inputs))
 
 
 def _guessed(
