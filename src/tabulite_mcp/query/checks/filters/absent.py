@@ -51,22 +51,10 @@ def absent_values(query: Context) -> Iterator[Outcome]:
         causes = (_stands_for_another(query, test, value) or written_otherwise(query, test, value) for value in absent)
         findings = list(filter(None, causes))
         yield from findings
-        if findings:
-            continue
-        if len(absent) < len(test.literals):
-            yield from _some_absent(query, test, absent)
+        if findings or len(absent) < len(test.literals):
             continue
         if finding := _matches_nothing(query, test) or (None if text.is_date else unmatched_note(query, test)):
             yield finding
-
-
-def _some_absent(query: Context, test: Equality, absent: list[str]) -> Iterator[Outcome]:
-    """A list may name more than the column has. Among a few categories, the others show whether one was meant."""
-    known = known_values(query.facts, test.text)
-    is_few = known.is_all and len(known.counts) <= min(_MOST_LISTED, 0.9 * test.text.column.values)
-    if is_few and not test.text.column.casts and not test.asked.issuperset(known.counts):
-        said = f"No row has {query.show(test.subject)} = {examples(absent)}. {_listing(query.facts, test.text, [])}"
-        yield note(said, ("absent", test.text.key))
 
 
 def _absent_dates(query: Context, test: Equality) -> Iterator[Outcome]:
