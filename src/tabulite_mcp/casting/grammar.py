@@ -4,6 +4,7 @@ Patterns keep to the syntax that Python's `re` and DuckDB's RE2 read alike, and 
 backtrack, since a cell may be megabytes long.
 """
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -38,6 +39,10 @@ def when_matches(operand: str, pattern: str, value: str) -> str:
 def escaped(text: str) -> str:
     """As `re.escape`, but only for the characters that are special in both engines."""
     return "".join(f"\\{char}" if char in r"\.^$*+?()[]{}|" else char for char in text)
+
+
+def without_accents(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFD", text) if not unicodedata.combining(char))
 
 
 def any_case(word: str) -> str:

@@ -3,6 +3,8 @@
 import unicodedata
 from functools import cache
 
+from tabulite_mcp.casting.grammar import without_accents
+
 # Where several languages know all of a column's names, the profiler takes the first.
 LANGUAGES = ("de", "fr", "es", "it", "pt", "nl", "pl", "sv", "da", "no", "cs", "ro", "hu", "ru", "uk", "el", "tr", "fi")
 _LOCALES = {"de": ("de", "de_AT")}
@@ -23,7 +25,7 @@ def month_numbers(language: str) -> dict[str, int]:
     }
     meanings: dict[str, set[int]] = {}
     for name, number in names.items():
-        for form in (name[:3], _unaccented(name), _unaccented(name[:3])):
+        for form in (name[:3], without_accents(name), without_accents(name[:3])):
             meanings.setdefault(form, set()).add(number)
     clear = {form: min(numbers) for form, numbers in meanings.items() if len(numbers) == 1}  # Not French `jui`.
     decomposed = {unicodedata.normalize("NFD", name): number for name, number in names.items()}  # As macOS writes.
@@ -37,7 +39,3 @@ def weekday_names(language: str) -> list[str]:
 
     names = (name for width in ("wide", "abbreviated") for name in get_day_names(width, locale=language).values())
     return sorted({name.lower().rstrip(".") for name in names})
-
-
-def _unaccented(name: str) -> str:
-    return "".join(char for char in unicodedata.normalize("NFD", name) if not unicodedata.combining(char))

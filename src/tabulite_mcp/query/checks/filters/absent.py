@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 
+from tabulite_mcp.casting.grammar import without_accents
 from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.database.sqlite.functions import fold
@@ -26,7 +27,7 @@ from tabulite_mcp.query.checks.filters.unmatched import (
     unmatched_note,
     written_otherwise,
 )
-from tabulite_mcp.query.checks.filters.values import is_stored, known_values, spellings, without_accents
+from tabulite_mcp.query.checks.filters.values import is_stored, known_values, spellings
 from tabulite_mcp.query.checks.findings import Finding, Outcome, note
 
 _MOST_LISTED = 12

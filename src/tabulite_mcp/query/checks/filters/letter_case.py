@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 
+from tabulite_mcp.casting.grammar import without_accents
 from tabulite_mcp.common.notices import counted, examples
 from tabulite_mcp.common.sqltext import duckdb_ascii_case, fold_name, literal
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import Facts, values_of
 from tabulite_mcp.query.checks.filters.equalities import among
 from tabulite_mcp.query.checks.filters.patterns import Pattern, like_matches, patterns
-from tabulite_mcp.query.checks.filters.values import known_values, without_accents
+from tabulite_mcp.query.checks.filters.values import known_values
 from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
 
 _MOST_MISSED = 200

@@ -4,11 +4,12 @@ import difflib
 import html
 import re
 
+from tabulite_mcp.casting.grammar import without_accents
 from tabulite_mcp.common.notices import examples
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.checks.facts import Facts, values_of
-from tabulite_mcp.query.checks.filters.values import known_values, without_accents
+from tabulite_mcp.query.checks.filters.values import known_values
 
 _MOST_LISTED = 20
 _WORD = re.compile(r"[^\W\d_]+|[0-9]+|[+#]|^-|-$")  # A sign tells C from C#, and A+ from A-.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from tabulite_mcp.casting.grammar import without_accents
 from tabulite_mcp.common.notices import examples
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.database.duckdb.columnar import relation
@@ -11,7 +12,7 @@ from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.filters.equalities import Equality, is_only_stored, is_under_not
 from tabulite_mcp.query.checks.filters.nearest import alternatives, are_same_words, nearest, words
 from tabulite_mcp.query.checks.filters.patterns import Pattern, like_matches, patterns
-from tabulite_mcp.query.checks.filters.values import known_values, without_accents
+from tabulite_mcp.query.checks.filters.values import known_values
 from tabulite_mcp.query.checks.findings import Finding, Outcome, note
 
 

@@ -1,7 +1,6 @@
 """Which values a column holds, and which of them are spellings of one another."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
 from tabulite_mcp.casting import Cast
@@ -120,7 +119,3 @@ def is_version(facts: Facts, text: Text, value: str) -> bool:
     return bool(tens) and all(
         minor == 10 or f"{major}.{minor - 1}" in values or f"{major}.{minor + 1}" in values for major, minor in tens
     )
-
-
-def without_accents(text: str) -> str:
-    return "".join(char for char in unicodedata.normalize("NFD", text) if not unicodedata.combining(char))
