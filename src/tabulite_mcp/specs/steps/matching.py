@@ -137,8 +137,7 @@ def _require_few_pairs(a: Frame, b: Frame, keys: list[str]) -> None:
     """Count the pairs from the blocks' sizes, without making them."""
     items = ", ".join([*keys, "count(*) AS n"])
     a, b = (side.then(f"SELECT {items} FROM {side.name} GROUP BY ALL") for side in (a, b))
-    total = b.then(f"SELECT coalesce(sum(a.n * b.n), 0) AS pairs, 0 AS {ROW_ORDER} FROM {_joined(a, b, keys)}")
-    pairs = int(total.context.rows(total.query("pairs"), 1)[0][0])
+    pairs = int(b.ask(f"SELECT coalesce(sum(a.n * b.n), 0) FROM {_joined(a, b, keys)}", 1)[0][0])
     if pairs > _MOST_PAIRS:
         raise TabuliteError(
             "limit_exceeded",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import unquoted
-from tabulite_mcp.specs.steps.frame import ROW_ORDER, Field, Frame
+from tabulite_mcp.specs.steps.frame import Field, Frame
 
 _PLACES = 9
 _MICROSECONDS_A_DAY = 86_400_000_000
@@ -64,8 +64,7 @@ def read(frame: Frame, given: str, key: str) -> Reading:
 
 
 def _computed_type(frame: Frame, item: Field) -> str | None:
-    probe = frame.then(f"SELECT typeof(first({item.sql})) AS kind, 0 AS {ROW_ORDER} FROM {frame.name} WHERE false", [])
-    kind = frame.context.rows(probe.query("kind"), 1)[0][0]
+    kind = frame.types([item])[item]
     if _EXACT_TYPE.fullmatch(kind):
         return "REAL"
     return "DATETIME" if kind.startswith("TIMESTAMP") else {"DOUBLE": "FLOAT", "DATE": "DATE"}.get(kind)
