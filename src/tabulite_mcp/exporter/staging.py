@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from tabulite_mcp.common.sqltext import duckdb_datetime_text
+from tabulite_mcp.database.duckdb.rows import timestamp_text
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.export import write_all
 from tabulite_mcp.exporter.native import write_natively
@@ -34,9 +34,4 @@ def stage_rows(session: Session, rows: Rows, file: Path, try_native: bool) -> Si
 
 
 def _text_of(cell: str, kind: str) -> str:
-    plain = f"CAST({cell} AS VARCHAR)"
-    return (
-        f"CASE WHEN isfinite({cell}) THEN {duckdb_datetime_text(cell)} ELSE {plain} END"
-        if kind == "TIMESTAMP"
-        else plain
-    )
+    return timestamp_text(cell) if kind == "TIMESTAMP" else f"CAST({cell} AS VARCHAR)"

@@ -14,25 +14,19 @@ from tabulite_mcp.database.sqlite.guarded import Parameters, Row
 _AS_TEXT = re.compile("interval|date|time.*|bit|bignum|uuid|geometry")
 
 
-class LazyRows:
+def lazy_rows(
+    duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters, types: list[DuckDBPyType]
+) -> Iterator[Row]:
     """The rows of a statement, which runs when the first is asked for."""
+    items = [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)]
+    is_plain = all(item.startswith("#") for item in items)
+    duck.execute(sql if is_plain else f"SELECT {', '.join(items)} FROM ({sql}\n)", dict(parameters))
+    yield from stream(duck)
 
-    def __init__(
-        self, duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters, types: list[DuckDBPyType]
-    ) -> None:
-        self.duck, self.sql, self.types = duck, sql, list(map(str, types))
-        self._rows = self._run(parameters, [_lossless(f"#{number}", kind) for number, kind in enumerate(types, 1)])
 
-    def _run(self, parameters: Parameters, items: list[str]) -> Iterator[Row]:
-        is_plain = all(item.startswith("#") for item in items)
-        self.duck.execute(self.sql if is_plain else f"SELECT {', '.join(items)} FROM ({self.sql}\n)", dict(parameters))
-        yield from stream(self.duck)
-
-    def __iter__(self) -> Iterator[Row]:
-        return self._rows
-
-    def __next__(self) -> Row:
-        return next(self._rows)
+def timestamp_text(sql: str) -> str:
+    """SQL for a TIMESTAMP as TRY_DATETIME writes it in the default dialect."""
+    return f"CASE WHEN isfinite({sql}) THEN {duckdb_datetime_text(sql)} ELSE CAST({sql} AS VARCHAR) END"
 
 
 def describe(duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters) -> tuple[list[str], list[DuckDBPyType]]:
@@ -46,8 +40,8 @@ def describe(duck: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters) 
 
 def _lossless(sql: str, kind: DuckDBPyType) -> str:
     """Wrap a column's SQL in a cast to text where converting it to Python would lose information."""
-    if kind.id == "timestamp":  # As TRY_DATETIME writes it in the default dialect.
-        return f"CASE WHEN isfinite({sql}) THEN {duckdb_datetime_text(sql)} ELSE CAST({sql} AS VARCHAR) END"
+    if kind.id == "timestamp":
+        return timestamp_text(sql)
     safe = _safe_type(kind)
     return sql if safe == kind else f"CAST({sql} AS {safe})"
 

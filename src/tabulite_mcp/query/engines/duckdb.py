@@ -11,7 +11,7 @@ from tabulite_mcp.common.sqltext import fold_name, identifier, literal
 from tabulite_mcp.database.duckdb import gate
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.duckdb.failures import FAULTS_OF_SQL, explain
-from tabulite_mcp.database.duckdb.rows import LazyRows, describe
+from tabulite_mcp.database.duckdb.rows import describe, lazy_rows
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.functions import duckdb_fold
 from tabulite_mcp.database.sqlite.guarded import Parameters
@@ -61,9 +61,9 @@ class DuckdbEngine(ABC):
                         # In a transaction, so that no view or macro outlives the query.
                         duck.execute("; ".join(["BEGIN", *definitions]))
                         columns, types = describe(duck, sql, parameters)
-                        rows = LazyRows(duck, sql, parameters, types)
-                        native = None if parameters else Native(duck, sql, rows.types)
-                        value = consume(Rows(statement, columns, rows, rows.types, native))
+                        rows, type_names = lazy_rows(duck, sql, parameters, types), list(map(str, types))
+                        native = None if parameters else Native(duck, sql, type_names)
+                        value = consume(Rows(statement, columns, rows, type_names, native))
                     finally:
                         session.columnar.roll_back()
             except FAULTS_OF_SQL as error:
