@@ -1,6 +1,5 @@
 """Which tables are made from which: by a saved table's recipe, or by way of an export that was imported again."""
 
-import hashlib
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -11,7 +10,7 @@ from pathlib import Path
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, shorten
 from tabulite_mcp.common.sqltext import fold_name
-from tabulite_mcp.common.workspace import Workspace
+from tabulite_mcp.common.workspace import Workspace, file_sha256
 
 Inputs = Mapping[str, Collection[str]]  # By a table's folded name, those of the tables that it is made from.
 
@@ -76,10 +75,8 @@ class Exported:
     cautions: list[Notice]
 
     def file(self, workspace: Workspace, export: Path) -> None:
-        with export.open("rb") as stream:
-            sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
         workspace.lineage.mkdir(exist_ok=True)
-        (workspace.lineage / sha256).write_text(json.dumps(asdict(self)), encoding="utf-8")
+        (workspace.lineage / file_sha256(export)).write_text(json.dumps(asdict(self)), encoding="utf-8")
 
     @classmethod
     def find(cls, workspace: Workspace, sha256: str) -> "Exported":

@@ -1,5 +1,6 @@
 """The workspace's folders and locks, and scratch folders that are cleaned up even after a kill."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -149,3 +150,8 @@ def require_known_format(version: int) -> None:
             f"This workspace has format {version}, from a newer Tabulite; this one reads up to format "
             f"{FORMAT_VERSION}. Upgrade Tabulite or choose another workspace. Nothing was changed.",
         )
+
+
+def file_sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -47,6 +47,11 @@ class Loaded:
     known_casts: dict[int, list[Cast]] = field(default_factory=dict)  # By column, the casts that need no guessing.
 
 
+def plain_receipt(count: int) -> dict[str, Any]:
+    """For rows that are all data."""
+    return {"records": count, "data": count, "header": 0, "blank": 0, "set_aside": 0}
+
+
 def load_text(
     builder: Builder, file: Path, layout: Layout, options: ReadOptions, markers: list[str], report: Report
 ) -> Loaded:
@@ -98,8 +103,7 @@ def _load_records(builder: Builder, records: Records, keep_empty: bool, report: 
     if len(kept) < builder.width:
         builder.keep_columns([f"c{index}" for index in kept])
     names, renamed = column_names([records.names[index] for index in kept], len(kept))
-    count = builder.row_count()
-    receipt = {"records": count, "data": count, "header": 0, "blank": 0, "set_aside": 0}
+    receipt = plain_receipt(builder.row_count())
     options = records.options() | {"empty_kept": keep_empty}
     return Loaded(names, options, receipt, records.warnings + renamed, [], None, keys=records.keys)
 

@@ -1,6 +1,5 @@
 """What an import knows before the long work: which source it is, and how its rows will be loaded."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -12,6 +11,7 @@ from tabulite_mcp.common import formats
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Report, silent
 from tabulite_mcp.common.notices import Notice
+from tabulite_mcp.common.workspace import file_sha256
 from tabulite_mcp.importer.columnar import Builder
 from tabulite_mcp.importer.gathering import Gathering
 from tabulite_mcp.importer.loading import Loaded, clear_markers, load_opened, load_text
@@ -79,7 +79,7 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
     if escaped:
         request["unescaped"] = escaped
     # The catalog remembers hashes by path, which pasted text lacks.
-    sha256 = catalog.source_hash(source) if source.path else hashlib.sha256(file.read_bytes()).hexdigest()
+    sha256 = catalog.source_hash(source) if source.path else file_sha256(file)
     return Plan(sha256, request, load)
 
 

@@ -68,9 +68,9 @@ def publish(
         manifest.publish(db, staging, entry, record)
         if note is not None:
             manifest.set_note(db, entry.name, "", note)
-        notes = manifest.read(db).notes_of(entry.name)
+            listing = manifest.read(db)
     catalog = Catalog(workspace.catalog)
     catalog.raise_format()
     catalog.save_record(entry.id, record)
     writing.remove_leftovers(workspace)
-    return Table(entry, record, notes)
+    return Table(entry, record, listing.notes_of(entry.name))

@@ -1,6 +1,5 @@
 """The writer's half of save_table: importing the rows that a reader has staged."""
 
-import hashlib
 from dataclasses import asdict
 
 from tabulite_mcp.casting import Cast
@@ -9,12 +8,12 @@ from tabulite_mcp.catalog.describe import describe_table
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.results import Document, Result, noted
-from tabulite_mcp.common.workspace import Workspace, require_space, scratch
+from tabulite_mcp.common.workspace import Workspace, file_sha256, require_space, scratch
 from tabulite_mcp.database.sqlite import writing
 from tabulite_mcp.database.sqlite.connect import reading
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.identity import Target, digest
-from tabulite_mcp.importer.loading import Loaded
+from tabulite_mcp.importer.loading import Loaded, plain_receipt
 from tabulite_mcp.importer.publishing import publish
 from tabulite_mcp.importer.rereading import READING
 from tabulite_mcp.reading.names import column_names
@@ -27,8 +26,7 @@ _AS_THEY_ARE: Document = {"encoding": None, "delimiter": None, "null_markers": [
 
 def store_rows(config: Config, report: Report, request: StoreRows) -> Result:
     workspace, staged = Workspace(config.workspace_dir), request.staged
-    with request.file.open("rb") as stream:
-        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+    sha256 = file_sha256(request.file)
     content_id = digest(sha256, asdict(request.recipe), staged.inputs, READING)
     target = Target(staged.name, is_explicit=True, replace=request.replace, replaces_id=request.replaces_id)
     with scratch(workspace.temporary) as folder, columnar.building(folder, len(staged.columns)) as builder:
@@ -58,9 +56,8 @@ def store_rows(config: Config, report: Report, request: StoreRows) -> Result:
 
 
 def _described(builder: columnar.Builder, request: StoreRows) -> Loaded:
-    staged, count = request.staged, builder.row_count()
+    staged, receipt = request.staged, plain_receipt(builder.row_count())
     names, renamed = column_names(staged.columns, len(staged.columns))
-    receipt = {"records": count, "data": count, "header": 0, "blank": 0, "set_aside": 0}
     cautions = lineage.lasting(staged.warnings, "Its recipe")
     loaded = Loaded(names, _AS_THEY_ARE | {"reading": READING}, receipt, renamed, cautions, None, builder.text_bytes())
     loaded.known_casts = {index: [Cast(*cast) for cast in casts] for index, casts in enumerate(staged.casts) if casts}

@@ -22,14 +22,13 @@ _NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)?")
 
 def date_casts(name: str, texts: list[str]) -> list[Cast]:
     """One cast, or one for each order of day and month that the values leave open."""
-    texts = [text for text in texts if len(text) <= 60]
     # The first are a sample of the column, and the last are those that its best cast leaves out.
     tried = list(dict.fromkeys([*scattered(Counter(texts), 40), *texts[-60:]]))
-    language = _language(name, tried)
+    language, is_named_date = _language(name, tried), names.is_date(name)
     # By the codes that a date may have, the whole formats that it is found in, with `{}` for those codes.
     layouts: dict[tuple[str, ...], dict[str, None]] = {}
     for text in tried:
-        codes, around = _layout(text, language, names.is_date(name))
+        codes, around = _layout(text, language, is_named_date)
         if codes:
             layouts.setdefault(codes, {})[around] = None
     choices = [_best_orders(codes, list(arounds), texts) for codes, arounds in layouts.items()]

@@ -5,11 +5,12 @@ fingerprint, `fingerprints/SIZE/SHA256.TIME` in the workspace, which says how th
 not kept in the catalog: they change how a file is read, and losing the catalog must never change an answer.
 """
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+
+from tabulite_mcp.common.workspace import file_sha256
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Fingerprints:
     def add(self, file: Path, export: Export) -> None:
         folder = self._folder(file)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{_sha256(file)}.{file.stat().st_mtime_ns}").write_text(json.dumps(asdict(export)), encoding="utf-8")
+        name = f"{file_sha256(file)}.{file.stat().st_mtime_ns}"
+        (folder / name).write_text(json.dumps(asdict(export)), encoding="utf-8")
 
     def find(self, file: Path) -> Export | None:
         """How we wrote `file`. None if it is not ours, has been edited, or could be either of two different exports."""
@@ -35,7 +37,7 @@ class Fingerprints:
         if not folder.is_dir():  # So only a file with the size of an export is hashed.
             return None
         by_time: dict[str, Export] = {}
-        for fingerprint in folder.glob(f"{_sha256(file)}.*"):
+        for fingerprint in folder.glob(f"{file_sha256(file)}.*"):
             with suppress(OSError, ValueError, TypeError):  # A damaged fingerprint is as good as none.
                 by_time[fingerprint.suffix] = Export(**json.loads(fingerprint.read_bytes()))
         if len(set(by_time.values())) == 1:
@@ -45,8 +47,3 @@ class Fingerprints:
 
     def _folder(self, file: Path) -> Path:
         return self._root / str(file.stat().st_size)
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -31,7 +31,7 @@ def find_values(session: Session, request: FindValues) -> Result:
         own = [name for key, name in listing.names.items() if key not in listing.entries]
     else:
         tables, own = list({table.name: table for table in map(session.require_imported, request.tables)}.values()), []
-    ((folded,),) = session.columnar.fetch([], f"SELECT {_folded(literal(request.text), None)}", session.deadline)
+    ((folded,),) = session.fetch([], f"SELECT {_folded(literal(request.text), None)}")
     if not (wanted := " ".join(folded.split())):
         raise TabuliteError("invalid_argument", "text is empty. Give the word or value to look for.")
 
@@ -83,7 +83,7 @@ def _in_table(session: Session, table: Table, wanted: str, match: str) -> Iterat
             f"SELECT sum(n), count(*), arg_min(v, (-n, v), {_EXAMPLES}) "
             f"FROM ({counts} HAVING CASE WHEN n > 0 THEN {of_values} END)"
         )
-        ((rows, distinct, commonest),) = session.columnar.fetch([table], sql, session.deadline)
+        ((rows, distinct, commonest),) = session.fetch([table], sql)
         if rows:
             found = {"table": table.name, "column": column.name, "rows": rows, "distinct": distinct}
             yield found | {"examples": [_excerpt(value, wanted) for value in commonest]}
