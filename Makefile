@@ -55,7 +55,7 @@ install-check: $(VENV)/.dev
 
 # Needs Node.js 20 or later, and chromium on PATH or named by CHROMIUM=...
 view-check: $(VENV)/.runtime tests/views/node_modules
-	cd tests/views && SERVER="$(abspath $(BIN))/tabulite-mcp" node --test views.test.js
+	cd tests/views && SERVER="$(abspath $(BIN))/tabulite-mcp" node --test --test-concurrency=1 $(or $(ARGS),*.test.js)
 
 %/node_modules: %/package.json
 	cd $* && npm install --no-package-lock --no-audit --no-fund --ignore-scripts

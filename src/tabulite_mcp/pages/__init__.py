@@ -17,31 +17,32 @@ def view_uri(view: View) -> str:
 
 
 def grid_view() -> str:
-    return _page("Tabulite", _script("result.js", "grid.js", "host.js"))
+    return _page("Tabulite", _source("page.css"), _source("result.js", "grid.js", "host.js"))
 
 
 def chart_view(libraries: str) -> str:
     """`libraries` is the source of Vega, Vega-Lite and Vega-Embed."""
-    return _page("Tabulite", libraries, _script("result.js", "chart.js", "host.js"))
+    return _page("Tabulite", _source("page.css", "chart.css"), libraries, _source("result.js", "chart.js", "host.js"))
 
 
 def chart_page(libraries: str, spec: Document, summary: Document) -> str:
     result = {"content": [{"type": "text", "text": dumps(summary)}], "_meta": {SPEC_KEY: spec}}
     # Encoded twice, to make a string literal for JSON.parse. "<" is escaped so that the data cannot end the script.
     data = dumps(dumps(result)).replace("<", "\\u003c")
-    return _page(spec["title"]["text"], libraries, _script("result.js", "chart.js") + f"show(JSON.parse({data}));")
+    script = _source("result.js", "chart.js") + f"show(JSON.parse({data}));"
+    return _page(spec["title"]["text"], _source("page.css", "chart.css"), libraries, script)
 
 
-def _script(*names: str) -> str:
+def _source(*names: str) -> str:
     return "\n".join(files(__name__).joinpath(name).read_text(encoding="utf-8") for name in names)
 
 
-def _page(title: str, *scripts: str) -> str:
+def _page(title: str, style: str, *scripts: str) -> str:
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{html.escape(title)}</title>\n<style>\n{_script('page.css')}</style>\n<main></main>\n"
+        f"<title>{html.escape(title)}</title>\n<style>\n{style}</style>\n<main></main>\n"
         + "".join(f'<script type="module">\n{script}\n</script>\n' for script in scripts)
         + "</html>\n"
     )
