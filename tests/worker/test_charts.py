@@ -20,7 +20,7 @@ from tabulite_mcp.server import build_server
 from tabulite_mcp.tools.offering import BUILT_IN
 from tabulite_mcp.worker.charts.encoding import PALETTE
 from tabulite_mcp.worker.charts.marks import NothingToDraw
-from tabulite_mcp.worker.charts.query import _draw
+from tabulite_mcp.worker.charts.query import draw
 from tests.support import SAMPLES, best_channel, codes, message
 from tests.support.servers import connect
 
@@ -312,7 +312,7 @@ def test_any_result_and_arguments_give_a_chart_or_a_refusal():
         kind = dice.choice([None, None, "bar", "line", "area", "scatter", "histogram", "heatmap"])
         channels = [dice.choice([None] * 8 + [*names, "a, b"]) for _ in range(3)]
         with suppress(TabuliteError, NothingToDraw):
-            choice, drawing = _draw(names, iter(rows), kind, *channels)
+            choice, drawing = draw(names, iter(rows), kind, *channels)
             json.dumps(drawing.spec, allow_nan=False)
             drawn[choice.kind] += 1
     assert len(drawn) == 6

@@ -27,19 +27,24 @@ def chart_view() -> Document:
     return {"html": pages.chart_view(_libraries())}
 
 
+def svg(spec: Document) -> str:
+    picture = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    if "role-mark" not in picture:  # Vega logs its failures, and returns a blank picture.
+        raise TabuliteError("internal_error", "The chart could not be drawn. Try another kind, or use query_sql.")
+    return picture
+
+
 def paint(config: Config, request: PaintChart) -> Document:
     chart, query = request.chart, request.query
-    svg = vl_convert.vegalite_to_svg(chart["spec"], allowed_base_urls=[])
-    if "role-mark" not in svg:  # Vega logs its failures, and returns a blank picture.
-        raise TabuliteError("internal_error", "The chart could not be drawn. Try another kind, or use query_sql.")
-    png = _compressed(vl_convert.svg_to_png(svg, scale=_SCALE))
+    picture = svg(chart["spec"])
+    png = _compressed(vl_convert.svg_to_png(picture, scale=_SCALE))
     saved = {}
     if request.save_as:
         stem, extension = request.save_as
         workspace = Workspace(config.workspace_dir)
         with scratch(workspace.exports) as folder:
             staged = folder / "partial"
-            text = pages.chart_page(_libraries(), chart["spec"], chart["summary"]) if extension == "html" else svg
+            text = pages.chart_page(_libraries(), chart["spec"], chart["summary"]) if extension == "html" else picture
             staged.write_bytes(png if extension == "png" else text.encode())
             saved = publish(staged, config.exports, stem, extension)
         rows = chart["summary"]["row_count"]

@@ -25,21 +25,20 @@ _LONGEST_CELL = 1000
 
 
 def chart_query(session: Session, request: ChartQuery) -> Document:
-    def draw(rows: Rows) -> tuple[Choice, Drawing] | str:
+    def draw_or_explain(rows: Rows) -> tuple[Choice, Drawing] | str:
         try:
-            return _draw(rows.columns, rows.stream, request.kind, request.x, request.y, request.color)
+            return draw(rows.columns, rows.stream, request.kind, request.x, request.y, request.color)
         except NothingToDraw as reason:
             return str(reason)
 
-    answer = execute(session, workspace_engine(session, request.dialect), request.sql, draw, suggest=True)
+    engine = workspace_engine(session, request.dialect)
+    answer = execute(session, engine, request.sql, draw_or_explain, suggest=True)
     warnings = with_doubts(session, answer.warnings)  # Here, since the picture repeats them.
     if isinstance(answer.value, str):  # The query's warnings most often say why.
         causes = " ".join(warning["message"] for warning in warnings)
         raise TabuliteError("no_rows", f"{answer.value} {causes or 'Check its filters and casts with query_sql.'}")
     choice, drawing = answer.value
-    warnings += _doubts(choice, drawing)
-    subtitle = [*drawing.remarks, *_cautions(warnings, drawing)]
-    drawing.spec["title"] = {"text": caption(request.title or _title(choice)), "subtitle": subtitle or None}
+    spec, doubts = finish(choice, drawing, request.title, warnings)
     notes = [*drawing.remarks, *answer.notes]
     if choice.unused:
         unused = examples((field.name for field in choice.unused), 5)
@@ -49,25 +48,37 @@ def chart_query(session: Session, request: ChartQuery) -> Document:
     summary = {"kind": choice.kind} | {key: field.name for key, field in channels.items() if field and field.name}
     body: Document = summary | {"row_count": drawing.row_count} | _extremes(choice) | {"engine": answer.engine}
     return {
-        "summary": Result(body | noted(*notes), warnings).fit(session.config.max_result_chars),
-        "spec": drawing.spec,
+        "summary": Result(body | noted(*notes), warnings + doubts).fit(session.config.max_result_chars),
+        "spec": spec,
         "sources": answer.sources,
     }
 
 
-def _draw(columns: list[str], rows: Iterator[Row], kind: str | None, *names: str | None) -> tuple[Choice, Drawing]:
+def draw(
+    columns: list[str], rows: Iterator[Row], kind: str | None, x: str | None, y: str | None, color: str | None
+) -> tuple[Choice, Drawing]:
+    """The chart of these rows, without its title. Raises NothingToDraw if no row has a place on it."""
     if len(columns) > MAX_CHART_COLUMNS:
         raise TabuliteError("limit_exceeded", f"The result has {len(columns)} columns. Select the few to draw.")
     first = [tuple(map(_clipped, row)) for row in islice(rows, MAX_CHART_POINTS + 1)]
     if not first:
         raise NothingToDraw("The query gave no rows to draw.")
     fields = [Field(name, values) for name, values in zip(columns, zip(*first, strict=True), strict=True)]
-    choice = choose(fields, kind, *names)
+    choice = choose(fields, kind, x, y, color)
     if len(first) > MAX_CHART_POINTS:
         choice = _binned(choice)
     if choice.kind == "histogram" or (choice.kind == "heatmap" and _is_density(choice)):
         return choice, draw_counts(choice, fields, chain(first, rows))
     return choice, replace(draw_rows(choice), row_count=len(first))
+
+
+def finish(
+    choice: Choice, drawing: Drawing, title: str | None, warnings: list[Notice]
+) -> tuple[Document, list[Notice]]:
+    """The specification with its title and subtitle, and the warnings that the chart adds to the query's."""
+    doubts = list(_doubts(choice, drawing))
+    subtitle = [*drawing.remarks, *_cautions(warnings + doubts, drawing)]
+    return drawing.spec | {"title": {"text": caption(title or _title(choice)), "subtitle": subtitle or None}}, doubts
 
 
 def _clipped(cell: object) -> object:
