@@ -1,6 +1,5 @@
 """Results for a person at a terminal."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,21 +12,13 @@ from rich.text import Text
 
 from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.results import Document, dumps
-
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.pages.cells import is_numeric, visible
 
 
 def text(value: Any, style: str = "") -> Text:
     """A value for printing. It is never read as Rich markup, and control characters are shown escaped."""
-    if value is None:
-        return Text("NULL", "dim")
-    plain = value if isinstance(value, str) else dumps(value)
-    return Text(_CONTROL.sub(lambda match: repr(match[0])[1:-1], plain), style)
-
-
-def is_numeric(rows: Sequence[Sequence[Any]], index: int) -> bool:
-    return any(isinstance(row[index], int | float) for row in rows)
+    return Text(visible(value), "dim" if value is None else style)
 
 
 def table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:

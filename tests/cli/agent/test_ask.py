@@ -304,7 +304,7 @@ def test_a_chart_and_the_warnings_are_in_the_page(ask, tmp_path):
     page = Page(tmp_path / "run.html")
     (picture,) = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
     assert base64.b64decode(picture.removeprefix("data:image/png;base64,")).startswith(b"\x89PNG")
-    assert page.text.count("Warning (values_skipped)") == 1
+    assert page.text.count("Some values were left out.") == 1
     assert KEY not in page.text
 
 
