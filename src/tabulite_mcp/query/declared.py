@@ -14,6 +14,7 @@ from tabulite_mcp.query.analysis.kinds import Kinds
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Tracer
 from tabulite_mcp.query.engines.base import Rows
+from tabulite_mcp.specs.records import Column
 
 Types = list[str | None]  # For each column, DuckDB's name for its type; None if the SQL does not show it.
 
@@ -23,18 +24,37 @@ _OF_KIND = {"integer": "BIGINT", "real": "DOUBLE", "date": "DATE", "datetime": "
 def declared_types(rows: Rows) -> Types:
     analysis, columns = rows.statement.analysis, rows.columns
     traced: Types = [None] * len(columns)
-    if analysis and not any(node.args.get("by_name") for node in analysis.tree.find_all(exp.SetOperation)):
+    if analysis and not _is_stacked_by_name(analysis):
         tracer = Tracer(analysis)
         kinds = Kinds(tracer, lambda _: False)
         with suppress(RecursionError):
-            traced = [_type_of(tracer, kinds, nodes) for nodes in expressions(analysis, columns)]
+            traced = [_type_of(tracer, kinds, nodes) for nodes in _expressions(analysis, columns)]
     if rows.types is None:
         return traced
     # Use DuckDB's own types, except that it reports TRY_BOOLEAN as BIGINT.
     return [ours if (own, ours) == ("BIGINT", "BOOLEAN") else own for own, ours in zip(rows.types, traced, strict=True)]
 
 
-def expressions(analysis: Analysis, columns: list[str]) -> list[list[Node]]:
+def stored_columns(rows: Rows) -> list[Column | None]:
+    """For each column that passes on stored text, the stored column. Of several that are read alike, the first."""
+    analysis = rows.statement.analysis
+    if analysis is None or _is_stacked_by_name(analysis):
+        return [None] * len(rows.columns)
+    tracer, found = Tracer(analysis), []
+    for nodes in _expressions(analysis, rows.columns):
+        texts = [text for node in nodes for text in tracer.texts(node)]
+        is_as_stored = all(name in ("trim", "nullif") for text in texts for name, _ in text.steps)
+        is_one_reading = len({tuple(text.column.casts) for text in texts}) == 1
+        found.append(texts[0].column if is_as_stored and is_one_reading else None)
+    return found
+
+
+def _is_stacked_by_name(analysis: Analysis) -> bool:
+    """Then a column's position says nothing of where it comes from."""
+    return any(node.args.get("by_name") for node in analysis.tree.find_all(exp.SetOperation))
+
+
+def _expressions(analysis: Analysis, columns: list[str]) -> list[list[Node]]:
     """For each column, its expression in each branch of the query."""
     branches = analysis.root.branches if analysis.root else []
     if all(len(branch.outputs) == len(columns) for branch in branches):

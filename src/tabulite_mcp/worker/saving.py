@@ -12,8 +12,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.native import NotNative
 from tabulite_mcp.exporter.sink import Sink
 from tabulite_mcp.exporter.staging import stage_rows
-from tabulite_mcp.query.analysis.tracing import Tracer
-from tabulite_mcp.query.declared import declared_types, expressions
+from tabulite_mcp.query.declared import declared_types, stored_columns
 from tabulite_mcp.query.engines import workspace_engine
 from tabulite_mcp.query.engines.base import Rows
 from tabulite_mcp.query.execute import execute
@@ -63,16 +62,10 @@ def _known_casts(rows: Rows) -> list[list[Cast]]:
 
     A computed 1.234 is never 1234. Stored text keeps its column's reading, which these rows alone may not show.
     """
-    analysis = rows.statement.analysis
-    casts = [_of_type(kind or "") for kind in declared_types(rows)]
-    if analysis:
-        tracer = Tracer(analysis)
-        for index, nodes in enumerate(expressions(analysis, rows.columns)):
-            texts = [text for node in nodes for text in tracer.texts(node)]
-            is_as_stored = all(name in ("trim", "nullif") for text in texts for name, _ in text.steps)
-            if not casts[index] and is_as_stored and len({tuple(text.column.casts) for text in texts}) == 1:
-                casts[index] = texts[0].column.casts
-    return casts
+    return [
+        _of_type(kind or "") or (stored.casts if stored else [])
+        for kind, stored in zip(declared_types(rows), stored_columns(rows), strict=True)
+    ]
 
 
 def _of_type(kind: str) -> list[Cast]:
