@@ -9,7 +9,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 PYTHONS ?= python3.11 python3.13
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run demo readme test test-slow lint bundle bundle-check client-check image-check install-check view-check
+.PHONY: run demo readme test test-slow lint bundle bundle-check client-check image-check install-check view-check workbook-check
 
 run: $(VENV)/.runtime
 	$(BIN)/tabulite-mcp $(ARGS)
@@ -56,6 +56,10 @@ install-check: $(VENV)/.dev
 # Needs Node.js 20 or later, and chromium on PATH or named by CHROMIUM=...
 view-check: $(VENV)/.runtime tests/views/node_modules
 	cd tests/views && SERVER="$(abspath $(BIN))/tabulite-mcp" node --test --test-concurrency=1 $(or $(ARGS),*.test.js)
+
+# Needs LibreOffice, as soffice on PATH.
+workbook-check: $(VENV)/.runtime
+	$(BIN)/python -m scripts.check_workbook
 
 %/node_modules: %/package.json
 	cd $* && npm install --no-package-lock --no-audit --no-fund --ignore-scripts

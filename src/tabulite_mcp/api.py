@@ -12,7 +12,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import without_absolute_paths
 from tabulite_mcp.tools.adapters.schemas import SchemaFormat, tool_schemas
-from tabulite_mcp.tools.builtin import charts, keeping, operations, queries, sources, tables
+from tabulite_mcp.tools.builtin import charts, keeping, operations, queries, reports, sources, tables
 from tabulite_mcp.tools.definition import Tool
 from tabulite_mcp.tools.runtime.calls import Call, Runtime
 from tabulite_mcp.tools.saved import load_offering
@@ -75,6 +75,7 @@ class Tabulite:
     query_sql = _method(queries.query_sql)
     export_query = _method(queries.export_query)
     plot_query = _method(charts.plot_query)
+    export_report = _method(reports.export_report)
     query_file = _method(queries.query_file)
     transform_table = _method(operations.transform_table)
     validate_table = _method(operations.validate_table)

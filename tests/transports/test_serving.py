@@ -26,7 +26,7 @@ READ_ONLY = {
     "query_sql",
 }
 WRITING = {"import_source", "export_query", "transform_table", "validate_table", "diff_tables", "delete_table"}
-WRITING |= {"save_table", "refresh_tables", "set_note"}
+WRITING |= {"save_table", "refresh_tables", "set_note", "export_report"}
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +180,7 @@ def test_annotations_are_honest(tools):
         assert hints.read_only_hint == (name in READ_ONLY)
         assert hints.destructive_hint == (name in ("import_source", "delete_table", "save_table", "refresh_tables"))
         if name in WRITING:
-            assert bool(hints.idempotent_hint) == (name not in ("export_query", "transform_table"))
+            assert bool(hints.idempotent_hint) == (name not in ("export_query", "export_report", "transform_table"))
         assert hints.open_world_hint is False
 
 

@@ -48,9 +48,8 @@ class Session:
     @contextmanager
     def call(self, deadline: Deadline, report: Report) -> Iterator[None]:
         """One call, on one snapshot of the workspace."""
-        self.deadline, self.report, self.tables_read = deadline, report, {}
-        self.unjudged_reads.clear()
-        self._names_read = set()
+        self.deadline, self.report = deadline, report
+        self.forget_reads()
         file = self.workspace.database
         identity = file.stat().st_ino if file.exists() else None
         unlocked = unlocked_state(file)  # If we read without locks, any change to the file means reconnecting.
@@ -69,6 +68,11 @@ class Session:
             yield
         if unlocked and unlocked_state(file) != unlocked:
             raise TabuliteError("busy", "Another user changed the workspace while it was being read. Try again.")
+
+    def forget_reads(self) -> None:
+        """Start a result of its own, which gets the warnings of only the tables that are read from here on."""
+        self.tables_read, self._names_read = {}, set()
+        self.unjudged_reads.clear()
 
     def _were_replaced(self, tables: list[str]) -> bool:
         """Whether a writer has replaced or deleted one of these tables since this call began."""

@@ -8,6 +8,7 @@ from itertools import islice
 from tabulite_mcp.catalog.lineage import Exported, lasting
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import WRITABLE
+from tabulite_mcp.common.notices import examples
 from tabulite_mcp.common.results import Document, Result, noted
 from tabulite_mcp.common.workspace import publish, scratch
 from tabulite_mcp.database.session import Session
@@ -16,7 +17,8 @@ from tabulite_mcp.exporter.formats import TextSink
 from tabulite_mcp.exporter.native import NotNative, write_natively
 from tabulite_mcp.exporter.parquet import ParquetSink
 from tabulite_mcp.exporter.sink import Sink, Target
-from tabulite_mcp.query.declared import declared_types
+from tabulite_mcp.query.checks.rows import roles
+from tabulite_mcp.query.declared import declared_types, stored_columns
 from tabulite_mcp.query.engines import workspace_engine
 from tabulite_mcp.query.engines.base import Rows
 from tabulite_mcp.query.execute import execute
@@ -48,11 +50,13 @@ def export_query(
         )
     # Write inside the exports folder: it may be a separate mount, and a move between mounts is not atomic.
     with scratch(exports.path) as folder:
-        staged = folder / "partial"
+        staged, as_text = folder / "partial", None
 
         def write(rows: Rows) -> tuple[int, Sink | None]:
             types = declared_types(rows) if extension in _TYPED_FORMATS else []
             target = Target(staged, rows.columns, types, request.escape_formulas)
+            nonlocal as_text
+            as_text = _numbers_as_text(rows) if extension in _TYPED_FORMATS else None
             if try_native and rows.native and "BOOLEAN" not in types:
                 return write_natively(session, rows.native, target, extension), None
             with ExitStack() as cleanup:
@@ -77,13 +81,28 @@ def export_query(
         saved["file_name"], logged_sql or request.sql, request.dialect, row_count, answer.sources
     )
     body: Document = {"status": "exported", **saved, "row_count": row_count, "engine": answer.engine}
-    notes = [*answer.notes, *(sink.notes if sink else ())]
+    notes = [*answer.notes, *(sink.notes if sink else ()), as_text]
     if sink and sink.escaped:
         body["escaped_formulas"] = sink.escaped
         notes.append(
             "Cells that a spreadsheet would run as formulas got a leading '. escape_formulas=false writes exact text."
         )
     return Result(body | noted(*notes), [*answer.warnings, *(sink.warnings if sink else ())])
+
+
+def _numbers_as_text(rows: Rows) -> str | None:
+    """A note on the stored amounts that the query passes on without a cast, which the file's user cannot sum."""
+    casts = {
+        name: stored.recommended.sql(stored.sql_name)
+        for name, stored in zip(rows.columns, stored_columns(rows), strict=True)
+        if stored and stored.recommended and roles.is_amount(stored)
+    }
+    if not casts:
+        return None
+    return (
+        f"Wrote the numbers in {examples(casts)} as text, as they are stored, so they cannot be summed. Select each "
+        f"with its cast, as in {next(iter(casts.values()))}, or use export_report, which writes them as numbers."
+    )
 
 
 def _open_sink(target: Target, extension: str, cleanup: ExitStack) -> Sink:

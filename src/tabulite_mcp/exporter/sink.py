@@ -61,3 +61,13 @@ def as_datetime(cell: Any, with_time: bool) -> datetime.datetime | None:
         if moment.tzinfo is None and str(moment).startswith(cell):
             return moment
     return None
+
+
+def as_moment(cell: str, with_time: bool) -> datetime.datetime | None:
+    """Like `as_datetime`, but it also takes DuckDB's forms: a short fraction of a second, and UTC's offset."""
+    return as_datetime(cell.removesuffix("+00").ljust(26 if "." in cell else 0, "0"), with_time)
+
+
+def plain_type(kind: str | None) -> str:
+    """A declared type without its precision or zone: TIMESTAMP for every kind of timestamp. Empty if it is unknown."""
+    return (kind or "").partition("_")[0].removesuffix(" WITH TIME ZONE")

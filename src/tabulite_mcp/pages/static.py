@@ -15,9 +15,10 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _BELOW_THE_PAGES_OWN = {"h1": "h3", "h2": "h3"}
 
 
-def head(title: str) -> str:
+def head(title: str, *more_styles: str) -> str:
     """All that comes before a page's content. The caller ends the page with `</html>`."""
-    style = files(__package__).joinpath("static.css").read_text(encoding="utf-8")
+    sheets = (files(__package__).joinpath(name) for name in ("static.css", *more_styles))
+    style = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'

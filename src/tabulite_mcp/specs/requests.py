@@ -150,6 +150,35 @@ class ChartView:
     """The page in which a client shows charts."""
 
 
+# Reports
+
+
+@dataclass(frozen=True)
+class ReportSection:
+    title: str
+    sql: str
+    dialect: str
+    text: str | None
+    formats: dict[str, str]
+    chart: dict[str, str | None] | None  # Its kind, x, y and color.
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    stem: str
+    extension: str
+    title: str
+    sections: list[ReportSection]
+
+
+@dataclass(frozen=True)
+class PaintReport:
+    """A reader's reply for a page with charts, which a painter draws and then saves."""
+
+    pieces: list[str | Document]  # HTML, and the charts' specifications.
+    delivery: Document
+
+
 # Saved queries
 
 
@@ -327,6 +356,7 @@ ReadRequest = (
     | ValidateTable
     | DiffTables
     | ChartQuery
+    | ExportReport
     | RunSaved
     | CheckStatement
     | CheckConnection
@@ -337,7 +367,7 @@ ReadRequest = (
     | ReadTableState
 )
 WriteRequest = ImportSource | StoreRows | SetNote | DeleteTable | RebuildCopy
-PaintRequest = PaintChart | ChartView
+PaintRequest = PaintChart | ChartView | PaintReport
 Request = ReadRequest | WriteRequest | PaintRequest
 
 

@@ -82,6 +82,10 @@ def _perform(session: Session, request: requests.ReadRequest, inherited: list[No
             from tabulite_mcp.worker.charts.query import chart_query
 
             return chart_query(session, request)
+        case requests.ExportReport():
+            from tabulite_mcp.worker.reports.report import export_report
+
+            return export_report(session, request, inherited)
         case requests.RunSaved():
             from tabulite_mcp.worker.saved import run_saved
 

@@ -56,11 +56,17 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
 def start_painter(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Painters draw charts, with a JavaScript engine that reserves more address space than a reader may have."""
     from tabulite_mcp.worker.charts.painting import chart_view, paint
+    from tabulite_mcp.worker.reports.pictures import paint_report
 
     def handle(envelope: Envelope) -> Document:
         request = envelope.request
         assert isinstance(request, requests.PaintRequest)
-        return paint(config, request) if isinstance(request, requests.PaintChart) else chart_view()
+        match request:
+            case requests.PaintChart():
+                return paint(config, request)
+            case requests.PaintReport():
+                return paint_report(config, request)
+        return chart_view()
 
     return handle
 

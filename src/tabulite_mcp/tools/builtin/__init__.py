@@ -1,9 +1,8 @@
 """Every tool, in the order that a newcomer needs them."""
 
-from importlib.util import find_spec
 from typing import Any
 
-from tabulite_mcp.tools.builtin import charts, keeping, operations, queries, sources, tables
+from tabulite_mcp.tools.builtin import charts, keeping, operations, queries, reports, sources, tables
 from tabulite_mcp.tools.definition import Tool
 
 # Codex shows only the first 250 characters, so the first two sentences stand alone.
@@ -30,6 +29,7 @@ _ALL: list[Tool[Any]] = [
     queries.query_sql,
     queries.export_query,
     charts.plot_query,
+    reports.export_report,
     queries.query_file,
     operations.transform_table,
     operations.validate_table,
@@ -41,4 +41,4 @@ _ALL: list[Tool[Any]] = [
 ]
 TOOLS = {tool.name: tool for tool in _ALL}
 # The tools that are not offered, each with the extra that it lacks.
-NOT_INSTALLED = {} if find_spec("vl_convert") else {charts.plot_query.name: "charts"}
+NOT_INSTALLED = {} if charts.CAN_DRAW else {charts.plot_query.name: "charts"}

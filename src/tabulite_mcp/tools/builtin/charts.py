@@ -1,6 +1,7 @@
 """The tool that draws a query's result."""
 
-from typing import Annotated, Literal
+from importlib.util import find_spec
+from typing import Annotated
 
 from pydantic import Field
 
@@ -9,18 +10,19 @@ from tabulite_mcp.common.results import Document
 from tabulite_mcp.security import safe_export_name
 from tabulite_mcp.specs import requests
 from tabulite_mcp.specs.base import Name
+from tabulite_mcp.specs.sections import ChartKind
 from tabulite_mcp.tools.builtin import parameters as p
 from tabulite_mcp.tools.definition import Effects, tool
 from tabulite_mcp.tools.runtime.calls import Call, Picture
 
-Kind = Literal["bar", "line", "area", "scatter", "histogram", "heatmap"]
+CAN_DRAW = find_spec("vl_convert") is not None  # Whether the `charts` extra is installed.
 
 
 @tool("Draw a chart", "plot", Effects(read_only=False, idempotent=False), view="chart")
 def plot_query(
     call: Call,
     sql: p.Sql,
-    kind: Annotated[Kind | None, Field(description="Default: by the types.")] = None,
+    kind: Annotated[ChartKind | None, Field(description="Default: by the types.")] = None,
     x: Annotated[Name | None, Field(description="A column.")] = None,
     y: Annotated[Name | None, Field(description="A column, or a, b.")] = None,
     color: Annotated[Name | None, Field(description="Up to 8 series, or heatmap values.")] = None,

@@ -27,11 +27,11 @@ def save_table(
     table: Annotated[Name | None, Field(description="With steps, instead of sql.")] = None,
     steps: Annotated[Objects | None, Field(max_length=MAX_STEPS, description="As in transform_table.")] = None,
     note: Annotated[str | None, Field(max_length=MAX_NOTE_CHARS, description="What the table is for.")] = None,
-    replace: Annotated[bool, Field(description="Replace the table that has this name.")] = False,
+    replace: Annotated[bool, Field(description="Replace a table of this name.")] = False,
 ) -> Document:
     """Keep a cleaned, joined or summarized result as a new table, with a profile like an import's, for later questions
     and conversations. Its recipe is kept, so refresh_tables can rebuild it when its sources change. Columns are TEXT
-    again: use each one's recommended_cast. If status is "running", repeat the same call."""
+    again: use each one's recommended_cast."""
     if (sql is None) == (table is None) or (steps and sql):
         raise TabuliteError("invalid_argument", "Give either sql, or table and steps.")
     checked = checked_steps(steps or [])
@@ -51,7 +51,7 @@ def refresh_tables(
     tables: Annotated[list[Name] | None, Field(description="Default: all that are stale.")] = None,
 ) -> Document:
     """Update or reload stale tables: import changed files again, and rebuild the tables saved from them, in order.
-    Reports rows before and after, and changed columns. If status is "running", repeat the same call."""
+    Reports rows before and after, and changed columns."""
     return call.job(requests.PlanRefresh, repr(tables), lambda job: refresh(job, tables))
 
 

@@ -17,7 +17,7 @@ from tabulite_mcp.tools.builtin.inputs import Inputs
 from tabulite_mcp.tools.definition import Effects, tool
 from tabulite_mcp.tools.runtime.calls import Call
 
-TableOrFile = Annotated[str, Field(description="A table or source file.")]
+TableOrFile = Annotated[str, Field(description="A table or file.")]
 Objects = list[dict[str, Any]]
 
 
@@ -36,11 +36,11 @@ def transform_table(
     confirm: Annotated[bool, Field(description="Needed to write the file.")] = False,
     *,
     escape_formulas: Annotated[bool, Field(description="As in export_query.")] = True,
-    limit: Annotated[int | None, Field(ge=1, description="Most rows to preview.")] = None,
+    limit: Annotated[int | None, Field(ge=1, description="Rows to preview.")] = None,
 ) -> Document:
     """Clean or reshape a table by steps (filter, remove duplicates, fill blanks, merge, anonymize), keeping row
-    order, and preview the result. With file_name and confirm=true, write all of it to exports; with no steps that
-    converts a file, as from CSV to Excel. The table never changes. Conditions and expressions are DuckDB SQL over
+    order, and preview the result. With file_name and confirm=true, write it all to exports; with no steps that
+    converts a file. The table never changes. Conditions and expressions are DuckDB SQL over
     TEXT columns. Example: [{"op":"where","condition":"TRY_REAL(x)>0"}, {"op":"dedup","keys":["id"],"keep":"last"}].
     fill method: constant, forward, backward. mask method: redact, hash (keyed, still joins), last_digits.
     map values: {"old":"new"}. pivot agg: sum, avg, min, max, count, first, last."""
@@ -96,7 +96,7 @@ def diff_tables(
     key: Annotated[list[Name] | None, Field(description="Columns that identify a row.")] = None,
 ) -> Document:
     """Compare or reconcile two files, spreadsheets or tables. Gives the differences from left (old) to right (new),
-    as text: rows added, removed, changed and unchanged, changes per column, schema changes and examples. Without a
+    as text: rows added, removed and changed, by column, with schema changes and examples. Without a
     key, rows are only added or removed."""
     with Inputs(call) as inputs:
         return call.export(requests.DiffTables(inputs.table(left), inputs.table(right), key))

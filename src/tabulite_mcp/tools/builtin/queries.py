@@ -39,8 +39,7 @@ def export_query(
     escape_formulas: Annotated[bool, Field(description="Put ' before text that a spreadsheet would run.")] = True,
 ) -> Document:
     """Save or download a query's whole result, with no row cap, as a new file (CSV, Excel spreadsheet and others) in
-    the exports folder. The SQL is as for query_sql. No rows come back. If status is "running", repeat the same
-    call."""
+    the exports folder. The SQL is as for query_sql. No rows come back."""
     return call.export(requests.ExportQuery(sql, dialect, file_name, escape_formulas))
 
 

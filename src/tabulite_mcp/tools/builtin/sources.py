@@ -23,8 +23,8 @@ def list_sources(
     *,
     offset: p.Offset = 0,
 ) -> Document:
-    """Find the user's data files (CSV, Excel spreadsheets and other datasets) in the source folder, each with its
-    table if it is imported."""
+    """Find the user's data files (CSV, Excel spreadsheets, other datasets) in the source folder, and the tables
+    imported from them."""
     return call.read(requests.ListSources(pattern, offset))
 
 
@@ -61,7 +61,7 @@ def import_source(
     path: Annotated[str | None, Field(description="File or glob in the source folder.")] = None,
     table: Annotated[Name | None, Field(description="Default: the file's name.")] = None,
     *,
-    replace: Annotated[bool, Field(description="Replace the table that has this name.")] = False,
+    replace: Annotated[bool, Field(description="Replace a table of this name.")] = False,
     encoding: p.Encoding = None,
     delimiter: p.Delimiter = None,
     quote: p.Quote = None,
@@ -81,7 +81,7 @@ def import_source(
     SQLite, DuckDB, gz, zip; a glob combines files in one table) and get its column profile, so that your next call
     can be query_sql. Every column is stored as TEXT, exactly as written; each one's recommended_cast is the SQL that
     reads it. Safe to repeat: a known file is reused. The layout is detected, so pass read options only when a warning
-    or error says to. To reload, replace=true from the same path keeps the read options given before, unless you give
+    or error says to. To reload, pass replace=true: earlier read options are kept, unless you give
     others. No other table is ever changed. If status is "running", repeat the same call."""
     if text is not None:
         path = path or None  # Some models fill every parameter that they do not need with "".

@@ -47,7 +47,7 @@ def sample_table(
     limit: Annotated[int, Field(ge=1, description="Rows to return.")] = 10,
     seed: Annotated[int | None, Field(description="Picks random rows, repeatably.")] = None,
     *,
-    offset: Annotated[int, Field(ge=0, description="A next_offset, for more columns.")] = 0,
+    offset: Annotated[int, Field(ge=0, description="A next_offset.")] = 0,
 ) -> Document:
     """Show a table's first rows, or random ones. For a look only: compute answers with query_sql."""
     return call.read(requests.SampleTable(table, limit, seed, offset))
@@ -71,7 +71,7 @@ def find_values(
 def delete_table(
     call: Call,
     table: p.TableName,
-    confirm: Annotated[bool, Field(description="Without it, nothing is deleted.")] = False,
+    confirm: Annotated[bool, Field(description="Needed to delete.")] = False,
 ) -> Document:
     """Delete (drop, remove) an imported table, or without confirm say what would go. Source files and exports
     stay."""

@@ -149,6 +149,7 @@ def _outdated_by(write: requests.WriteRequest) -> list[type]:
         requests.ImportSource,
         requests.ExportQuery,
         requests.ExportTransform,
+        requests.ExportReport,
         requests.DiffTables,
         requests.StageRows,
         requests.PlanRefresh,

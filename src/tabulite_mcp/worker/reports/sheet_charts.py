@@ -1,0 +1,263 @@
+"""A section's chart as one of Excel's own.
+
+It is drawn over the table's cells where they hold just what it shows. Otherwise it gets cells of its own: a column for
+each series, an empty row for each period that has no data, or a histogram's bins.
+"""
+
+import datetime
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from tabulite_mcp.common.number_formats import NumberFormat
+from tabulite_mcp.common.results import Document
+from tabulite_mcp.exporter.sheets import Sheet, day_number
+from tabulite_mcp.worker.charts.binning import bins_for
+from tabulite_mcp.worker.charts.choice import Choice
+from tabulite_mcp.worker.charts.encoding import PALETTE
+from tabulite_mcp.worker.charts.fields import Field, as_datetime, caption, every_period
+from tabulite_mcp.worker.reports.columns import ReportColumn, is_number
+from tabulite_mcp.worker.reports.gathering import Gathered
+
+CHART_COLUMNS = 10  # How many empty columns a chart covers, at 64 pixels each.
+_ROW_PIXELS = 20
+_OWN_WIDTH = 16
+_MOST_LABELLED_BARS = 15
+_MOST_CACHED = 5000
+_GREY = {"color": "#d9dde3"}
+_COUNTS = NumberFormat.parse("#,##0")
+
+
+@dataclass
+class _Series:
+    """A column of cells under a heading. `values` is None for one of the table's that is too long to hold here."""
+
+    column: ReportColumn
+    values: list[Any] | None
+    index: int | None = None  # Its place on the sheet.
+
+
+class SheetChart:
+    def __init__(self, gathered: Gathered, sheet: Sheet, top: int, left: int) -> None:
+        """`top` is the header's row, and `left` the column where the chart's own cells would start."""
+        assert gathered.choice
+        self._gathered, self._sheet, self._top, self._choice = gathered, sheet, top, gathered.choice
+        self._kind = _excel_kind(self._choice)
+        self.cells: list[list[tuple[int, Any, ReportColumn]]] = []  # Its own, by row: a place, a value and a format.
+        lay_out = {"histogram": self._bins, "scatter": self._points}.get(self._kind, self._grid)
+        self._across, *self._series = every = lay_out()
+        if self._kind == "heatmap":
+            left -= CHART_COLUMNS + 1  # Its cells are the picture.
+        if any(item.index is None for item in every) and (self._kind == "heatmap" or not self._find_in_table(every)):
+            for index, item in enumerate(every, left):
+                item.index = index
+                sheet.worksheet.set_column(index, index, max(_OWN_WIDTH, min(len(item.column.name) + 4, 40)))
+            columns = [[item.column.name, *(item.values or ())] for item in every]
+            self.cells = [
+                [(left + place, value, every[place].column) for place, value in enumerate(row)]
+                for row in zip(*columns, strict=True)
+            ]
+
+    def _column(self, field: Field) -> ReportColumn:
+        """The table's column for a field. Several measures that are drawn as one take the format of the first."""
+        named = [column for column in self._gathered.columns if column.name == field.name]
+        measures = [column for column in self._gathered.columns if isinstance(column.format, NumberFormat)]
+        listed = [column for column in measures if column.name in field.name.split(", ")] or measures
+        return (
+            named[0] if named else ReportColumn(field.name, format=listed[0].format if field.type == "number" else None)
+        )
+
+    def _grid(self) -> list[_Series]:
+        """A row for each x, and a column for each series. A heatmap's series are its x, so that it reads the same."""
+        x, y, color = self._choice.x, self._choice.y, self._choice.color
+        assert y
+        across, up, split = (y, color, x) if self._kind == "heatmap" and color else (x, y, color)
+        if split and split.labels == across.labels:  # A colour for each bar says nothing more.
+            split = None
+        keys = split.labels if split else [up.name] * len(up.values)
+        sizes = dict(zip(zip(across.labels, keys, strict=True), up.values, strict=True))
+        known = dict(zip(across.labels, across.values, strict=True))
+        labels = every_period(across) or across.order(keys)
+        is_dated = self._kind == "lines" or any(isinstance(value, datetime.date) for value in across.present)
+        places = [_place(across, label, known.get(label), is_dated) for label in labels]
+        shown = self._column(up).format
+        return [
+            _Series(self._column(across), places),
+            *(
+                _Series(ReportColumn(key, format=shown), [_finite(sizes.get((label, key))) for label in labels])
+                for key in (split.order() if split else [up.name])
+            ),
+        ]
+
+    def _points(self) -> list[_Series]:
+        x, y, color = self._choice.x, self._choice.y, self._choice.color
+        assert y
+        names = self._gathered.names
+        if len(x.values) < self._gathered.row_count:  # Too many to hold, and with no colour.
+            return [_Series(self._column(field), None, names.index(field.name)) for field in (x, y)]
+        if color and color.distinct > len(PALETTE):
+            self._gathered.remarks.append(f"Excel cannot shade points by '{color.name}', so they have one colour.")
+            color = None
+        keys = color.labels if color else [y.name] * len(y.values)
+        # Excel would number the points 1, 2, 3 … if one x were missing.
+        rows = [row for row, value in enumerate(x.values) if value is not None]
+        places, sizes = ([_place(own, own.labels[row], own.values[row], True) for row in rows] for own in (x, y))
+        return [
+            _Series(self._column(x), places),
+            *(
+                _Series(
+                    ReportColumn(key, format=self._column(y).format),
+                    [
+                        size if keys[row] == key and y.values[row] is not None else None
+                        for row, size in zip(rows, sizes, strict=True)
+                    ],
+                )
+                for key in (color.order() if color else [y.name])
+            ),
+        ]
+
+    def _bins(self) -> list[_Series]:
+        x, color, names = self._choice.x, self._choice.color, self._gathered.names
+        at_x, at_color = names.index(x.name), names.index((color or x).name)
+        counts = Counter(
+            (place, str(row[at_color]) if color and row[at_color] is not None else None)
+            for row in self._gathered.drawn_rows()
+            if (place := x.position(row[at_x])) is not None
+        )
+        places = [place for place, _ in counts.elements()]
+        bins, binned = bins_for(x, places), Counter[tuple[int, str | None]]()
+        for index, (key, number) in zip(bins.indices([place for place, _ in counts]), counts.items(), strict=True):
+            binned[index, key[1]] += number
+        edges = [f"{edge:,.15g}" if x.type == "number" else _moment_text(edge) for edge in bins.edges]
+        groups = sorted({group for _, group in binned}, key=lambda group: (group is None, group))
+        return [
+            _Series(ReportColumn(x.name), [f"{low} to < {high}" for low, high in pairwise(edges)]),
+            *(
+                _Series(
+                    ReportColumn(caption(group or "(missing)") if color else "rows", format=_COUNTS),
+                    [binned[index, group] for index in range(1, len(edges))],
+                )
+                for group in groups
+            ),
+        ]
+
+    def _find_in_table(self, every: list[_Series]) -> bool:
+        """Whether each is one of the table's columns, cell for cell. If so, each gets that column's place."""
+        gathered = self._gathered
+        if len(self._across.values or ()) != gathered.row_count:
+            return False
+        held = list(zip(gathered.names, map(list, zip(*gathered.rows(), strict=True)), strict=True))
+        if not all((item.column.name, item.values) in held for item in every):
+            return False
+        for item in every:
+            item.index = held.index((item.column.name, item.values or []))
+        return True
+
+    def insert(self, row: int, column: int) -> None:
+        worksheet, kind, choice = self._sheet.worksheet, self._kind, self._choice
+        rows = len(self.cells) - 1 if self.cells else self._gathered.row_count
+        if kind == "heatmap":
+            corners = (self._top + 1, self._series[0].index, self._top + rows, self._series[-1].index)
+            shades = {"type": "2_color_scale", "min_color": "#f2f8fc", "max_color": PALETTE[4]}
+            worksheet.conditional_format(*corners, shades)
+            self._gathered.remarks.append("Excel has no heatmap chart, so it is a shaded grid beside the table.")
+            return
+        is_bars = kind in ("bar", "histogram")
+        is_long = choice.x.type == "text" and sum(map(len, set(choice.x.labels))) > 70
+        is_sideways = kind == "bar" and (choice.is_sideways or is_long)
+        chart = self._sheet.book.workbook.add_chart(_type(kind, is_sideways, choice.x.type == "text"))
+        for number, item in enumerate(self._series):
+            series = self._range("categories", self._across, rows) | self._range("values", item, rows)
+            series |= {"name": [worksheet.name, self._top, item.index], "name_data": [item.column.name]}
+            series |= _look(kind, PALETTE[number % len(PALETTE)], rows, choice.x.type == "text")
+            if kind == "bar" and rows * len(self._series) <= _MOST_LABELLED_BARS:
+                series["data_labels"] = {"value": True, "font": {"size": 9}}
+            chart.add_series(series)
+        along: Document = {"name": _not_a_reference(self._across.column.name), "line": _GREY, "label_position": "low"}
+        along |= {"reverse": is_sideways, "text_axis": kind not in ("scatter", "lines") or choice.x.type == "text"}
+        if is_sideways:  # The first bar is at the top, and the scale stays at the bottom.
+            along["crossing"] = "max"
+        up: Document = {"name": _not_a_reference(choice.y.name if choice.y else "rows"), "line": {"none": True}}
+        up |= {"major_gridlines": {"visible": True, "line": _GREY}}
+        if is_bars and all(size is None or size >= 0 for item in self._series for size in item.values or ()):
+            up["min"] = 0  # Excel may start the axis elsewhere, which makes the bars' lengths lie.
+        for axis, item in ((along, self._across), (up, self._series[0])):
+            axis |= {"name_font": {"bold": False}} | (
+                {"num_format": item.column.format.code} if item.column.format else {}
+            )
+        chart.set_x_axis(up if is_sideways else along)
+        chart.set_y_axis(along if is_sideways else up)
+        chart.set_title({"name": _not_a_reference(self._gathered.section.title), "name_font": {"size": 12}})
+        chart.set_legend({"position": "bottom"} if len(self._series) > 1 else {"none": True})
+        chart.show_blanks_as("gap")
+        if self.cells:
+            chart.show_hidden_data()  # The table's filter hides whole rows, and these have nothing to do with it.
+        height = min(max(rows * len(self._series) * 16 + 120, 360), 1600) if is_sideways else 360
+        chart.set_size({"width": 64 * CHART_COLUMNS, "height": height})
+        worksheet.insert_chart(row, column, chart, {"object_position": 3, "y_offset": 4})
+        if self.cells:  # Printed, they would shrink the page.
+            last_row = max(self._top + self._gathered.row_count, row + height // _ROW_PIXELS + 1)
+            worksheet.print_area(0, 0, last_row, column + CHART_COLUMNS)
+
+    def _range(self, key: str, item: _Series, rows: int) -> dict[str, Any]:
+        """The values go along, for the viewers that draw a chart without reading its cells."""
+        cells = [self._sheet.worksheet.name, self._top + 1, item.index, self._top + rows, item.index]
+        values = item.values if item.values and rows <= _MOST_CACHED else []
+        cached = [day_number(value) if isinstance(value, datetime.date) else value for value in values]
+        return {key: cells, f"{key}_data": ["" if value is None else str(value) for value in cached]}
+
+
+def _excel_kind(choice: Choice) -> str:
+    """Our own kinds, and `lines` for lines whose places are unevenly spaced, which Excel draws as a scatter."""
+    x = choice.x
+    if choice.kind == "heatmap" and choice.color is None:
+        return "scatter"
+    if choice.kind in ("line", "area") and x.type != "text" and every_period(x) is None:
+        is_even = x.is_whole and max(x.present) - min(x.present) + 1 == x.distinct
+        return choice.kind if is_even else "lines"
+    return choice.kind
+
+
+def _type(kind: str, is_sideways: bool, is_labelled: bool) -> dict[str, str]:
+    if kind == "scatter":
+        return {"type": "line" if is_labelled else "scatter"}
+    return {
+        "bar": {"type": "bar" if is_sideways else "column"},
+        "histogram": {"type": "column", "subtype": "stacked"},
+        "line": {"type": "line"},
+        "lines": {"type": "scatter", "subtype": "straight_with_markers"},
+        "area": {"type": "area", "subtype": "stacked"},
+    }[kind]
+
+
+def _look(kind: str, color: str, rows: int, is_labelled: bool) -> dict[str, Any]:
+    marker = {"type": "circle", "size": 5 if rows <= 60 else 2, "fill": {"color": color}, "border": {"color": color}}
+    if kind == "scatter":
+        return {"marker": marker | {"size": 5 if rows <= 500 else 3}} | (
+            {"line": {"none": True}} if is_labelled else {}
+        )
+    if kind in ("line", "lines"):
+        return {"marker": marker, "line": {"color": color, "width": 2}}
+    return {"fill": {"color": color}} | ({} if kind == "area" else {"gap": 4 if kind == "histogram" else 60})
+
+
+def _place(field: Field, label: str, value: Any, is_dated: bool) -> Any:
+    """The cell for a place on an axis. `value` is None for a period that has no row."""
+    if field.type == "time" and is_dated and not isinstance(value, datetime.date) and label[:1].isdecimal():
+        moment = as_datetime(field.position(label) or 0)
+        return moment if len(label) > 10 else moment.date()
+    return value if isinstance(value, str | datetime.date) or is_number(value) else label
+
+
+def _finite(size: Any) -> Any:
+    return size if size is not None and abs(size) < float("inf") else None
+
+
+def _moment_text(position: float) -> str:
+    return as_datetime(position).isoformat(" ").removesuffix(" 00:00:00")
+
+
+def _not_a_reference(text: str) -> str:
+    """XlsxWriter takes a name such as `Sales!Q1` for a cell's address. A space of no width parts it."""
+    return caption(text).replace("!", "!\u200b")
