@@ -29,8 +29,8 @@ def save_table(
     note: Annotated[str | None, Field(max_length=MAX_NOTE_CHARS, description="What the table is for.")] = None,
     replace: Annotated[bool, Field(description="Replace a table of this name.")] = False,
 ) -> Document:
-    """Keep a cleaned, joined or summarized result as a new table, with a profile like an import's, for later questions
-    and conversations. Its recipe is kept, so refresh_tables can rebuild it when its sources change. Columns are TEXT
+    """Keep a cleaned, joined or summarized result as a new table, with a profile, for later questions
+    and conversations. refresh_tables rebuilds it when its sources change. Columns are TEXT
     again: use each one's recommended_cast."""
     if (sql is None) == (table is None) or (steps and sql):
         raise TabuliteError("invalid_argument", "Give either sql, or table and steps.")
@@ -55,13 +55,13 @@ def refresh_tables(
     return call.job(requests.PlanRefresh, repr(tables), lambda job: refresh(job, tables))
 
 
-@tool("Note what was learned", "note", Effects(read_only=False))
+@tool("Keep a note", "note", Effects(read_only=False))
 def set_note(
     call: Call,
     table: p.TableName,
-    note: Annotated[str, Field(max_length=MAX_NOTE_CHARS, description="Replaces the earlier one. Empty removes it.")],
+    note: Annotated[str, Field(max_length=MAX_NOTE_CHARS, description="Replaces the last. Empty removes it.")],
     column: Annotated[Name | None, Field(description="Default: the whole table.")] = None,
 ) -> Document:
-    """Remember what the user explained about a table or column ("amounts are in cents"). list_tables and profiles show
-    it as user_note in later conversations."""
+    """Remember what the user explained about a table or column ("amounts are in cents"). Later conversations see it as
+    user_note."""
     return call.write(requests.SetNote(table, column, note))

@@ -40,7 +40,7 @@ def transform_table(
 ) -> Document:
     """Clean or reshape a table by steps (filter, remove duplicates, fill blanks, merge, anonymize), keeping row
     order, and preview the result. With file_name and confirm=true, write it all to exports; with no steps that
-    converts a file. The table never changes. Conditions and expressions are DuckDB SQL over
+    converts a file, as to Excel. The table never changes. Expressions are DuckDB SQL over
     TEXT columns. Example: [{"op":"where","condition":"TRY_REAL(x)>0"}, {"op":"dedup","keys":["id"],"keep":"last"}].
     fill method: constant, forward, backward. mask method: redact, hash (keyed, still joins), last_digits.
     map values: {"old":"new"}. pivot agg: sum, avg, min, max, count, first, last."""
@@ -64,7 +64,7 @@ def validate_table(
     call: Call,
     table: TableOrFile,
     rules: Annotated[Objects | None, Field(description='Such as {"column":"age","type":"integer","min":0}.')] = None,
-    rules_path: Annotated[Name | None, Field(description="A JSON or TOML file of rules, instead.")] = None,
+    rules_path: Annotated[Name | None, Field(description="Or a JSON or TOML file of them.")] = None,
     *,
     offset: p.Offset = 0,
 ) -> Document:
@@ -96,7 +96,7 @@ def diff_tables(
     key: Annotated[list[Name] | None, Field(description="Columns that identify a row.")] = None,
 ) -> Document:
     """Compare or reconcile two files, spreadsheets or tables. Gives the differences from left (old) to right (new),
-    as text: rows added, removed and changed, by column, with schema changes and examples. Without a
+    as text: rows added, removed and changed, schema changes and examples. Without a
     key, rows are only added or removed."""
     with Inputs(call) as inputs:
         return call.export(requests.DiffTables(inputs.table(left), inputs.table(right), key))

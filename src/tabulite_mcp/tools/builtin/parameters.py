@@ -8,7 +8,7 @@ from tabulite_mcp.common.limits import MAX_FOOTER_ROWS
 from tabulite_mcp.specs.base import Name, SqlText
 from tabulite_mcp.specs.options import MAX_HEADER_ROWS
 
-SourcePath = Annotated[str, Field(description="File or glob in the source folder.")]
+SourcePath = Annotated[str, Field(description="A source file or glob.")]
 TableName = Annotated[str, Field(description="Table name.")]
 Offset = Annotated[int, Field(ge=0, description="A next_offset.")]
 Sql = Annotated[SqlText, Field(description="One SELECT.")]

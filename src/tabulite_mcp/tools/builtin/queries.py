@@ -22,7 +22,7 @@ def query_sql(call: Call, sql: p.Sql, dialect: p.Dialect = "sqlite", limit: _Lim
     gives one. They give NULL for what they cannot read, so check the denominator: COUNT(*) beside COUNT(TRY_REAL(x)).
     Aggregate in SQL, since results are capped; use export_query for large ones. Also available: median, percentile(x,
     0-100), stddev, variance, corr, regr_slope(y,x), regr_intercept, regr_r2, jaro_winkler_similarity, REGEXP, math and
-    window functions. Read warnings first: each says why the answer may be wrong and what to write instead. Tell the
+    window functions. Read warnings first: each says what may be wrong and what to write instead. Tell the
     user of any that remain."""
     return call.read(requests.QuerySql(sql, dialect, limit))
 
@@ -39,7 +39,7 @@ def export_query(
     escape_formulas: Annotated[bool, Field(description="Put ' before text that a spreadsheet would run.")] = True,
 ) -> Document:
     """Save or download a query's whole result, with no row cap, as a new file (CSV, Excel spreadsheet and others) in
-    the exports folder. The SQL is as for query_sql. No rows come back."""
+    the exports folder. No rows come back."""
     return call.export(requests.ExportQuery(sql, dialect, file_name, escape_formulas))
 
 

@@ -46,7 +46,7 @@ def inspect_source(
     header_rows: p.HeaderRows = None,
     range: p.Range = None,
 ) -> Document:
-    """Preview how a file would be read: its layout, columns and first rows, or a workbook's sheets or a database's
+    """Preview how a file would be read: its layout, columns and first rows, or its sheets or
     tables. Not needed before import_source."""
     path, sheet = split_member(call.config.folder_of(path), path, sheet)
     options = ReadOptions(
@@ -58,7 +58,7 @@ def inspect_source(
 @tool("Import a file", "import", Effects(read_only=False, destructive=True))
 def import_source(
     call: Call,
-    path: Annotated[str | None, Field(description="File or glob in the source folder.")] = None,
+    path: Annotated[str | None, Field(description="A source file or glob.")] = None,
     table: Annotated[Name | None, Field(description="Default: the file's name.")] = None,
     *,
     replace: Annotated[bool, Field(description="Replace a table of this name.")] = False,
@@ -74,12 +74,12 @@ def import_source(
     header_rows: p.HeaderRows = None,
     range: p.Range = None,
     text: Annotated[
-        Name | None, Field(description="In place of path: a pasted table (CSV, tabs, Markdown, JSON). Needs table.")
+        Name | None, Field(description="Or a pasted table (CSV, tabs, Markdown, JSON). Needs table.")
     ] = None,
 ) -> Document:
     """Start here: load, open or read a data file of any size (CSV, TSV, Excel xlsx spreadsheet, JSON, Parquet,
-    SQLite, DuckDB, gz, zip; a glob combines files in one table) and get its column profile, so that your next call
-    can be query_sql. Every column is stored as TEXT, exactly as written; each one's recommended_cast is the SQL that
+    SQLite, DuckDB, gz, zip; a glob combines files in one table) and get its column profile, ready
+    for query_sql. Every column is stored as TEXT, exactly as written; each one's recommended_cast is the SQL that
     reads it. Safe to repeat: a known file is reused. The layout is detected, so pass read options only when a warning
     or error says to. To reload, pass replace=true: earlier read options are kept, unless you give
     others. No other table is ever changed. If status is "running", repeat the same call."""

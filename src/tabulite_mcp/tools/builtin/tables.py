@@ -23,7 +23,7 @@ def list_tables(call: Call, *, offset: p.Offset = 0) -> Document:
 @tool("Profile a table", "profile")
 def profile_table(call: Call, table: p.TableName, *, offset: p.Offset = 0) -> Document:
     """Describe or summarize a table's schema and data quality, over every row: each column's logical type, its
-    missing (nulls) and unreadable (invalid) values, and the recommended_cast to paste into SQL. Also unique keys,
+    missing (nulls) and unreadable (invalid) values, and its recommended_cast. Also unique keys,
     duplicate rows, and the import's warnings."""
     return call.read(requests.ProfileTable(table, offset))
 
@@ -56,14 +56,14 @@ def sample_table(
 @tool("Find a value", "find")
 def find_values(
     call: Call,
-    text: Annotated[str, Field(max_length=200, description="A name, code or phrase.")],
+    text: Annotated[str, Field(max_length=200, description="A name or code.")],
     tables: Annotated[list[Name] | None, Field(description="Default: all.")] = None,
     match: Annotated[
         Literal["contains", "whole", "similar"], Field(description="similar also finds misspellings.")
     ] = "contains",
 ) -> Document:
-    """Search every column of every table for a text, ignoring case and accents: where does it appear, in how many
-    rows, and how is it spelled?"""
+    """Search every table and column for a text, ignoring case and accents: where it appears, how often, and how it
+    is spelled."""
     return call.read(requests.FindValues(text, tables, match))
 
 

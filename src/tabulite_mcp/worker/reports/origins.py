@@ -65,6 +65,6 @@ def _origin(table: Table) -> Iterator[Fact]:
     source = f"{'the files' if table.is_glob else 'the file'} {entry.path}" if entry.path else "pasted text"
     part = f", sheet {table.sheet}" if table.sheet is not None else ""
     given = {name: value for name, value in (table.record.given or {}).items() if name != "sheet"}
-    options = f" Read options: {dumps(given)}." if given else ""
+    options = f" Read options: {dumps(given)}." if given and entry.path else ""
     yield Fact(label, f"{size} from {source}{part}, imported {when}.{options}")
     yield Fact("Their combined SHA-256" if table.is_glob else "Its SHA-256", entry.sha256, "code")

@@ -22,7 +22,7 @@ from tabulite_mcp.worker.reports.gathering import Gathered
 
 CHART_COLUMNS = 10  # How many empty columns a chart covers, at 64 pixels each.
 _ROW_PIXELS = 20
-_OWN_WIDTH = 16
+_OWN_WIDTH = 20
 _MOST_LABELLED_BARS = 15
 _MOST_CACHED = 5000
 _GREY = {"color": "#d9dde3"}
@@ -47,9 +47,11 @@ class SheetChart:
         self.cells: list[list[tuple[int, Any, ReportColumn]]] = []  # Its own, by row: a place, a value and a format.
         lay_out = {"histogram": self._bins, "scatter": self._points}.get(self._kind, self._grid)
         self._across, *self._series = every = lay_out()
-        if self._kind == "heatmap":
-            left -= CHART_COLUMNS + 1  # Its cells are the picture.
-        if any(item.index is None for item in every) and (self._kind == "heatmap" or not self._find_in_table(every)):
+        if self._kind == "area" and any(None in (item.values or ()) for item in self._series):
+            self._kind = "stacks"  # Excel would slope an area down to 0 wherever a value is missing.
+        self.is_grid = self._kind == "heatmap"  # Then its cells are the picture.
+        left -= CHART_COLUMNS + 1 if self.is_grid else 0
+        if any(item.index is None for item in every) and (self.is_grid or not self._find_in_table(every)):
             for index, item in enumerate(every, left):
                 item.index = index
                 sheet.worksheet.set_column(index, index, max(_OWN_WIDTH, min(len(item.column.name) + 4, 40)))
@@ -157,13 +159,13 @@ class SheetChart:
     def insert(self, row: int, column: int) -> None:
         worksheet, kind, choice = self._sheet.worksheet, self._kind, self._choice
         rows = len(self.cells) - 1 if self.cells else self._gathered.row_count
-        if kind == "heatmap":
+        if self.is_grid:
             corners = (self._top + 1, self._series[0].index, self._top + rows, self._series[-1].index)
             shades = {"type": "2_color_scale", "min_color": "#f2f8fc", "max_color": PALETTE[4]}
             worksheet.conditional_format(*corners, shades)
             self._gathered.remarks.append("Excel has no heatmap chart, so it is a shaded grid beside the table.")
             return
-        is_bars = kind in ("bar", "histogram")
+        is_bars = kind in ("bar", "histogram", "stacks")
         is_long = choice.x.type == "text" and sum(map(len, set(choice.x.labels))) > 70
         is_sideways = kind == "bar" and (choice.is_sideways or is_long)
         chart = self._sheet.book.workbook.add_chart(_type(kind, is_sideways, choice.x.type == "text"))
@@ -225,6 +227,7 @@ def _type(kind: str, is_sideways: bool, is_labelled: bool) -> dict[str, str]:
     return {
         "bar": {"type": "bar" if is_sideways else "column"},
         "histogram": {"type": "column", "subtype": "stacked"},
+        "stacks": {"type": "column", "subtype": "stacked"},
         "line": {"type": "line"},
         "lines": {"type": "scatter", "subtype": "straight_with_markers"},
         "area": {"type": "area", "subtype": "stacked"},
@@ -239,7 +242,7 @@ def _look(kind: str, color: str, rows: int, is_labelled: bool) -> dict[str, Any]
         )
     if kind in ("line", "lines"):
         return {"marker": marker, "line": {"color": color, "width": 2}}
-    return {"fill": {"color": color}} | ({} if kind == "area" else {"gap": 4 if kind == "histogram" else 60})
+    return {"fill": {"color": color}} | ({} if kind == "area" else {"gap": 60 if kind == "bar" else 4})
 
 
 def _place(field: Field, label: str, value: Any, is_dated: bool) -> Any:

@@ -29,6 +29,7 @@ _LINES_ABOVE = 8  # Of a section's text. They are frozen with the header, so mor
 _LINES_IN_A_ROW = 25  # A row is at most 409 points high.
 _FACT_WIDTH = 110
 _MEASURED_ROWS = 5000
+_RIGHT = {"align": "right", "indent": 2}  # Clear of the filter's button, and of any text in the next column.
 _CAUTION = "#fff2cc"
 
 
@@ -108,7 +109,8 @@ class _SectionSheet:
             sheet.row += 1
         worksheet.freeze_panes(top + 1, 0)
         worksheet.autofilter(top, 0, top + gathered.row_count, len(gathered.columns) - 1)
-        below = top + 1 + self._flag_warnings(top + 1, right)
+        free = top + 1 + (len(chart.cells) if chart and chart.is_grid else 0)
+        below = free + self._flag_warnings(free, right)
         if chart:
             chart.insert(below, right)
         _set_up_printing(sheet, is_wide=bool(chart or gathered.warnings) or sum(self._widths) > 90)
@@ -157,17 +159,16 @@ class _SectionSheet:
 
     def _style(self, column: ReportColumn, wraps: bool = False) -> Format:
         if column.format:
-            return self._book.style(num_format=column.format.code, valign="top", align="right")
+            return self._book.style(num_format=column.format.code, valign="top", **_RIGHT)
         return self._book.style(text_wrap=wraps, valign="top")
 
     def _header(self, column: ReportColumn) -> Format:
-        side = {"align": "right", "indent": 2} if column.format else {}  # Clear of the filter's button.
-        return self._book.style(bold=True, bg_color="#eef1f5", bottom=1, **side)
+        return self._book.style(bold=True, bg_color="#eef1f5", bottom=1, **(_RIGHT if column.format else {}))
 
 
 def _widths(gathered: Gathered) -> list[int]:
     """Text is measured in the first rows. Numbers are in all, since one that is wider than its column shows as ###."""
-    widths = [_width(column.name) + _FILTER_BUTTON for column in gathered.columns]
+    widths = [_width(column.name) + (0 if column.format else _FILTER_BUTTON) for column in gathered.columns]
     numeric = [index for index, column in enumerate(gathered.columns) if isinstance(column.format, NumberFormat)]
     seen = 0
     for batch in gathered.spool.batches():
@@ -178,7 +179,7 @@ def _widths(gathered: Gathered) -> list[int]:
                 values = [min(numbers), max(numbers), *(value for value in values if isinstance(value, str))]
             widths[index] = max([widths[index], *(_width(column.text(value)) for value in values)])
         seen += len(batch)
-    return [width + 2 for width in widths]
+    return [width + (5 if column.format else 2) for width, column in zip(widths, gathered.columns, strict=True)]
 
 
 def _hashable(cell: Any) -> Any:
