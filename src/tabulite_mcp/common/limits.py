@@ -24,6 +24,7 @@ MAX_CHART_COLUMNS = 50
 MAX_CHART_LABELS = 120
 MAX_CHART_PERIODS = 400  # Dates along an axis. More are allowed than labels, since not all need be printed.
 MAX_CHART_COLORS = 8  # As many as the palette has.
+MAX_CHART_RESULT_CHARS = 150_000  # With the picture and `_meta`. Above it, Claude Desktop is said to load no view.
 MAX_BINNED_ROWS = 10_000_000
 MAX_SECTIONS = 50
 MAX_SECTION_CHARS = 10_000  # Of its text.

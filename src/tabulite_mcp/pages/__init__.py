@@ -22,14 +22,15 @@ def grid_view() -> str:
 
 def chart_view(libraries: str) -> str:
     """`libraries` is the source of Vega, Vega-Lite and Vega-Embed."""
-    return _page("Tabulite", _source("page.css", "chart.css"), libraries, _source("result.js", "chart.js", "host.js"))
+    script = _source("result.js", "chart-gestures.js", "chart.js", "host.js")
+    return _page("Tabulite", _source("page.css", "chart.css"), libraries, script)
 
 
 def chart_page(libraries: str, spec: Document, summary: Document) -> str:
     result = {"content": [{"type": "text", "text": dumps(summary)}], "_meta": {SPEC_KEY: spec}}
     # Encoded twice, to make a string literal for JSON.parse. "<" is escaped so that the data cannot end the script.
     data = dumps(dumps(result)).replace("<", "\\u003c")
-    script = _source("result.js", "chart.js") + f"show(JSON.parse({data}));"
+    script = _source("result.js", "chart-gestures.js", "chart.js") + f"show(JSON.parse({data}));"
     return _page(spec["title"]["text"], _source("page.css", "chart.css"), libraries, script)
 
 

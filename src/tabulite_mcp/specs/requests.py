@@ -136,6 +136,7 @@ class ChartQuery:
     y: str | None
     color: str | None
     title: str | None
+    format: str | None = None
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ def plot_query(
     title: Annotated[Name | None, Field(description="Title.")] = None,
     file_name: Annotated[Name | None, Field(description="Also save as .png, .svg or .html.")] = None,
     dialect: p.Dialect = "sqlite",
+    format: Annotated[Name | None, Field(description="Excel's, as 0.0%.")] = None,
 ) -> Document:
     """Chart, graph, plot or visualize a query's result (bar, line, area, scatter, histogram, heatmap): a summary with
     warnings, then a PNG image. Cast and alias the columns. Aggregate to one row per x and color; a histogram or
@@ -42,9 +43,9 @@ def plot_query(
                 f"Cannot save a chart as '.{extension}'. End file_name in .png, .svg or .html.",
             )
         save_as = (stem, extension or "png")
-    query = requests.ChartQuery(sql, dialect, kind, x, y, color, title)
+    query = requests.ChartQuery(sql, dialect, kind, x, y, color, title, format)
     chart = call.read(query)
     painted = call.paint(requests.PaintChart(query, chart, save_as))
     if call.pictures is not None:
-        call.pictures.append(Picture(painted["png"], chart["spec"]))
+        call.pictures.append(Picture(painted["png"], painted["spec"]))
     return dict(chart["summary"] | painted["saved"])

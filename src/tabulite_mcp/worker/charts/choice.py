@@ -10,6 +10,7 @@ from typing import NoReturn
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_POINTS
 from tabulite_mcp.common.notices import examples, shorten
+from tabulite_mcp.common.number_formats import NumberFormat
 from tabulite_mcp.worker.charts.fields import Field
 
 _FEW_BARS = 30
@@ -24,10 +25,16 @@ class Choice:
     color: Field | None = None
     unused: Sequence[Field] = ()
     is_sideways: bool = False  # The caller's x and y are the other way round.
+    number_format: NumberFormat | None = None  # For `amount`.
 
     @property
     def fields(self) -> list[Field]:
         return [field for field in (self.x, self.y, self.color) if field]
+
+    @property
+    def amount(self) -> Field:
+        """The column whose size the chart shows."""
+        return self.color if self.kind == "heatmap" and self.color else self.y or self.x
 
 
 def choose(fields: list[Field], kind: str | None, x: str | None, y: str | None, color: str | None) -> Choice:

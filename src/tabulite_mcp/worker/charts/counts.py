@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_BINNED_ROWS, MAX_CHART_COLORS
+from tabulite_mcp.common.number_formats import NumberFormat
 from tabulite_mcp.common.results import Document, dumps, json_value
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.worker.charts import encoding
@@ -27,11 +28,14 @@ def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Dra
     bins = [bins_for(axis, values) for axis, values in zip(axes, places, strict=True)]
     color = Field(choice.color.name, keys) if choice.color else None
     colors = {"color": series_of(color)} if color else {}
-    channels, points = {}, []
+    channels, points, edges = {}, [], []
     for channel, axis, binned in zip("xy", axes, bins, strict=False):
         channels[channel] = encoding.measure(channel, axis, binned.edges)
         channels[channel]["scale"] |= {"nice": False, "padding": 0}
         channels[f"{channel}2"] = {"field": f"{channel}2"}
+        number_format = choice.number_format if axis is choice.amount else None
+        encoding.apply_format(channels[channel], number_format)
+        edges.append(_edge_labels(axis, binned.edges, number_format))
     below: dict[int, int] = {}
     counted = sorted(Counter(zip(*map(Bins.indices, bins, places), groups, strict=True)).items())
     if color:  # Stacked as the legend lists them.
@@ -40,9 +44,9 @@ def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Dra
     for (*indices, group), number in counted:
         point: Document = {}
         about = []
-        for channel, axis, binned, index in zip("xy", axes, bins, indices, strict=False):
-            low, high = point[channel], point[f"{channel}2"] = binned.edges[index - 1 : index + 1]
-            about.append(f"{caption(axis.name)}: {_edge(axis, low)} to below {_edge(axis, high)}")
+        for channel, axis, binned, labels, index in zip("xy", axes, bins, edges, indices, strict=False):
+            point[channel], point[f"{channel}2"] = binned.edges[index - 1 : index + 1]
+            about.append(encoding.about(axis.name, f"{labels[index - 1]} to below {labels[index]}"))
         if choice.y:
             point["color"] = number
         else:
@@ -50,18 +54,18 @@ def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Dra
             point["y"] = below[indices[0]] = point["y2"] + number
         if color:
             point["color"] = color.labels[group]
-            about.append(f"{caption(color.name)}: {point['color']}")
+            about.append(encoding.about(color.name, point["color"]))
         points.append(point | {"about": "; ".join([*about, f"rows: {number}"])})
 
-    widths = " by ".join(binned.width for binned in bins)
+    widths = " by ".join(_width(choice, axis, binned) for axis, binned in zip(axes, bins, strict=True))
     remarks = [f"{len(places[0]):,} rows, counted in bins of {widths}{', stacked by colour' if color else ''}."]
     if choice.y:
         counts = [point["color"] for point in points]
         channels["color"] = encoding.shades("rows", is_logarithmic=max(counts) > 100 * min(counts))
     else:
         channels |= {"y": encoding.measure("y", Field("rows", [1]), [], from_zero=True), "y2": {"field": "y2"}}
-    mark = {"type": "rect"} | ({} if choice.y else {"x2Offset": -1})
-    return Drawing(encoding.chart(mark, channels | colors, points), total, total - len(places[0]), remarks)
+    mark = {"type": "rect"} | encoding.ABOUT | ({} if choice.y else {"x2Offset": -1})
+    return Drawing(encoding.chart([{"mark": mark}], channels | colors, points), total, total - len(places[0]), remarks)
 
 
 def _gather(
@@ -94,7 +98,17 @@ def _gather(
     return places, groups, list(keys), total
 
 
-def _edge(axis: Field, edge: float) -> str:
-    if axis.type == "number":
-        return f"{edge:.15g}"
-    return as_datetime(edge).isoformat(" ").removesuffix(" 00:00:00")
+def _width(choice: Choice, axis: Field, bins: Bins) -> str:
+    if choice.number_format and axis is choice.amount and axis.type == "number":
+        width = float(bins.width)
+        pattern = choice.number_format.positive
+        if round(width, pattern.decimals + pattern.shift) == width:  # Or the format would misstate it.
+            return caption(choice.number_format.text(width))
+    return bins.width
+
+
+def _edge_labels(axis: Field, edges: list[float], number_format: NumberFormat | None) -> list[str]:
+    if axis.type != "number":
+        return [as_datetime(edge).isoformat(" ").removesuffix(" 00:00:00") for edge in edges]
+    formatted = [caption(number_format.text(edge)) for edge in edges] if number_format else []
+    return formatted if len(set(formatted)) == len(edges) else [f"{edge:.15g}" for edge in edges]

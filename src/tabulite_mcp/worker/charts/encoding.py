@@ -2,30 +2,41 @@
 
 The data's fields are always called x, y and color. The user's names and values appear only as titles and data,
 never in a field name or an expression.
+
+What depends on the room is an expression of `width` or of `isNarrow`, which a page sets to suit its frame. A channel
+lists the parameters that its expressions use under "params", and `chart` gathers them.
 """
 
 from collections.abc import Sequence
 from statistics import median
 
+from tabulite_mcp.common.limits import MAX_CHART_LABELS
+from tabulite_mcp.common.number_formats import NumberFormat
 from tabulite_mcp.common.results import Document
-from tabulite_mcp.worker.charts.fields import DAY, Field, caption
+from tabulite_mcp.worker.charts.fields import Field, caption
+from tabulite_mcp.worker.charts.figures import tick_labels
+from tabulite_mcp.worker.charts.lettering import FONT_SIZE, isolated, shortened, text_width
+from tabulite_mcp.worker.charts.time_axis import time_ticks
 
 WIDTH, HEIGHT = 640, 340
 # Okabe and Ito's palette for colour-blind readers, with grey for black so that it shows on dark pages.
 PALETTE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442", "#8c8c8c"]
-# Properties of the mark. As channels they would split an area into one series for each point.
-ABOUT = {"tooltip": {"expr": "datum.about"}, "description": {"expr": "datum.about"}}
+TITLE_SIZE, SUBTITLE_SIZE = 15, 12
+ABOUT = {"description": {"expr": "datum.about"}}  # A mark's text for screen readers, which a page shows as its tooltip.
+_LABEL_ROOM, _NARROW_LABEL_ROOM = 300, 150
 
 
 def measure(channel: str, field: Field, places: Sequence[float], from_zero: bool = False) -> Document:
     """A continuous axis."""
-    axis: Document = {"field": channel, "title": caption(field.name)}
+    axis: Document = {"field": channel, "title": heading(field.name)}
     if field.type == "time":
-        labels = _time_axis(places) | {"labelFlush": False, "labelOverlap": "parity", "labelSeparation": 10}
-        return axis | {"type": "temporal", "scale": {"type": "utc", "padding": 8}, "axis": labels}
+        ticks, params = time_ticks(channel, places)
+        ticks |= {"labelFlush": False, "labelOverlap": "greedy", "labelSeparation": 6}
+        return axis | {"type": "temporal", "scale": {"type": "utc", "padding": 8}, "axis": ticks, "params": params}
     # With padding, round ends would reach far past the data, even below zero.
     scale = {"zero": True} if from_zero else {"zero": False, "nice": False, "padding": 10}
-    axis |= {"type": "quantitative", "scale": scale, "axis": {"tickCount": 8, "labelSeparation": 8}}
+    count = {"expr": "clamp(floor(width / 60), 2, 8)"} if channel == "x" else 8
+    axis |= {"type": "quantitative", "scale": scale, "axis": {"tickCount": count, "labelSeparation": 8}}
     if field.is_whole:
         looks_like_years = all(1000 <= place < 3000 for place in places) and not from_zero
         axis["axis"] |= {"tickMinStep": 1} | ({"format": "d"} if looks_like_years else {})
@@ -39,57 +50,107 @@ def spread(axis: Document, places: Sequence[float]) -> None:
         axis["title"] += " (log scale)"
 
 
-def _time_axis(places: Sequence[float]) -> Document:
-    """Labels name the year, and are no finer than the data."""
-    days = (max(places) - min(places)) / DAY
-    if any(place % DAY for place in places) and days < 8:
-        return {"format": "%Y-%m-%d %H:%M" + (":%S" if days < 0.01 else ""), "tickCount": 4}
-    if days > 4 * 365:
-        return {"format": "%Y", "tickCount": min(8, int(days / 365))}
-    if days > 85:
-        return {"format": "%b %Y", "tickCount": min(8, int(days / 29))}
-    return {"format": "%Y-%m-%d", "tickCount": max(1, min(6, int(days)))}
+def apply_format(channel: Document, number_format: NumberFormat | None) -> None:
+    """Label the ticks of an axis or a legend of numbers in this format."""
+    if number_format and channel["type"] == "quantitative":
+        expression, affixes = tick_labels(number_format)
+        channel.setdefault("legend" if channel["field"] == "color" else "axis", {})["labelExpr"] = expression
+        channel["params"] = [affixes]
+
+
+def heading(name: str) -> str:
+    return isolated(caption(name))
 
 
 def category(channel: str, field: Field, order: list[str]) -> Document:
-    """An axis of labels."""
-    is_crowded = channel == "x" and not fits_across(order)
-    axis = {
-        "labelAngle": -45 if is_crowded else 0,
-        "labelLimit": 300,
-        "maxExtent": 320,
-        "labelOverlap": len(order) > 60 or (field.type != "text" and len(order) > 30),
-    }
-    return {"field": channel, "type": "nominal", "title": caption(field.name), "scale": {"domain": order}, "axis": axis}
+    """An axis of labels. Along x they slant, stand upright, and at last thin out, as they get less room."""
+    text, widest, params = _labels(channel, order)
+    axis: Document = {"labelExpr": text, "labelLimit": 0, "maxExtent": _LABEL_ROOM + 60}
+    if channel == "x":
+        step = f"width / {len(order)}"
+        angle = f"({step} >= {widest} + 4 ? 0 : {step} >= 20 ? -45 : -90)"
+        axis["labelAngle"] = {"expr": angle}
+        axis["labelAlign"] = {"expr": f"{angle} ? 'right' : 'center'"}
+        axis["labelBaseline"] = {"expr": f"{angle} == -90 ? 'middle' : 'top'"}
+        axis |= {"labelOverlap": {"expr": f"{step} < 13"}, "labelSeparation": 3}
+    else:
+        axis["labelOverlap"] = len(order) > MAX_CHART_LABELS
+    named = {"field": channel, "type": "nominal", "title": heading(field.name)}
+    return named | {"scale": {"domain": order}, "axis": axis, "params": params}
+
+
+def _labels(channel: str, order: list[str]) -> tuple[str, str, list[Document]]:
+    """Expressions for a label as it is drawn and for the width of the widest, and the parameters that they use."""
+    wide, narrow = ([*map(isolated, shortened(order, room))] for room in (_LABEL_ROOM, _NARROW_LABEL_ROOM))
+    widest = f"(isNarrow ? {max(map(text_width, narrow)):.0f} : {max(map(text_width, wide)):.0f})"
+    if wide == narrow == order:
+        return "datum.value", widest, []
+    text = f"{channel}Labels[isNarrow ? 1 : 0][indexof(domain('{channel}'), datum.value)]"
+    return text, widest, [{"name": f"{channel}Labels", "value": [wide, narrow]}]
 
 
 def fits_across(labels: list[str]) -> bool:
-    return (max(map(len, labels)) * 6.5 + 6) * len(labels) <= WIDTH
+    return (max(map(text_width, labels)) + 6) * len(labels) <= WIDTH
 
 
 def series(field: Field, order: list[str]) -> Document:
-    title = caption(field.name) or None
-    return {"field": "color", "type": "nominal", "title": title, "scale": {"domain": order, "range": PALETTE}}
+    text, widest, params = _labels("color", order)
+    columns = {"expr": f"isNarrow ? max(1, floor(width / ({widest} + 28))) : 1"}
+    named = {"field": "color", "type": "nominal", "title": heading(field.name) or None}
+    legend = {"labelExpr": text, "labelLimit": 0, "columns": columns}
+    return named | {"scale": {"domain": order, "range": PALETTE}, "legend": legend, "params": params}
 
 
 def shades(title: str, is_logarithmic: bool = False) -> Document:
     scale = {"scheme": "viridis"} | ({"type": "log"} if is_logarithmic else {})
-    return {"field": "color", "type": "quantitative", "title": caption(title), "scale": scale}
+    return {"field": "color", "type": "quantitative", "title": heading(title), "scale": scale}
 
 
-def chart(mark: Document, encoding: Document, points: list[Document], height: int = HEIGHT) -> Document:
-    """Each point's `about` is its text for tooltips and screen readers."""
+def about(name: str, text: str) -> str:
+    """One part of a tooltip."""
+    return f"{heading(name) or 'series'}: {isolated(text)}"
+
+
+def value_labels(fits: str, properties: Document, encoding: Document) -> Document:
+    """A layer that writes each point's `figure` if the expression `fits` holds."""
+    mark = {"type": "text", "text": {"expr": f"{fits} ? datum.figure : ''"}, "fontSize": FONT_SIZE, "aria": False}
+    return {"mark": mark | properties, "encoding": encoding}
+
+
+def allow_zoom(channels: Document, layers: list[Document]) -> None:
+    """A page zooms by setting xZoom and yZoom to the ends of what is to be seen."""
+    for name in "xy":
+        channels[name]["scale"]["domainRaw"] = {"expr": f"{name}Zoom"}
+        channels[name].setdefault("params", []).append({"name": f"{name}Zoom", "value": None})
+    for layer in layers:
+        layer["mark"]["clip"] = {"expr": "isValid(xZoom)"}
+
+
+def chart(layers: list[Document], channels: Document, points: list[Document], height: int = HEIGHT) -> Document:
+    """All layers share the channels and the points."""
+    params = [param for channel in channels.values() for param in channel.pop("params", ())]
     return {
         "width": WIDTH,
         "height": height,
         "padding": 12,
+        "params": [{"name": "isNarrow", "value": False}, *params],
         "data": {"values": points},
-        "mark": mark | ABOUT | ({} if "color" in encoding else {"color": PALETTE[0]}),
-        "encoding": encoding,
+        "encoding": channels,
+        "layer": layers,
         "config": {
             "view": {"stroke": None},
-            "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleLimit": 600, "gridOpacity": 0.6},
-            "legend": {"labelLimit": 220, "labelFontSize": 11, "titleFontSize": 12},
-            "title": {"anchor": "start", "fontSize": 15, "offset": 12, "limit": WIDTH + 60, "subtitlePadding": 5},
+            "mark": {"color": PALETTE[0]},
+            "rule": {"color": PALETTE[0]},
+            "axis": {"labelFontSize": FONT_SIZE, "titleFontSize": 12, "gridOpacity": 0.6},
+            "axisX": {"titleLimit": {"expr": "width"}},
+            "axisY": {"titleLimit": max(height, 200)},
+            "legend": {"labelFontSize": FONT_SIZE, "titleFontSize": 12},
+            "title": {
+                "anchor": "start",
+                "fontSize": TITLE_SIZE,
+                "subtitleFontSize": SUBTITLE_SIZE,
+                "offset": 16,
+                "subtitlePadding": 5,
+            },
         },
     }

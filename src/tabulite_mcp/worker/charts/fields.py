@@ -18,6 +18,7 @@ from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import dumps, json_value
 from tabulite_mcp.profiler.candidates import candidates
 from tabulite_mcp.reading.names import sql_name
+from tabulite_mcp.worker.charts.figures import plain
 
 DAY = 86_400_000  # Times are milliseconds since 1970, in UTC.
 
@@ -35,6 +36,15 @@ def caption(text: str) -> str:
     """Text that is short enough to draw, with its control characters spelled out."""
     safe = _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], shorten(text, 120))
     return f"{safe} " if _JAVASCRIPT_MEMBER.fullmatch(safe) else safe
+
+
+def as_text(value: Any) -> str:
+    if value is None:
+        return _MISSING
+    value = json_value(value)
+    return (
+        caption(value if isinstance(value, str) else plain(value) if _is_number(value) else dumps(value)) or "(empty)"
+    )
 
 
 @lru_cache(maxsize=1 << 14)
@@ -85,9 +95,9 @@ class Field:
         named: dict[str, str] = {}
         uses: dict[str, int] = {}
         keys = [dumps(json_value(value)) for value in self.values]
-        for key, value in zip(keys, map(json_value, self.values), strict=True):
+        for key, value in zip(keys, self.values, strict=True):
             if key not in named:
-                label = _MISSING if value is None else caption(value if isinstance(value, str) else key) or "(empty)"
+                label = as_text(value)
                 shown = " ".join(label.split())
                 uses[shown] = uses.get(shown, 0) + 1
                 named[key] = label if uses[shown] == 1 else f"{label} [{uses[shown]}]"

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import product
+from typing import Any
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_CHART_COLORS, MAX_CHART_LABELS, MAX_CHART_PERIODS
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Document
-from tabulite_mcp.worker.charts import encoding
+from tabulite_mcp.worker.charts import encoding, gaps
 from tabulite_mcp.worker.charts.choice import Choice
-from tabulite_mcp.worker.charts.fields import Field, caption, every_period
+from tabulite_mcp.worker.charts.fields import Field, as_text, every_period
+from tabulite_mcp.worker.charts.figures import brief
+from tabulite_mcp.worker.charts.lettering import FONT_SIZE, text_width
 
 _TOLD_UNUSED = 2  # Columns that only the tooltips show.
-_ZOOM = [{"name": "zoom", "select": {"type": "interval", "zoom": "wheel![event.shiftKey]"}, "bind": "scales"}]
 
 
 @dataclass
@@ -71,37 +72,68 @@ def _require_one_row_each(kind: str, keys: list[Field], size: Field) -> None:
 
 
 def _points(choice: Choice, measured: dict[str, Field], labelled: dict[str, Field]) -> list[Document]:
-    """The rows that have a place on every measured axis."""
+    """A point for each row. It has None for a measure that is NULL or infinite."""
     points, told = [], [*choice.fields, *choice.unused[:_TOLD_UNUSED]]
     for row in range(len(choice.x.values)):
         point: Document = {channel: item.position(item.values[row]) for channel, item in measured.items()}
-        if None not in point.values():
-            about = (f"{caption(item.name) or 'series'}: {item.labels[row]}" for item in told)
-            labels = {channel: item.labels[row] for channel, item in labelled.items()}
-            points.append(point | labels | {"about": "; ".join(about)})
-    if not points:
-        raise all_null(list(measured.values()))
+        about = (
+            encoding.about(item.name, item.labels[row] if item in labelled.values() else _told(choice, item, row))
+            for item in told
+        )
+        point |= {channel: item.labels[row] for channel, item in labelled.items()}
+        points.append(point | {"about": "; ".join(about)})
     return points
 
 
-def _encode(choice: Choice, fields: dict[str, Field], measures: set[str], zero: str = "") -> tuple[Document, Drawing]:
-    """Channels in `measures` are continuous, and the one named by `zero` starts there. The mark is still to come."""
+def _told(choice: Choice, item: Field, row: int) -> str:
+    value = item.values[row]
+    if choice.number_format and item is choice.amount and item.type == "number" and item.position(value) is not None:
+        return as_text(choice.number_format.text(value))
+    return as_text(value)
+
+
+def _placed(points: list[Document]) -> list[Document]:
+    return [point for point in points if None not in point.values()]
+
+
+def _encode(
+    choice: Choice, fields: dict[str, Field], measures: set[str], zero: str = ""
+) -> tuple[Document, list[Document]]:
+    """The channels, and the points. Channels in `measures` are continuous, and the one named by `zero` starts there."""
     measured = {channel: item for channel, item in fields.items() if channel in measures}
     points = _points(choice, measured, {channel: item for channel, item in fields.items() if channel not in measures})
+    if not _placed(points):
+        raise all_null(list(measured.values()))
     channels: Document = {}
     for channel, item in fields.items():
         if channel == "color":
             channels[channel] = encoding.shades(item.name) if channel in measures else series_of(item)
         elif channel in measures:
-            channels[channel] = encoding.measure(channel, item, [point[channel] for point in points], channel == zero)
+            places = [point[channel] for point in points if point[channel] is not None]
+            channels[channel] = encoding.measure(channel, item, places, channel == zero)
         else:
             others = [other for other in fields.values() if other is not item and other not in measured.values()]
-            channels[channel] = _category(channel, item, others[0].labels if others else [""] * len(item.values))
-    spec = encoding.chart({}, channels, points)
-    return spec["encoding"], Drawing(spec, len(choice.x.values), len(choice.x.values) - len(points))
+            series = others[0].labels if others else [""] * len(item.values)
+            channels[channel] = _category(channel, item, series, is_joined=choice.kind in ("line", "area"))
+        if item is choice.amount:
+            encoding.apply_format(channels[channel], choice.number_format)
+    return channels, points
 
 
-def _category(channel: str, item: Field, series: list[str]) -> Document:
+def _drawing(choice: Choice, spec: Document) -> Drawing:
+    rows = len(choice.x.values)
+    return Drawing(spec, rows, rows - len(_placed(spec["data"]["values"])))
+
+
+def _with_figures(choice: Choice, points: list[Document], channel: str) -> tuple[list[Document], float]:
+    """The points that have a place, each with the `figure` to write on it; and the width of the widest."""
+    text = choice.number_format.text if choice.number_format else brief
+    rows = zip(points, choice.amount.values, strict=True)
+    figured = [point | {"figure": as_text(text(value))} for point, value in rows if point[channel] is not None]
+    return figured, round(max(text_width(point["figure"]) for point in figured))
+
+
+def _category(channel: str, item: Field, series: list[str], is_joined: bool) -> Document:
     most = MAX_CHART_PERIODS if item.type == "time" else MAX_CHART_LABELS
     if item.distinct > most:
         cast = " Cast it, to get a continuous axis." if item.likely_cast else ""
@@ -110,7 +142,8 @@ def _category(channel: str, item: Field, series: list[str]) -> Document:
             f"'{shorten(item.name)}' has {item.distinct} values, and an axis has room for {most} labels."
             f"{cast} Group them more coarsely, or keep the largest with ORDER BY and LIMIT.",
         )
-    return encoding.category(channel, item, every_period(item) or item.order(series))
+    periods = gaps.every_numbered_period(item) if is_joined else every_period(item)
+    return encoding.category(channel, item, periods or item.order(series))
 
 
 def _with_color(choice: Choice, **fields: Field) -> dict[str, Field]:
@@ -121,16 +154,24 @@ def _bars(choice: Choice, place: Field, size: Field) -> Drawing:
     """Bars stand side by side, since a stack would add up what may be averages."""
     is_sideways = choice.is_sideways or (place.type == "text" and not encoding.fits_across(list(set(place.labels))))
     along, up = ("y", "x") if is_sideways else ("x", "y")
-    fields = _with_color(choice, **{along: place, up: size})
-    channels, drawing = _encode(choice, fields, {up}, zero=up)
-    drawing.spec["mark"] |= {"type": "bar"}
-    bars = place.distinct
-    if choice.color and bars < len(place.values):
-        channels[f"{along}Offset"] = {"field": "color", "scale": {"domain": channels["color"]["scale"]["domain"]}}
+    channels, points = _encode(choice, _with_color(choice, **{along: place, up: size}), {up}, zero=up)
+    points, widest = _with_figures(choice, points, up)
+    places = bars = len(channels[along]["scale"]["domain"])
+    band = along
+    if choice.color and place.distinct < len(place.values):
+        band = f"{along}Offset"
+        channels[band] = {"field": "color", "scale": {"domain": channels["color"]["scale"]["domain"]}}
         bars *= choice.color.distinct
-    if is_sideways:
-        drawing.spec["height"] = min(max(place.distinct * 22, bars * 10, 120), 1500)
-    return drawing
+    if is_sideways and choice.color:
+        channels["color"]["legend"]["offset"] = {"expr": f"isNarrow ? 18 : {widest + 12}"}  # Clear of the figures.
+    # The figure of a bar below zero stands across the zero line from it, where it cannot run into the axis's labels.
+    beyond = {"align": "left", "dx": 4} if is_sideways else {"baseline": "bottom", "dy": -3}
+    fits = f"bandwidth('{band}') >= {FONT_SIZE if is_sideways else widest}"
+    figures = encoding.value_labels(fits, beyond, {up: {"field": "end"}, "color": {"value": "#333"}})
+    figures |= {"name": "figures", "transform": [{"calculate": f"max(datum.{up}, 0)", "as": "end"}]}
+    layers = [{"mark": {"type": "bar"} | encoding.ABOUT}, figures]
+    height = min(max(places * 22, bars * 15, 120), 1600) if is_sideways else encoding.HEIGHT
+    return _drawing(choice, encoding.chart(layers, channels, points, height))
 
 
 def _lines(choice: Choice, x: Field, y: Field) -> Drawing:
@@ -138,44 +179,56 @@ def _lines(choice: Choice, x: Field, y: Field) -> Drawing:
     sizes = [abs(y.position(value) or 0) for value in y.present]
     from_zero = is_area or min(sizes) < max(sizes) / 2  # Zero would flatten a line that stays far from it.
     measures = {"y"} if x.type == "text" else {"x", "y"}
-    channels, drawing = _encode(choice, _with_color(choice, x=x, y=y), measures, zero="y" if from_zero else "")
-    points = drawing.spec["data"]["values"]
-    if choice.color and (absent := _absent(points)) and (is_area or len(absent) < 3 * len(points)):
-        # Or a series would run on through places where it has no row. Lines on no common grid are left whole.
-        points += [{"x": place, "y": 0 if is_area else None, "color": name, "about": ""} for place, name in absent]
-        drawing.remarks.append(f"Where a series has no row, it {'counts as 0' if is_area else 'has a gap'}.")
-    if x.type == "text":  # Vega-Lite joins the points in the alphabet's order unless it is given another.
-        rank = {label: index for index, label in enumerate(channels["x"]["scale"]["domain"])}
-        points.sort(key=lambda point: rank[point["x"]])
-        drawing.spec["mark"] |= {"order": False}
-    else:
-        drawing.spec["params"] = _ZOOM
-    dots = {"size": 28 if x.distinct <= 60 else 6} | ({} if choice.color else {"color": encoding.PALETTE[0]})
-    drawing.spec["mark"] |= {"type": choice.kind} | ({"opacity": 0.85} if is_area else {"point": dots | encoding.ABOUT})
+    channels, points = _encode(choice, _with_color(choice, x=x, y=y), measures, zero="y" if from_zero else "")
+    labels = channels["x"]["scale"].get("domain", [])
+    points, has_gaps = gaps.broken([point for point in points if point["x"] is not None], x, labels)
+    # Without `order`, Vega-Lite sorts the points again, and labels by the alphabet.
+    path = {"type": choice.kind, "order": False, "invalid": "break-paths-show-domains", "aria": False}
+    size = {"expr": f"datum.isLone ? 36 : {28 if x.distinct <= 60 else 6}"}
+    dots = {"mark": {"type": "circle", "size": size, "opacity": 1} | encoding.ABOUT}
+    layers: list[Document] = [{"mark": path}, dots]
+    if is_area:
+        _stack(points, channels["color"]["scale"]["domain"] if choice.color else [None])
+        channels["y"]["stack"] = None
+        base = {"y2": {"field": "base"}}
+        post = {"mark": {"type": "rule", "strokeWidth": 4, "aria": False}, "transform": [{"filter": "datum.isLone"}]}
+        layers = [{"mark": path | {"opacity": 0.85}, "encoding": base}, post | {"encoding": base}, dots]
+    if x.type != "text":
+        encoding.allow_zoom(channels, layers)
+    drawing = _drawing(choice, encoding.chart(layers, channels, points))
     if is_area and choice.color:
         drawing.remarks.append("The areas are stacked.")
+    if has_gaps:
+        drawing.remarks.append(f"{'An area' if is_area else 'A line'} has a gap where there is no value.")
     return drawing
 
 
-def _absent(points: list[Document]) -> list[tuple[object, str]]:
-    present = {(point["x"], point["color"]) for point in points}
-    places, names = (dict.fromkeys(point[channel] for point in points) for channel in ("x", "color"))
-    return [pair for pair in product(places, names) if pair not in present]
+def _stack(points: list[Document], series: list[Any]) -> None:
+    """Raise each point onto those of later series. Vega-Lite's own stacking would close the gaps with zeros."""
+    reached: dict[tuple[object, bool], float] = {}
+    for point in sorted(points, key=lambda point: -series.index(point.get("color"))):
+        point["base"] = 0
+        if point["y"] is not None:
+            pile = point["x"], point["y"] < 0
+            point["base"] = reached.get(pile, 0)
+            point["y"] = reached[pile] = point["base"] + point["y"]
 
 
 def _scatter(choice: Choice, x: Field, y: Field, color: Field | None) -> Drawing:
     measures = {"y"} if x.type == "text" else {"x", "y"}
     if color and color.type == "number" and color.distinct > MAX_CHART_COLORS:
         measures.add("color")
-    channels, drawing = _encode(choice, _with_color(choice, x=x, y=y), measures)
+    channels, points = _encode(choice, _with_color(choice, x=x, y=y), measures)
+    points = _placed(points)
     for channel in ("x", "y"):
         if channels[channel]["type"] == "quantitative":
-            encoding.spread(channels[channel], [point[channel] for point in drawing.spec["data"]["values"]])
+            encoding.spread(channels[channel], [point[channel] for point in points])
     is_dense = len(x.values) > 500
-    drawing.spec["mark"] |= {"type": "circle", "size": 16 if is_dense else 45, "opacity": 0.5 if is_dense else 0.8}
+    dots = {"type": "circle", "size": 16 if is_dense else 45, "opacity": 0.5 if is_dense else 0.8}
+    layers = [{"mark": dots | encoding.ABOUT}]
     if x.type != "text":
-        drawing.spec["params"] = _ZOOM
-    return drawing
+        encoding.allow_zoom(channels, layers)
+    return _drawing(choice, encoding.chart(layers, channels, points))
 
 
 def _heatmap(choice: Choice, x: Field, y: Field, color: Field | None) -> Drawing:
@@ -186,7 +239,9 @@ def _heatmap(choice: Choice, x: Field, y: Field, color: Field | None) -> Drawing
     if color.type != "number":
         raise color.not_a_measure()
     _require_one_row_each("heatmap", [x, y], color)
-    _, drawing = _encode(choice, {"x": x, "y": y, "color": color}, {"color"})
-    drawing.spec["mark"] |= {"type": "rect"}
-    drawing.spec["height"] = min(max(y.distinct * 20, 200), 1500)
-    return drawing
+    channels, points = _encode(choice, {"x": x, "y": y, "color": color}, {"color"})
+    points, widest = _with_figures(choice, points, "color")
+    fits = f"bandwidth('x') >= {widest + 2} && bandwidth('y') > {FONT_SIZE}"
+    ink = {"value": {"expr": "luminance(scale('color', datum.color)) > 0.18 ? 'black' : 'white'"}}
+    layers = [{"mark": {"type": "rect"} | encoding.ABOUT}, encoding.value_labels(fits, {}, {"color": ink})]
+    return _drawing(choice, encoding.chart(layers, channels, points, min(max(y.distinct * 20, 200), 1600)))

@@ -1,6 +1,5 @@
 """The painter's half of plot_query: from a specification to pictures and files. It needs the `charts` extra."""
 
-import base64
 from functools import cache
 from io import BytesIO
 
@@ -14,8 +13,12 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import Workspace, publish, scratch
 from tabulite_mcp.specs.requests import PaintChart
+from tabulite_mcp.worker.charts.encoding import SUBTITLE_SIZE, TITLE_SIZE, WIDTH
+from tabulite_mcp.worker.charts.lettering import isolated, wrapped
+from tabulite_mcp.worker.charts.sending import sendable
 
 _SCALE = 1.5
+_TITLE_ROOM = WIDTH + 140  # The axes and the legend make a picture wider than its plot.
 
 
 @cache
@@ -28,10 +31,21 @@ def chart_view() -> Document:
 
 
 def svg(spec: Document) -> str:
-    picture = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    picture = vl_convert.vegalite_to_svg(_with_title_wrapped(spec), allowed_base_urls=[])
     if "role-mark" not in picture:  # Vega logs its failures, and returns a blank picture.
         raise TabuliteError("internal_error", "The chart could not be drawn. Try another kind, or use query_sql.")
     return picture
+
+
+def _with_title_wrapped(spec: Document) -> Document:
+    """A picture cannot wrap text by itself, as a page does."""
+
+    def lines(texts: list[str], size: float) -> list[str]:
+        return [isolated(line) for text in texts for line in wrapped(text, _TITLE_ROOM, size)]
+
+    title = spec.get("title", {})
+    text = lines([title["text"]], TITLE_SIZE) if title.get("text") else None
+    return spec | {"title": {"text": text, "subtitle": lines(title.get("subtitle") or [], SUBTITLE_SIZE) or None}}
 
 
 def paint(config: Config, request: PaintChart) -> Document:
@@ -49,11 +63,12 @@ def paint(config: Config, request: PaintChart) -> Document:
             saved = publish(staged, config.exports, stem, extension)
         rows = chart["summary"]["row_count"]
         Catalog(workspace.catalog).save_export(saved["file_name"], query.sql, query.dialect, rows, chart["sources"])
-    return {"png": base64.b64encode(png).decode(), "saved": saved}
+    sent, spec = sendable(png, chart["spec"], chart["summary"])
+    return {"png": sent, "spec": spec, "saved": saved}
 
 
 def _compressed(png: bytes) -> bytes:
-    """The same picture in about a quarter of the bytes. Some clients refuse a result of a megabyte."""
+    """The same picture in about a quarter of the bytes."""
     packed = BytesIO()
     Image.open(BytesIO(png)).convert("RGB").save(packed, "PNG")
     return packed.getvalue()

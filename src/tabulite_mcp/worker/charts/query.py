@@ -7,9 +7,11 @@ from itertools import chain, islice
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_CHART_COLUMNS, MAX_CHART_POINTS
 from tabulite_mcp.common.notices import Notice, counted, examples, shorten
+from tabulite_mcp.common.number_formats import NumberFormat
 from tabulite_mcp.common.results import Document, Result, json_value, noted
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.pages.wording import warning_for_reader
 from tabulite_mcp.query.engines import workspace_engine
 from tabulite_mcp.query.engines.base import Rows
 from tabulite_mcp.query.execute import execute
@@ -25,9 +27,12 @@ _LONGEST_CELL = 1000
 
 
 def chart_query(session: Session, request: ChartQuery) -> Document:
+    number_format = NumberFormat.parse(request.format) if request.format else None
+
     def draw_or_explain(rows: Rows) -> tuple[Choice, Drawing] | str:
         try:
-            return draw(rows.columns, rows.stream, request.kind, request.x, request.y, request.color)
+            named = request.x, request.y, request.color
+            return draw(rows.columns, rows.stream, request.kind, *named, number_format=number_format)
         except NothingToDraw as reason:
             return str(reason)
 
@@ -55,7 +60,13 @@ def chart_query(session: Session, request: ChartQuery) -> Document:
 
 
 def draw(
-    columns: list[str], rows: Iterator[Row], kind: str | None, x: str | None, y: str | None, color: str | None
+    columns: list[str],
+    rows: Iterator[Row],
+    kind: str | None,
+    x: str | None,
+    y: str | None,
+    color: str | None,
+    number_format: NumberFormat | None = None,
 ) -> tuple[Choice, Drawing]:
     """The chart of these rows, without its title. Raises NothingToDraw if no row has a place on it."""
     if len(columns) > MAX_CHART_COLUMNS:
@@ -64,7 +75,7 @@ def draw(
     if not first:
         raise NothingToDraw("The query gave no rows to draw.")
     fields = [Field(name, values) for name, values in zip(columns, zip(*first, strict=True), strict=True)]
-    choice = choose(fields, kind, x, y, color)
+    choice = replace(choose(fields, kind, x, y, color), number_format=number_format)
     if len(first) > MAX_CHART_POINTS:
         choice = _binned(choice)
     if choice.kind == "histogram" or (choice.kind == "heatmap" and _is_density(choice)):
@@ -134,13 +145,13 @@ def _counts_up(field: Field) -> bool:
 
 def _cautions(warnings: list[Notice], drawing: Drawing) -> Iterator[str]:
     """A saved picture travels without its result, so it tells its reader of the doubts itself."""
-    codes = dict.fromkeys(warning["code"] for warning in warnings)
     if drawing.left_out:
         yield f"Not shown, for want of a value: {counted(drawing.left_out, 'point')}."
-    elif "values_skipped" in codes:
+    elif any(warning["code"] == "values_skipped" for warning in warnings):
         yield "Some of the table's cells cannot be read, and do not count."
-    if others := [code.replace("_", " ") for code in codes if code != "values_skipped"]:
-        yield f"This may be wrong. The query was warned of: {', '.join(others)}."
+    others = (warning_for_reader(warning).heading for warning in warnings if warning["code"] != "values_skipped")
+    if headings := ". ".join(dict.fromkeys(others)):
+        yield f"This may be wrong. {headings}."
 
 
 def _title(choice: Choice) -> str:

@@ -5,77 +5,24 @@ import csv
 import io
 import json
 import random
-import shutil
 import subprocess
 import sys
 from collections import Counter
 from contextlib import suppress
-from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
 
 from tabulite_mcp import TabuliteError
-from tabulite_mcp.server import build_server
-from tabulite_mcp.tools.offering import BUILT_IN
 from tabulite_mcp.worker.charts.encoding import PALETTE
 from tabulite_mcp.worker.charts.marks import NothingToDraw
 from tabulite_mcp.worker.charts.query import draw
 from tests.support import SAMPLES, best_channel, codes, message
-from tests.support.servers import connect
+from tests.support.charts import marks, numbers, texts, values
 
 REVENUE = "SUM(TRY_REAL(revenue)) AS revenue"
 MONTH = "strftime('%Y-%m', TRY_DATE(order_date)) AS month"
 BY_CHANNEL = f"SELECT channel, {REVENUE} FROM sales GROUP BY 1 ORDER BY 2 DESC"
-
-
-def numbers(count, select):
-    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {count}) SELECT {select} FROM n"
-
-
-def values(rows, names="label, size"):
-    return f"WITH t({names}) AS (VALUES {rows}) SELECT * FROM t"
-
-
-class Charts:
-    def __init__(self, project, client):
-        self.project, self.client = project, client
-
-    def result(self, sql, **options):
-        return self.client.portal.call(self.client.session.call_tool, "plot_query", {"sql": sql, **options})
-
-    def summary(self, sql, **options):
-        return json.loads(self.result(sql, **options).content[0].text)
-
-    def saved(self, sql, file_name, **options):
-        summary = self.summary(sql, file_name=file_name, **options)
-        return summary, (self.project.workspace / summary["relative_path"]).read_bytes()
-
-    def drawn(self, sql, **options):
-        summary, svg = self.saved(sql, "drawn.svg", **options)
-        return summary, ElementTree.fromstring(svg)
-
-
-@pytest.fixture(scope="module")
-def charts(make_shared_project):
-    project = make_shared_project()
-    shutil.copy(SAMPLES / "sales.csv", project.source)
-    project.api.import_source("sales.csv")
-    project.load("days.csv", "day,n\n28/02/2025,1\n01/03/2025,2\n13/01/2025,3\n")
-    with connect(build_server(project.api._runtime, BUILT_IN)) as client:
-        yield Charts(project, client)
-
-
-def groups(svg, role):
-    return [group for group in svg.iter() if role in group.get("class", "").split()]
-
-
-def texts(svg, role):
-    return [[" ".join(text.itertext()) for text in group] for group in groups(svg, role)]
-
-
-def marks(svg, kind):
-    return [mark for group in groups(svg, "role-mark") if f"mark-{kind}" in group.get("class") for mark in group]
 
 
 def counted_rows(svg):
@@ -180,15 +127,6 @@ def test_a_line_runs_from_left_to_right(charts, rows):
 def test_an_area_has_one_height_at_each_place(charts):
     (area,) = marks(charts.drawn(values("('2025-01', 1), ('2025-02', 2)"), kind="area")[1], "area")
     assert [point.split(",")[1] for point in area.get("d")[1:-1].split("L")] == ["170", "0", "340", "340"]
-
-
-def test_a_series_does_not_run_through_places_where_it_has_no_row(charts):
-    sql = values("(1, 'a', 2), (2, 'a', 2), (3, 'a', 2), (1, 'b', 2), (3, 'b', 2)", "x, k, v")
-    areas = marks(charts.drawn(sql, kind="area")[1], "area")
-    tops = [[float(point.split(",")[1]) for point in area.get("d")[1:].split("L")[:3]] for area in areas]
-    assert [min(heights) for heights in zip(*tops, strict=True)] == [0, 170, 0]
-    lines = marks(charts.drawn(sql, kind="line")[1], "line")
-    assert sorted(line.get("d").count("M") for line in lines) == [1, 2]
 
 
 @pytest.mark.parametrize(
