@@ -51,6 +51,7 @@ WarningCode = Literal[
     "unchecked",
 ]
 _RANKS = {code: rank for rank, code in enumerate(get_args(WarningCode))}
+MORE_ROWS = "More rows exist"  # Opens the note of a result that has only some of its rows.
 
 
 class Notice(TypedDict):
@@ -68,8 +69,10 @@ def shorten(text: str, length: int = 60) -> str:
 
 
 def examples(values: Iterable[str], most: int = 3, length: int = 60) -> str:
-    """A few of the user's values, quoted so that stray spaces show."""
-    return ", ".join(f"'{shorten(value, length)}'" for value in islice(values, most))
+    """A few of the user's values, quoted so that stray spaces show. A list that leaves some out says so."""
+    first = list(islice(values, most + 1))
+    others = " and others" if len(first) > most > 1 else ""
+    return ", ".join(f"'{shorten(value, length)}'" for value in first[:most]) + others
 
 
 def counted(count: int, noun: str) -> str:

@@ -85,21 +85,18 @@ def _of_columns(code: WarningCode, message: str, names: list[str]) -> _Caution:
     return Notice(code=code, message=message), Scope(columns=names)
 
 
-def _listed(names: Sequence[str]) -> str:
-    return examples(names, _NAMED) + (" …" if len(names) > _NAMED else "")
-
-
 def _missing_results(table: _Table) -> Iterator[_Caution]:
     if found := table.counts(table.facts.missing_results):
         message = (
-            f"The workbook has no saved result for {counted(sum(found.values()), 'formula')} in {_listed([*found])}, "
-            f"so those cells hold the formula and not its value. {_RECALCULATE} Or do the calculation in SQL."
+            f"The workbook has no saved result for {counted(sum(found.values()), 'formula')} in "
+            f"{examples(found, _NAMED)}, so those cells hold the formula and not its value. {_RECALCULATE} Or do the "
+            "calculation in SQL."
         )
         yield _of_columns("missing_results", message, [*found])
     if found := table.counts(table.facts.doubtful_zeros):
         message = (
-            f"Every formula in {_listed([*found])} has the saved result 0, which may only be a stand-in, since the "
-            f"workbook asks to be recalculated. {_RECALCULATE}"
+            f"Every formula in {examples(found, _NAMED)} has the saved result 0, which may only be a stand-in, since "
+            f"the workbook asks to be recalculated. {_RECALCULATE}"
         )
         yield _of_columns("missing_results", message, [*found])
 
@@ -143,7 +140,7 @@ def _hidden_columns(table: _Table) -> Iterator[_Caution]:
     indexes = sorted({index for index, _ in table.facts.hidden_columns.among(table.columns)})
     if names := [table.names[index] for index in indexes]:
         message = (
-            f"The table includes {counted(len(names), 'column')} that the sheet hides: {_listed(names)}. "
+            f"The table includes {counted(len(names), 'column')} that the sheet hides: {examples(names, _NAMED)}. "
             "Hidden columns may hold old or working figures."
         )
         yield _of_columns("hidden_cells", message, names)
@@ -152,8 +149,8 @@ def _hidden_columns(table: _Table) -> Iterator[_Caution]:
 def _merged_numbers(table: _Table) -> Iterator[Notice]:
     if found := table.counts(table.facts.merged_numbers):
         message = (
-            f"Numbers in {_listed([*found])} are merged down rows. Each counts once, in its first row, which leaves "
-            f"{counted(sum(found.values()), 'cell')} NULL. If they are labels and not amounts, a filter or group on "
-            "them misses those rows: unmerge and fill them in the workbook."
+            f"Numbers in {examples(found, _NAMED)} are merged down rows. Each counts once, in its first row, which "
+            f"leaves {counted(sum(found.values()), 'cell')} NULL. If they are labels and not amounts, a filter or "
+            "group on them misses those rows: unmerge and fill them in the workbook."
         )
         yield Notice(code="merged_cells", message=message)

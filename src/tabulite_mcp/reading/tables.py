@@ -89,7 +89,7 @@ class ChoiceNeeded(TabuliteError):
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = " … (inspect_source lists all)" if len(names) > _NAMED_CHOICES else ""
+    more = " (inspect_source lists all)" if len(names) > _NAMED_CHOICES else ""
     return examples(names, _NAMED_CHOICES, 100) + more
 
 

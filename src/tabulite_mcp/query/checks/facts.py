@@ -47,7 +47,7 @@ class Facts:
         rows = self.ask(
             [text.table],
             f"SELECT left(v, 100), sum(count(*)) OVER () FROM {values_of(text)} WHERE {condition} "
-            "GROUP BY v ORDER BY count(*) DESC, v LIMIT 3",
+            "GROUP BY v ORDER BY count(*) DESC, v LIMIT 4",
         )
         return (rows[0][1] if rows else 0), [shorten(value) for value, _ in rows]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from tabulite_mcp.common.notices import Notice, WarningCode
+from tabulite_mcp.common.notices import Notice, WarningCode, examples
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.analysis.writing import Edit
@@ -36,6 +36,12 @@ class Hits:
     # How many selected rows have a value that is not NULL. None in a large table, where only the hits are scanned.
     among: int | None
     examples: list[str]
+    are_ends: bool = False  # Whether the examples are only the least and the greatest, so that others may lie between.
+
+    def quoted(self, most: int = 3) -> str:
+        """The examples, worded so that they are not taken for all the values when they may not be."""
+        may_be_more = self.are_ends and self.count > len(self.examples) > 1
+        return "such as " * may_be_more + examples(self.examples, most)
 
     def share(self) -> str:
         """As in `3 of the selected 62 values`."""

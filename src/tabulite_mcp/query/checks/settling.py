@@ -107,7 +107,7 @@ class Settler:
         for start in range(0, len(row), 4):
             count, among, *ends = row[start : start + 4]
             shown = dict.fromkeys(shorten(str(end)) for end in ends if end is not None)
-            found.append(Hits(int(count or 0), None if are_hits_alone else int(among or 0), list(shown)))
+            found.append(Hits(int(count or 0), None if are_hits_alone else int(among or 0), list(shown), are_ends=True))
         self._hits.update(zip(tallies, found, strict=True))
         return found[0]
 

@@ -73,7 +73,7 @@ class DuckdbEngine(ABC):
     def unknown_column(self, name: str, views: dict[str, str]) -> TabuliteError:
         with self.session.columnar.using([], self.session.deadline) as duck:
             known = [column for select in views.values() for column in duck.sql(select).columns]
-        otherwise = f"The columns are {examples(known, most=20)}{' …' if len(known) > 20 else ''}; DESCRIBE lists them."
+        otherwise = f"The columns are {examples(known, most=20)}; DESCRIBE lists them."
         return TabuliteError("unknown_column", f"No column '{name}'. {did_you_mean(name, known, otherwise)}")
 
 

@@ -146,10 +146,9 @@ class _DataSet:
         self._with_codes[name] = len(self.records.names) < MAX_COLUMNS
         if self._with_codes[name]:
             self._add_column(f"{name}_missing", "missing codes")
-        more = " and more" if len(self._with_codes) > 5 else ""
         room = "" if self._with_codes[name] else f", as far as {MAX_COLUMNS} columns allow"
         self._warning["message"] = (
-            f"Codes that the file declares as missing are NULL in {examples(self._with_codes, 5)}{more}. "
+            f"Codes that the file declares as missing are NULL in {examples(self._with_codes, 5)}. "
             f"Each column's codes are kept in <column>_missing{room}."
         )
 

@@ -49,7 +49,7 @@ class Map(Step):
         select = f"SELECT DISTINCT {item.text} FROM {frame.name} WHERE {item.text} IN ({duckdb_list(self.values)})"
         found = {text for (text,) in frame.ask(select, len(self.values))}
         if unmatched := [key for key in self.values if key not in found]:
-            shown = examples(unmatched, most=5) + " …" * (len(unmatched) > 5)
+            shown = examples(unmatched, most=5)
             frame.notes.append(f"{counted(len(unmatched), 'key')} matched no row of '{item.name}': {shown}.")
         cases = " ".join(
             f"WHEN {duckdb_literal(old)} THEN {'NULL' if new is None else duckdb_literal(new)}"

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.catalog.describe import ambiguity
-from tabulite_mcp.common.notices import counted, examples
+from tabulite_mcp.common.notices import counted
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.kinds import ARITHMETIC
 from tabulite_mcp.query.analysis.syntax import Node
@@ -70,7 +70,7 @@ def _suspicion(query: Context, reader: str, operand: Node, text: Text, strict: C
     outcome = outcome if query.is_sqlite else "as NULL, or by a guess such as rounding"
 
     def verdict(hits: Hits) -> Finding:
-        values = f"{counted(hits.count, 'value')} ({examples(hits.examples)})"
+        values = f"{counted(hits.count, 'value')} ({hits.quoted()})"
         return Finding(
             "lax_cast", f"{reader} reads {query.show(operand)} leniently, and takes {values} {outcome}. Use {remedy}."
         )

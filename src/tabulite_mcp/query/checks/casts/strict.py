@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from tabulite_mcp.casting import FUNCTIONS, Cast
 from tabulite_mcp.catalog.describe import ambiguity, lacks_only_numbers
-from tabulite_mcp.common.notices import examples
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
@@ -47,7 +46,7 @@ def unread_by(conversions: Iterable[Callable[[str], str]]) -> Callable[[str], st
 
 def share(column: Column, hits: Hits) -> str:
     counts = f"{hits.count} of the {hits.among} values" if hits.among == column.values else hits.share()
-    return f"{counts} in {column.sql_name} ({examples(hits.examples)})"
+    return f"{counts} in {column.sql_name} ({hits.quoted()})"
 
 
 def wrong_format(call: str, left_out: str, remedy: str) -> str:

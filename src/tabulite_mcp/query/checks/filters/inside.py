@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tabulite_mcp.common.notices import counted, examples
+from tabulite_mcp.common.notices import counted
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.filters.equalities import among
 from tabulite_mcp.query.checks.filters.patterns import Pattern, patterns
@@ -41,7 +41,7 @@ def _suspicion(query: Context, pattern: Pattern, meant: list[str], others: list[
         remedy = among(written, meant, pattern.is_negated) if is_short else "a list of the values"
         return Finding(
             "filter_mismatch" if is_opposite else None,
-            f"Searching {written} for '{pattern.literal.name}' also matches inside {examples(hits.examples)} "
+            f"Searching {written} for '{pattern.literal.name}' also matches inside {hits.quoted()} "
             f"({counted(hits.count, 'row')}). Unless that is meant, use {remedy}.",
         )
 

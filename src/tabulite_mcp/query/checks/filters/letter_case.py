@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from tabulite_mcp.casting.grammar import without_accents
-from tabulite_mcp.common.notices import counted, examples
+from tabulite_mcp.common.notices import counted
 from tabulite_mcp.common.sqltext import duckdb_ascii_case, fold_name, literal
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.facts import Facts, values_of
@@ -95,7 +95,7 @@ def _suspicion(query: Context, pattern: Pattern, missed: list[str], loosely: lis
         return Finding(
             "near_value",
             f"Searching {written} for '{pattern.literal.name}' misses {counted(hits.count, 'row')} because of "
-            f"{'accents or case' if by_accent else 'case'}: {examples(hits.examples)}. {remedy}",
+            f"{'accents or case' if by_accent else 'case'}: {hits.quoted()}. {remedy}",
         )
 
     mend = [query.mend.wrap(pattern.subject, loosen), query.mend.replace(pattern.literal, wanted)]

@@ -73,7 +73,7 @@ def _suspicion(query: Context, miss: _Miss, fellows: list[_Miss]) -> Suspicion:
         return Finding(
             "near_value",
             f"Comparing {written} with {examples(values)} misses {counted(hits.count, 'row')} whose value differs "
-            f"{how}: {examples(hits.examples)}. To treat them alike, use {miss.widened(written, test.is_negated)}.",
+            f"{how}: {hits.quoted()}. To treat them alike, use {miss.widened(written, test.is_negated)}.",
         )
 
     return Suspicion(

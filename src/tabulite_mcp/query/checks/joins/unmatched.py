@@ -186,7 +186,7 @@ def _loss(query: Context, links: Links, ours: Source, theirs: Source, tests: lis
         links.select,
         f"SELECT sum(n) OVER (), {totals}, {state} AS state, {', '.join(f'a.{name}' for name in names)} "
         f"FROM ({counts}) AS a LEFT JOIN ({known}) AS b ON {' AND '.join(f'a.{name} = b.{name}' for name in names)} "
-        "ORDER BY state DESC, n DESC, a.k0 LIMIT 3",
+        "ORDER BY state DESC, n DESC, a.k0 LIMIT 4",
     )
     rows, absent, blank = map(int, found[0][:3]) if found else (0, 0, 0)
     return _Loss(rows, absent, blank, [", ".join(map(str, row[4:])) for row in found if row[3] == 2])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from tabulite_mcp.common.notices import counted, examples
+from tabulite_mcp.common.notices import counted
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.binding import Select
@@ -101,7 +101,7 @@ def _suspect(query: Context, node: Node, name: str, text: Text, words: list[str]
         return Finding(
             "null_logic",
             f"{written} has a word in place of a missing value in {counted(hits.count, 'row')} "
-            f"({examples(hits.examples)}), which {name} takes for a value. To treat it as missing, use "
+            f"({hits.quoted()}), which {name} takes for a value. To treat it as missing, use "
             f"{blanked(written)}.",
         )
 

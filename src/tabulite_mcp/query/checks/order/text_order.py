@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from tabulite_mcp.catalog.describe import ambiguity
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.notices import counted, examples
+from tabulite_mcp.common.notices import counted
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
@@ -110,7 +110,7 @@ def _changes_rows(query: Context, suspect: Suspect, sides: Sides, suspects: list
         return " <> ".join(f"CASE WHEN {written(use.place, each)} THEN 1 ELSE 0 END" for each in (given, true))
 
     def verdict(hits: Hits) -> Finding:
-        wrong = f"{counted(hits.count, 'value')} ({examples(hits.examples)})"
+        wrong = f"{counted(hits.count, 'value')} ({hits.quoted()})"
         return _finding(query, suspect, f"the comparison is wrong for {wrong}")
 
     faulty = {id(holder) for other in suspects if other.use.others for holder in lineage(other.use.place)}

@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from tabulite_mcp.casting.names import may_be_long_id
 from tabulite_mcp.casting.numbers import ROUNDED_ID
-from tabulite_mcp.common.notices import examples
 from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
@@ -65,7 +64,7 @@ def _is_damaged(query: Context, table: Table, column: Column, is_named: bool) ->
 def _finding(column: Column, hits: Hits) -> Finding:
     message = (
         f"{hits.share()} of {column.sql_name} look like long ids that a spreadsheet has rounded "
-        f"({examples(hits.examples[:2])}). Their last digits are lost, so different ids look alike and cannot be "
+        f"({hits.quoted(2)}). Their last digits are lost, so different ids look alike and cannot be "
         "matched. No query can mend that: export the file again with this column as text."
     )
     return Finding("damaged_ids", message)
