@@ -51,20 +51,22 @@ def build_server(
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         pictures: list[Picture] = []
+        view: Document | None = {} if apps.is_shown(context, offering, params.name) else None
 
         def run(call: Call) -> Document:
-            call.pictures = pictures
+            call.pictures, call.view = pictures, view
             return offering.tool(params.name).run(call, params.arguments or {})
 
         try:
             document = await requests.run(context, run)
         except TabuliteError as error:
-            return types.CallToolResult(content=[types.TextContent(text=requests.error_text(error))], is_error=True)
+            failure = types.CallToolResult(content=[types.TextContent(text=requests.error_text(error))], is_error=True)
+            return apps.with_view(failure, view)
         result = types.CallToolResult(content=[types.TextContent(text=dumps(document))])
         for picture in pictures:
             result.content.append(types.ImageContent(data=picture.png, mime_type="image/png"))
             result.meta = {SPEC_KEY: picture.spec}  # For the chart page. Clients do not show `_meta` to the model.
-        return result
+        return apps.with_view(result, view)
 
     others = ResourcesAndPrompts(offering, requests)
     server: Server[Any] = Server(

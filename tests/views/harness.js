@@ -16,11 +16,13 @@ import { chromium } from "playwright-core";
 export const MONTHLY = `SELECT substr(order_date, 1, 7) AS month, channel, ROUND(SUM(TRY_REAL(revenue)), 2) AS revenue
   FROM sales GROUP BY 1, 2`;
 export const HOSTILE = '<img src="x" onerror="alert(1)"></script>';
+export const HEBREW = "שלום עולם!";
 export const BACKGROUNDS = { light: "rgb(255, 255, 255)", dark: "rgb(30, 31, 34)" };
 
 export const root = mkdtempSync(join(tmpdir(), "tabulite-views-"));
 const host = buildSync({ entryPoints: ["host.js"], bundle: true, write: false }).outputFiles[0].text;
-export const client = new Client({ name: "view-check", version: "1" });
+const capabilities = { extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } } };
+export const client = new Client({ name: "view-check", version: "1" }, { capabilities });
 export const WIDTHS = [390, 600, 1200];
 export let page;
 let browser, mishaps;
@@ -78,3 +80,20 @@ export async function picture(name) {
   await page.waitForTimeout(200); // For the host to take the view's height.
   await page.screenshot({ path: `pictures/${name}.png` });
 }
+
+// Where an element's text is drawn, or the part of it from `start` to `end`, counted as by `slice`.
+export const textBox = (locator, start = 0, end = undefined) =>
+  locator.evaluate(
+    (node, [start, end]) => {
+      const [text, range] = [document.createTreeWalker(node, NodeFilter.SHOW_TEXT).nextNode(), new Range()];
+      range.setStart(text, start < 0 ? text.length + start : start);
+      range.setEnd(text, end < 0 ? text.length + end : (end ?? text.length));
+      return range.getBoundingClientRect().toJSON();
+    },
+    [start, end],
+  );
+
+// For a line that ends in punctuation, which is drawn at the left only if the whole line is laid out right to left.
+export const readsRightToLeft = async (locator) => (await textBox(locator, -1)).left < (await textBox(locator, 0, -1)).left;
+
+export const fitsWidth = (frame) => frame.locator("html").evaluate((html) => html.scrollWidth <= html.clientWidth);

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Literal
 
 from tabulite_mcp.common.results import Document, dumps
+from tabulite_mcp.pages.view import VIEW_KEY, for_view
 
 View = Literal["grid", "chart"]
 SPEC_KEY = "tabulite/chart"  # Where a result's `_meta` holds its Vega-Lite specification.
@@ -27,7 +28,8 @@ def chart_view(libraries: str) -> str:
 
 
 def chart_page(libraries: str, spec: Document, summary: Document) -> str:
-    result = {"content": [{"type": "text", "text": dumps(summary)}], "_meta": {SPEC_KEY: spec}}
+    meta = {SPEC_KEY: spec, VIEW_KEY: for_view(summary)}
+    result = {"content": [{"type": "text", "text": dumps(summary)}], "_meta": meta}
     # Encoded twice, to make a string literal for JSON.parse. "<" is escaped so that the data cannot end the script.
     data = dumps(dumps(result)).replace("<", "\\u003c")
     script = _source("result.js", "chart-gestures.js", "chart.js") + f"show(JSON.parse({data}));"

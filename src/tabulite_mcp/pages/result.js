@@ -29,8 +29,21 @@ function parse(json) {
   return JSON.parse(indexed, (_, value) => (typeof value === "number" ? numbers[value] : value));
 }
 
-function notice(className, { code, message }) {
-  return element("p", className, element("strong", "", code), " ", message);
+// The result as pages/view.py prepares it for a person. A host that drops `_meta` leaves only the model's wording.
+function forReader(body, result) {
+  const headed = (heading, { message }) => ({ heading, message });
+  return (
+    result._meta?.["tabulite/view"] ?? {
+      error: body.error && headed("The call failed", body.error),
+      warnings: (body.warnings ?? []).map((warning) => headed("Warning", warning)),
+      note: body.note,
+      lacks_rows: body.truncated && !body.cut_cells,
+    }
+  );
+}
+
+function notice(className, { heading, message }) {
+  return element("p", className, element("strong", "", `${heading}.`), " ", message);
 }
 
 function say(text) {
@@ -42,10 +55,11 @@ async function show(result) {
   const main = document.querySelector("main");
   try {
     const body = parse(text);
-    if (body.error) return main.replaceChildren(notice("error", body.error));
+    const { error, warnings, note } = forReader(body, result);
+    if (error) return main.replaceChildren(notice("error", error));
     const place = element("div", "");
-    main.replaceChildren(...(body.warnings ?? []).map((warning) => notice("warning", warning)), place);
-    const notes = [await draw(place, body, result), body.note].filter(Boolean);
+    main.replaceChildren(...warnings.map((warning) => notice("warning", warning)), place);
+    const notes = [await draw(place, body, result), note].filter(Boolean);
     if (notes.length) main.append(element("p", "note", notes.join(" ")));
   } catch (error) {
     say(`This result cannot be drawn here (${error.message}). ${text}`);

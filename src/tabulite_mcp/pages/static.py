@@ -65,4 +65,6 @@ def markdown(text: str, kind: str = "") -> str:
     tokens = parser.parse(visible(text.replace("\r\n", "\n").expandtabs(4)))
     for token in tokens:
         token.tag = _BELOW_THE_PAGES_OWN.get(token.tag, token.tag)
+        if token.type == "list_item_open":
+            token.attrSet("dir", "auto")  # So that its bullet is on the side where its text starts.
     return f'<div class="{f"prose {kind}".strip()}">{parser.renderer.render(tokens, parser.options, {})}</div>'

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from tabulite_mcp.common.notices import WarningCode
+from tabulite_mcp.common.notices import MORE_ROWS, WarningCode
 
 HEADINGS: dict[WarningCode, str] = {
     "stale_source": "The data is out of date",
@@ -70,7 +70,8 @@ _ADVICE = re.compile(
             _ORDER,
             rf"(?i:if|unless|for|in its place|in place of)\b.*, (?:{_ORDER}|with \w+=)",
             r"[Tt]o [a-z]",  # As in "To see them: WHERE …".
-            r"\w+=\S|sheet (?:picks|names)|rank\(\) keeps|profile_table ",  # What an option or a tool would do.
+            # What an option or a tool would do.
+            r"\w+=\S|sheet (?:picks|names)|rank\(\) keeps|profile_table |inspect_source ",
         ]
     )
 )
@@ -87,12 +88,18 @@ class Worded(NamedTuple):
 
 def warning_for_reader(warning: Mapping[str, Any]) -> Worded:
     """A `Notice` as a heading with no full stop, and its message without the advice to the model."""
-    return Worded(HEADINGS.get(warning["code"], "Warning"), note_for_reader(warning["message"]))
+    other = "This is not the whole result" if warning["code"] == "truncated" else "Warning"
+    return Worded(HEADINGS.get(warning["code"], other), note_for_reader(warning["message"]))
 
 
 def note_for_reader(note: str) -> str:
     """A note, or several joined, without the advice to the model."""
     return " ".join(_facts(note))
+
+
+def lacks_rows(document: Mapping[str, Any]) -> bool:
+    """Whether rows were left out. A result is also `truncated` when it has them all, but a cell was shortened."""
+    return bool(document.get("truncated")) and ("cut_cells" not in document or MORE_ROWS in document.get("note", ""))
 
 
 def _facts(text: str) -> Iterator[str]:

@@ -1,14 +1,18 @@
 """A query's rows as a result that is small enough for a conversation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.notices import counted, shorten
+from tabulite_mcp.common.notices import MORE_ROWS, counted, shorten
 from tabulite_mcp.common.results import Document, Listing, Result, dumps, json_value, noted, take
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import NO_PARAMETERS, Parameters, Row
+from tabulite_mcp.query.analysis.tracing import FileColumn
+from tabulite_mcp.query.declared import stored_columns
 from tabulite_mcp.query.engines.base import Answer, Engine, Rows
 from tabulite_mcp.query.execute import execute
 
@@ -20,6 +24,14 @@ class Fetched:
     columns: list[str]
     rows: list[list[Any]]
     has_more: bool
+    # The profile's casts for each column, if any are known. Only a view needs them, so they are found on demand.
+    casts: Callable[[], list[list[Cast]]] = list
+
+
+class RowsResult(Result):
+    def __init__(self, answer: Answer[Fetched]) -> None:
+        super().__init__({"columns": answer.value.columns}, answer.warnings)
+        self.casts = answer.value.casts
 
 
 def query_result(
@@ -41,12 +53,22 @@ def query_result(
     most = min(limit or cap, cap)
 
     def consume(rows: Rows) -> Fetched:
-        return fetch(most, budget, rows.columns, rows.stream)
+        fetched = fetch(most, budget, rows.columns, rows.stream)
+        fetched.casts = lambda: _stored_casts(rows)
+        return fetched
 
     answer = execute(
         session, engine, sql, consume, most + 1, parameters, shown=lambda kept: [*kept.rows], suggest=suggest
     )
     return rows_result(answer, budget, note)
+
+
+def _stored_casts(rows: Rows) -> list[list[Cast]]:
+    """None are known for a file that is read in place, since its profile would take a scan."""
+    if not any(isinstance(column, FileColumn) for table in rows.statement.tables for column in table.columns):
+        with suppress(RecursionError):
+            return [column.casts if column else [] for column in stored_columns(rows)]
+    return []
 
 
 def leading_columns(names: Sequence[str], budget: int) -> list[str]:
@@ -86,7 +108,7 @@ def rows_result(answer: Answer[Fetched], budget: int, note: str | None = None) -
         cap = "size limit" if is_cut else "row limit" if fetched.has_more and shown else None
         return fields | _truncation(cap, len(shown), sum(cut_cells[: len(shown)]))
 
-    result = Result({"columns": fetched.columns}, answer.warnings)
+    result = RowsResult(answer)
     result.add(Listing(rows, present, at_least=1)).add(noted(note, *answer.notes))
     result.too_long = TabuliteError(
         "limit_exceeded",
@@ -100,7 +122,7 @@ def _truncation(cap: str | None, row_count: int, cut_cells: int) -> Document:
     """The fields that say which `cap` left rows out, and how many cells were cut."""
     remedy = "Aggregate, page with OFFSET, or use export_query."
     notes = noted(
-        f"More rows exist: the {cap} stopped this at {row_count}. {remedy}" if cap else None,
+        f"{MORE_ROWS}: the {cap} stopped this at {row_count}. {remedy}" if cap else None,
         f"Cut {counted(cut_cells, 'long cell')} at '…': read on with substr(), or export." if cut_cells else None,
     )
     return ({"truncated": True, **notes} if notes else {}) | ({"cut_cells": cut_cells} if cut_cells else {})

@@ -381,6 +381,10 @@ class Envelope:
     warnings: list[Notice] = field(default_factory=list)
     may_rebuild: bool = True  # Whether the worker may answer with `RebuildFirst`.
     seconds: float | None = None  # Its time limit.
+    for_view: bool = False  # Whether a result of rows should also say how they sort, under `ORDERS`.
+
+
+ORDERS = "orders"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.export import export_query
-from tabulite_mcp.query.answers import query_result
+from tabulite_mcp.query.answers import RowsResult, query_result
 from tabulite_mcp.query.engines import workspace_engine
 from tabulite_mcp.specs import requests
 from tabulite_mcp.worker import refreshing
@@ -16,13 +16,20 @@ from tabulite_mcp.worker.inspection import inspect_source
 from tabulite_mcp.worker.tables import finding, listings, profiles, samples
 
 
-def answer(session: Session, request: requests.ReadRequest, inherited: list[Notice]) -> Document:
+def answer(
+    session: Session, request: requests.ReadRequest, inherited: list[Notice], for_view: bool = False
+) -> Document:
     """Perform a request, add the warnings about the tables that it read, and fit the result to the size limit."""
     result = _perform(session, request, inherited)
-    if isinstance(result, Result):
-        result.warnings = [*inherited, *with_doubts(session, result.warnings)]
-        return result.fit(session.config.max_result_chars)
-    return result
+    if not isinstance(result, Result):
+        return result
+    result.warnings = [*inherited, *with_doubts(session, result.warnings)]
+    document = result.fit(session.config.max_result_chars)
+    if for_view and isinstance(result, RowsResult):
+        from tabulite_mcp.worker.sorting import orders
+
+        document[requests.ORDERS] = orders(document, result.casts())
+    return document
 
 
 def _perform(session: Session, request: requests.ReadRequest, inherited: list[Notice]) -> Result | Document:

@@ -100,7 +100,7 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
 
         def attempt() -> Document:
             with session.call(deadline, report):
-                return answer(session, request, envelope.warnings)
+                return answer(session, request, envelope.warnings, envelope.for_view)
 
         return session.recovery.run(attempt, deadline, envelope.may_rebuild)
 

@@ -123,7 +123,7 @@ def _answer(message: Document, run: Run) -> Summary:
         return Summary(reason, is_answer=False)
     if not any(map(_is_query, run.outcomes)):
         text += "\n\n(The model ran no query for this answer.)"
-    return Summary(text, _basis(run))
+    return Summary(text, _basis(run), is_markdown=True)
 
 
 def _basis(run: Run) -> list[Outcome]:

@@ -42,6 +42,7 @@ class Summary:
     basis: list[Outcome] = field(default_factory=list)  # The queries that it rests on, for their SQL and warnings.
     is_answer: bool = True  # False when `text` says why there is no answer.
     suggestions: list[str] = field(default_factory=list)  # Questions that can be answered instead.
+    is_markdown: bool = False  # Whether a model wrote `text`. Models write Markdown even when asked not to.
 
 
 class Planner(Protocol):

@@ -9,6 +9,7 @@ from tabulite_mcp.cli import display
 from tabulite_mcp.cli.agent import wording
 from tabulite_mcp.cli.agent.planner import Outcome, Step, Summary, Watch
 from tabulite_mcp.cli.display import text
+from tabulite_mcp.pages.wording import note_for_reader
 
 _ROWS_SHOWN = 10
 
@@ -40,7 +41,8 @@ class Terminal(Watch):
             label = text("\nSQL: " if "sql" in outcome.step.arguments else "\nFrom: ", "bold")
             self._line(text("") + label + text(wording.statement(outcome.step)))
             for warning in wording.cautions(outcome):
-                self._line(display.warning_line(warning))
+                fact = note_for_reader(warning["message"])
+                self._line(display.warning_line({"code": warning["code"], "message": fact}))
         if summary.suggestions:
             self._line(text("\nTry asking:", "bold"))
         for question in summary.suggestions:

@@ -57,6 +57,7 @@ class Call:
     budget: Deadline = field(default_factory=lambda: Deadline(math.inf))  # The time that a pipeline's steps share.
     inherited: list[Notice] = field(default_factory=list)  # Warnings from earlier steps or imports, for the result.
     pictures: list[Picture] | None = None  # A tool appends its images here. None if the caller cannot show images.
+    view: Document | None = None  # Gets the sort orders of the last rows read. None if the caller shows no view.
 
     @property
     def config(self) -> Config:
@@ -105,10 +106,12 @@ class Call:
         def seconds() -> float:
             return max(min(timeout, self.patience.remaining - 2 * KILL_GRACE), TICK)
 
-        envelope = Envelope(request, self.inherited)
+        envelope = Envelope(request, self.inherited, for_view=self.view is not None)
         while isinstance(answer := pool.call(Task(envelope, self.report, seconds, self._tick)), RebuildFirst):
             self._rebuild(answer.tables)
             envelope = replace(envelope, may_rebuild=False)
+        if self.view is not None and requests.ORDERS in answer:
+            self.view[requests.ORDERS] = answer.pop(requests.ORDERS)
         return answer
 
     def _rebuild(self, tables: list[str]) -> None:

@@ -26,6 +26,7 @@ def sample_table(session: Session, request: SampleTable) -> Result:
     with session.sqlite.run(sql, session.deadline) as (_, rows):
         fetched = fetch(most, budget, shown, (row[: len(shown)] for row in rows))
     end = request.offset + len(shown)
+    fetched.casts = lambda: [column.casts for table in tables for column in table.columns[request.offset : end]]
     return rows_result(Answer(fetched, "sqlite", tables), budget).add({"next_offset": end} if end < len(names) else {})
 
 

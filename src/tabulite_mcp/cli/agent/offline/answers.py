@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from tabulite_mcp.cli.agent import wording
 from tabulite_mcp.cli.agent.offline import english
 from tabulite_mcp.cli.agent.offline.calls import Calls
 from tabulite_mcp.cli.agent.offline.query import MAX_ROWS, Query
@@ -73,9 +74,7 @@ def _is_tie(one: Any, other: Any) -> bool:
 
 
 def _lines(query: Query, rows: Rows) -> str:
-    cells = [(_label(query, label), _figure(query, figure)) for label, figure in rows]
-    left, right = (max(map(len, side)) for side in zip(*cells, strict=True))
-    return "\n".join(f"  {label:<{left}}  {figure:>{right}}" for label, figure in cells)
+    return wording.figure_list([(_label(query, label), _figure(query, figure)) for label, figure in rows])
 
 
 def _label(query: Query, value: Any) -> str:
@@ -94,7 +93,7 @@ def _figure(query: Query, value: Any) -> str:
         return str(value)
     if isinstance(value, int) or (is_stored and round(value, 2) != value):
         return f"{value:,}"
-    return f"{value:,.2f}" if abs(value) >= 1 or round(value, 2) == value else f"{value:.4g}"
+    return f"{value:,.2f}" if abs(value) >= 1 or math.isclose(round(value, 2), value) else f"{value:.4g}"
 
 
 def _caveats(query: Query) -> Iterator[str]:
