@@ -104,6 +104,41 @@ def test_a_number_with_more_digits_than_excel_keeps_stays_text(project):
     ]
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT v FROM eu UNION ALL SELECT printf('%.3f', 1.125)",
+        "SELECT trim(coalesce(v, '1.125')) AS v FROM eu",
+        "SELECT v FROM us FULL JOIN eu USING (v)",
+        "SELECT section FROM us",
+        "SELECT day FROM us",
+    ],
+)
+def test_text_whose_reading_is_in_doubt_stays_text(shop, sql):
+    shop.load("eu.csv", "k;v\na;1,5\nb;1.000,25\nc;12.000\n")
+    shop.load("us.csv", "v,section,day\n1.500,1.1,13/01/68\n2.25,1.10,14/02/99\n0.125,1.2,15/03/01\n")
+    assert workbook(shop, {"sql": sql}).sheets["T"][1:] == shop.rows(sql)
+    book = workbook(shop, {"sql": "SELECT v FROM eu UNION ALL SELECT 'Total'"})
+    assert book.sheets["T"][1:] == [[1.5], [1000.25], [12000], ["Total"]]
+    assert "TRY_REAL(v, '1.234,56')" in book.origins
+
+
+def test_a_page_hides_no_cents_and_shows_no_small_number_as_zero(shop):
+    sql = "SELECT 12345678901234567.89::DECIMAL(38, 2) AS a, unnest([1e-12, 2.5]) AS b"
+    cells = re.findall("<td.*?>(.*?)</td>", page(shop, {"sql": sql, "dialect": "duckdb"}))
+    assert cells[:2] == ["12,345,678,901,234,567.89", "1.00E-12"]
+
+
+def test_lines_over_uneven_times_have_dates_on_their_axis_and_break_only_at_gaps(shop):
+    times = {"a": ["01 10:00", "01 11:30", "01 12:10", "20 09:00"], "b": ["01 10:05", "01 12:00"]}
+    rows = ", ".join(f"('2024-01-{time}:00', '{name}', 1)" for name, own in times.items() for time in own)
+    book = workbook(
+        shop, {"sql": f"WITH t(x, k, y) AS (VALUES {rows}) SELECT * FROM t", "chart": {"kind": "line", "color": "k"}}
+    )
+    assert [row[-2:] for row in book.sheets["T"][1:]] == [[1, ""]] * 3 + [["", ""], [1, ""]] + [["", 1]] * 2
+    assert 'formatCode="yyyy-mm-dd hh:mm:ss"' in book.parts["xl/charts/chart1.xml"]
+
+
 def test_formats_overrule_the_usual_ones_in_both_kinds_of_file(shop):
     sql = f"SELECT order_id, amount, {MONTH} AS m, 0.29306930693069305 AS share, 2025 AS year FROM orders LIMIT 1"
     section = {"sql": sql, "formats": {"order_id": "#,##0", "amount": "@", "m": "mmmm yy", "SHARE": "0.0%"}}

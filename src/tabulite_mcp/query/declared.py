@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from sqlglot import exp
 
+from tabulite_mcp.casting import Cast
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.binding import Analysis
 from tabulite_mcp.query.analysis.kinds import Kinds
@@ -36,17 +37,46 @@ def declared_types(rows: Rows) -> Types:
 
 
 def stored_columns(rows: Rows) -> list[Column | None]:
-    """For each column that passes on stored text, the stored column. Of several that are read alike, the first."""
+    """For each column that passes on nothing but stored text, the stored column. Of several read alike, the first."""
     analysis = rows.statement.analysis
     if analysis is None or _is_stacked_by_name(analysis):
         return [None] * len(rows.columns)
-    tracer, found = Tracer(analysis), []
-    for nodes in _expressions(analysis, rows.columns):
-        texts = [text for node in nodes for text in tracer.texts(node)]
-        is_as_stored = all(name in ("trim", "nullif") for text in texts for name, _ in text.steps)
-        is_one_reading = len({tuple(text.column.casts) for text in texts}) == 1
-        found.append(texts[0].column if is_as_stored and is_one_reading else None)
-    return found
+    tracer = Tracer(analysis)
+    # A column of USING has the values of both sides of a right or full join, but is traced to the left one alone.
+    merged = [
+        [text.column for node in pair for text in tracer.texts(node)]
+        for select in analysis.selects
+        for source in select.sources
+        for pair in source.using
+    ]
+    is_outer = any(join.side in ("RIGHT", "FULL") for join in analysis.tree.find_all(exp.Join))
+    mixed = [column for pair in merged if is_outer and not _are_read_alike(pair) for column in pair]
+    found = [_stored_column(tracer, nodes) for nodes in _expressions(analysis, rows.columns)]
+    return [None if any(column is other for other in mixed) else column for column in found]
+
+
+def _stored_column(tracer: Tracer, nodes: list[Node]) -> Column | None:
+    columns: list[Column] = []
+    literals, waiting, seen = [], list(nodes), set[int]()
+    while waiting:
+        for node in list(_origins(tracer, waiting.pop(), seen)):
+            if syntax.called(node) == "trim" and node.expressions:
+                waiting.append(node.expressions[0])
+            elif (literal := syntax.string_value(node)) is not None:
+                literals.append(literal)
+            elif (texts := tracer.texts(node)) and not any(text.steps for text in texts):
+                columns += [text.column for text in texts]
+            else:  # A computed 1.125 must not be read in a column's own format, where it may be a thousand.
+                return None
+    if not _are_read_alike(columns):
+        return None
+    # A label such as 'Total' is read by no cast, and '0' alike by all.
+    readings = ((cast.read(text), Cast(cast.type).read(text)) for cast in columns[0].casts for text in literals)
+    return columns[0] if all(own in (None, plain) for own, plain in readings) else None
+
+
+def _are_read_alike(columns: list[Column]) -> bool:
+    return len({tuple(column.casts) for column in columns}) == 1
 
 
 def _is_stacked_by_name(analysis: Analysis) -> bool:

@@ -9,13 +9,14 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_NAME_CHARS, MAX_SECTION_CHARS, MAX_SECTIONS
 from tabulite_mcp.specs.base import Name, Spec, SqlText, normalize, read_spec
 from tabulite_mcp.specs.requests import ReportSection
+from tabulite_mcp.specs.rules import Lower
 
 ChartKind = Literal["bar", "line", "area", "scatter", "histogram", "heatmap"]
 Title = Annotated[Name, Field(min_length=1, max_length=MAX_NAME_CHARS)]
 
 
 class Chart(Spec):
-    kind: ChartKind | None = None
+    kind: Annotated[ChartKind, Lower] | None = None
     x: Name | None = None
     y: Name | None = None
     color: Name | None = None
@@ -29,7 +30,7 @@ class Chart(Spec):
 class Section(Spec):
     title: Title
     sql: SqlText
-    dialect: Literal["sqlite", "duckdb"] = "sqlite"
+    dialect: Annotated[Literal["sqlite", "duckdb"], Lower] = "sqlite"
     text: Annotated[Name, Field(max_length=MAX_SECTION_CHARS)] | None = None
     formats: dict[str, Name] = Field(default_factory=dict)
     chart: Chart | None = None
@@ -41,7 +42,9 @@ class Section(Spec):
         if isinstance(value, bool):
             return {} if value else None
         given = {"kind": value} if isinstance(value, str) else value
-        return normalize(Chart, given, "chart") if isinstance(given, Mapping) else given
+        if not isinstance(given, Mapping):
+            return given
+        return normalize(Chart, {"kind" if key == "type" else key: item for key, item in given.items()}, "chart")
 
 
 def read_sections(given: Sequence[Mapping[str, Any]]) -> list[ReportSection]:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from tabulite_mcp.casting import Cast, names
+from tabulite_mcp.casting.centuries import has_open_century
 from tabulite_mcp.casting.numbers import CURRENCY, FLAGGED
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import shorten
@@ -21,11 +22,14 @@ from tabulite_mcp.worker.reports.date_formats import DateFormat
 
 Format = NumberFormat | DateFormat
 AS_TEXT = "@"  # Excel's format for text.
+_USUAL = "general"
 
 _UNIT = re.compile(f"{CURRENCY}|%")
 _ZERO_FIRST = re.compile(r"\s*[-+]?0[0-9]")
 _OFFSET = re.compile(r":[0-9]{2}(?:[.,][0-9]+)? ?(?:[AP]M ?)?(?:UTC|GMT)?[-+](?!00(?::?00)?\s*$)[0-9]", re.IGNORECASE)
 _ISO_MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
+_DOTTED = re.compile(r"[0-9]+\.[0-9]+")
+_YEARS_AHEAD = 15
 _YEARS = range(1800, 2200)
 
 
@@ -36,6 +40,7 @@ class ReportColumn:
     read: Callable[[str], Any] | None = None
     format: Format | None = None  # Set for a column of numbers or dates.
     is_boolean: bool = False
+    cast: Cast | None = None  # The one with which `read` reads stored text.
 
     def value(self, cell: Any) -> Any:
         """None, text, a truth value, a number or a date."""
@@ -59,8 +64,8 @@ def is_number(value: Any) -> bool:
 
 
 def parse_format(code: str) -> Format | None:
-    """None for the format of text."""
-    return None if code == AS_TEXT else DateFormat.parse(code) or NumberFormat.parse(code)
+    """None for the format of text, and for General, which leaves the choice to us."""
+    return None if code.lower() in (AS_TEXT, _USUAL) else DateFormat.parse(code) or NumberFormat.parse(code)
 
 
 def report_column(
@@ -72,25 +77,37 @@ def report_column(
     chosen = parse_format(code) if code else None
     texts = [cell for cell in cells if isinstance(cell, str)]
     column = ReportColumn(name, is_boolean=declared == "BOOLEAN")
-    cast = stored.recommended if stored else None
+    # A format says what the column is, even if too many of its values are unreadable for the profile to.
+    cast = stored.casts[0] if stored and chosen and len(stored.casts) == 1 else stored and stored.recommended
     if plain_type(declared) in ("DATE", "TIMESTAMP"):
         column = replace(column, read=_iso_reader(with_time=plain_type(declared) == "TIMESTAMP"))
-    elif stored and cast and cast.is_number and (chosen or _is_quantity(name, stored, cast)):
+    elif stored and cast and cast.is_number and (chosen or _is_quantity(name, stored, cast, texts)):
         column = _stored_numbers(name, cast, texts)
-    elif cast and cast.is_date and (chosen or not any(map(_OFFSET.search, texts))):
+    elif cast and cast.is_date and (chosen or _are_plain_dates(cast, texts)):
         column = _stored_dates(name, cast)
     elif isinstance(chosen, DateFormat):
         column = replace(column, read=_iso_reader(with_time=any(len(text) > 10 for text in texts)))
     values = [column.value(cell) for cell in cells if cell is not None]
     if chosen and values and not any(_suits(chosen, value) for value in values):
         raise _wrong_kind(name, chosen, values[0], stored)
-    return replace(column, format=chosen or column.format or _usual_format(name, values))
+    return replace(column, format=chosen or column.format or usual_format(name, values))
 
 
-def _is_quantity(name: str, stored: Column, cast: Cast) -> bool:
+def _is_quantity(name: str, stored: Column, cast: Cast, texts: list[str]) -> bool:
     """Whether numbers say all that the text does. They do not for ids, mixed currencies, flags and durations."""
     is_id = any(map(names.may_be_long_id, (name, stored.name))) and cast.type == "INTEGER" and not cast.format
-    return not (is_id or stored.is_code or stored.units or cast.is_duration or cast.ending == FLAGGED)
+    if is_id or stored.is_code or stored.units or cast.is_duration or cast.ending == FLAGGED:
+        return False
+    # Nor where 1.1 and 1.10 are two things, as among versions and sections. Amounts have decimals such as 1.05.
+    dotted = [text for text in texts if _DOTTED.fullmatch(text)]
+    return {f"{text}0" for text in dotted}.isdisjoint(dotted) or any(re.search(r"\.0.", text) for text in dotted)
+
+
+def _are_plain_dates(cast: Cast, texts: list[str]) -> bool:
+    """Excel has no offsets. And a year of two digits that lands far ahead may belong to the last century."""
+    horizon = str(datetime.date.today().year + _YEARS_AHEAD)
+    is_far = has_open_century(cast) and any(str(cast.read(text) or "") > horizon for text in texts)
+    return not (is_far or any(map(_OFFSET.search, texts)))
 
 
 def _stored_numbers(name: str, cast: Cast, texts: list[str]) -> ReportColumn:
@@ -111,12 +128,12 @@ def _stored_numbers(name: str, cast: Cast, texts: list[str]) -> ReportColumn:
     places = max((len(found[1]) for text in written if (found := fraction.search(text))), default=0)
     if places > 6 or any("e" in text.lower() for text in written if not cast.format):
         places = decimals([number * 100.0 if unit == "%" else number for number in numbers])
-    digits = _digits(name, numbers, places)
+    digits = _digits(name, [number * 100 for number in numbers] if unit == "%" else numbers, places)
     if marked and unit != "%":
         is_first = not re.search("[0-9]", marked.string[: marked.start()])
         gap = " " if marked[0][-1].isalpha() or not is_first else ""
         digits = f'"{unit}{gap}"{digits}' if is_first else f'{digits}"{gap}{marked[0].strip()}"'
-    return ReportColumn(name, read, NumberFormat.parse(digits + "%" * (unit == "%")))
+    return ReportColumn(name, read, NumberFormat.parse(digits + "%" * (unit == "%")), cast=cast)
 
 
 def _has_every_digit(number: float, text: str) -> bool:
@@ -136,7 +153,7 @@ def _stored_dates(name: str, cast: Cast) -> ReportColumn:
         return text if moment is None or _OFFSET.search(text) else from_iso(str(moment))
 
     has_days = not cast.format or re.search("%-?[deF]|excel", cast.format)
-    return ReportColumn(name, read, None if has_days else DateFormat("mmm yyyy"))
+    return ReportColumn(name, read, None if has_days else DateFormat("mmm yyyy"), cast=cast)
 
 
 def _iso_reader(with_time: bool) -> Callable[[str], Any]:
@@ -147,7 +164,7 @@ def _iso_reader(with_time: bool) -> Callable[[str], Any]:
     return read
 
 
-def _usual_format(name: str, values: list[Any]) -> Format | None:
+def usual_format(name: str, values: list[Any]) -> Format | None:
     if moments := [value for value in values if isinstance(value, datetime.datetime)]:
         seconds = ":ss.000" if any(moment.microsecond for moment in moments) else ":ss"
         return DateFormat(f"yyyy-mm-dd hh:mm{seconds}")
@@ -155,15 +172,20 @@ def _usual_format(name: str, values: list[Any]) -> Format | None:
         return DateFormat("yyyy-mm-dd")
     if not (numbers := list(filter(is_number, values))):
         return None
-    sizes = [abs(size) for size in map(float, numbers) if size and abs(size) < float("inf")]
-    places = decimals(float(number) for number in numbers if not isinstance(number, int))
-    if sizes and min(sizes) < 10**-places / 2:  # It would show as 0.
-        return NumberFormat.parse("0.00E+00")
+    places = decimals(float(_fraction_if_large(number)) for number in numbers if not isinstance(number, int))
     return NumberFormat.parse(_digits(name, numbers, places))
 
 
+def _fraction_if_large(number: float | Decimal) -> float | Decimal:
+    """A decimal may have more digits than a float, which would lose its cents."""
+    is_large = isinstance(number, Decimal) and number.is_finite() and number.adjusted() > 11
+    return number - int(number) if is_large else number
+
+
 def _digits(name: str, numbers: list[Any], places: int) -> str:
-    """Ids and years have no separator."""
+    """Ids and years have no separator, and no number shows as 0 unless it is."""
+    if any(0 < abs(float(number)) < 10**-places / 2 for number in numbers):
+        return "0.00E+00"
     if not places and (names.may_be_long_id(name) or all(number in _YEARS for number in numbers)):
         return "0"
     return "#,##0" + ("." if places else "") + "0" * places

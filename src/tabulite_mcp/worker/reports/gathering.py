@@ -11,6 +11,7 @@ from typing import Any
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.common.limits import MAX_CHART_POINTS
 from tabulite_mcp.common.notices import Notice, examples, shorten
+from tabulite_mcp.common.number_formats import NumberFormat
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.database.session import Session
@@ -24,6 +25,7 @@ from tabulite_mcp.query.execute import execute
 from tabulite_mcp.specs.records import Column
 from tabulite_mcp.specs.requests import ReportSection
 from tabulite_mcp.worker.charts.choice import Choice
+from tabulite_mcp.worker.charts.fields import Field
 from tabulite_mcp.worker.charts.marks import NothingToDraw
 from tabulite_mcp.worker.charts.query import draw, finish
 from tabulite_mcp.worker.doubts import with_doubts
@@ -74,6 +76,14 @@ class Gathered:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def column_of(self, field: Field) -> ReportColumn:
+        """The column that a chart's field shows. Several measures that are drawn as one take the first's format."""
+        if field.name in self.names:
+            return self.columns[self.names.index(field.name)]
+        measures = [column for column in self.columns if isinstance(column.format, NumberFormat)]
+        listed = [column for column in measures if column.name in field.name.split(", ")] or measures
+        return ReportColumn(field.name, format=listed[0].format if listed and field.type == "number" else None)
 
     def batches(self) -> Iterator[list[Row]]:
         """The rows, each cell as its column reads it."""
@@ -141,6 +151,11 @@ def _by_column(formats: dict[str, str], names: list[str]) -> dict[str, str]:
 def _add_chart(gathered: Gathered, **arguments: Any) -> None:
     try:
         choice, drawing = draw(gathered.names, gathered.drawn_rows(), **arguments)
+        measure = choice.color if choice.kind == "heatmap" else choice.x if choice.kind == "histogram" else choice.y
+        # Only now is it known which column is measured, and so whose format the chart takes.
+        shown = gathered.column_of(measure).format if measure else None
+        if isinstance(shown, NumberFormat) and (shown.positive.prefix or shown.positive.suffix):
+            choice, drawing = draw(gathered.names, gathered.drawn_rows(), **arguments, number_format=shown)
     except NothingToDraw as reason:
         gathered.notes.append(f"There is no chart. {reason}")
         return

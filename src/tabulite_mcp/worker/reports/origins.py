@@ -6,11 +6,13 @@ from typing import Literal, NamedTuple
 from tabulite_mcp.common.results import dumps
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.pages.wording import note_for_reader, warning_for_reader
+from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.worker.reports.gathering import Gathered
 
 HEADING = "How it was made"
 _DIALECTS = {"sqlite": "SQLite", "duckdb": "DuckDB"}
+_LEAVING_OUT = ("footer_rows", "title_rows", "other_tables")
 CASTS = "Tables hold their files' text as written. A TRY_ function reads that text, and gives no value where it cannot."
 
 
@@ -24,6 +26,11 @@ def facts(session: Session, gathered: Gathered, seen: set[tuple[str, str]]) -> l
     """`seen` holds the name and id of each table that the report has described, and gains this section's."""
     section = gathered.section
     found = [Fact(f"SQL ({_DIALECTS[section.dialect]})", section.sql, "code"), Fact("Rows", f"{gathered.row_count:,}")]
+    # A plain cast leaves no doubt of what a text means.
+    casts = [
+        column.cast.sql(sql_name(column.name)) for column in gathered.columns if column.cast and column.cast.format
+    ]
+    found += [Fact("Its text is shown as", ", ".join(casts), "code")] if casts else []
     found += _tables(session, gathered.inputs, seen)
     for heading, message in dict.fromkeys(map(warning_for_reader, gathered.warnings)):
         found.append(Fact("Warning", f"{heading}. {message}", "warning"))
@@ -68,3 +75,7 @@ def _origin(table: Table) -> Iterator[Fact]:
     options = f" Read options: {dumps(given)}." if given and entry.path else ""
     yield Fact(label, f"{size} from {source}{part}, imported {when}.{options}")
     yield Fact("Their combined SHA-256" if table.is_glob else "Its SHA-256", entry.sha256, "code")
+    repeated = {caution["message"] for caution in table.record.cautions}  # A query has these if they concern it.
+    for warning in table.record.warnings:
+        if warning["code"] in _LEAVING_OUT and warning["message"] not in repeated:
+            yield Fact("At its import", warning_for_reader(warning).message)

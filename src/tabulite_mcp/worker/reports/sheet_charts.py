@@ -6,7 +6,8 @@ each series, an empty row for each period that has no data, or a histogram's bin
 
 import datetime
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -17,7 +18,8 @@ from tabulite_mcp.worker.charts.binning import bins_for
 from tabulite_mcp.worker.charts.choice import Choice
 from tabulite_mcp.worker.charts.encoding import PALETTE
 from tabulite_mcp.worker.charts.fields import Field, as_datetime, caption, every_period
-from tabulite_mcp.worker.reports.columns import ReportColumn, is_number
+from tabulite_mcp.worker.charts.gaps import broken, every_numbered_period
+from tabulite_mcp.worker.reports.columns import ReportColumn, is_number, usual_format
 from tabulite_mcp.worker.reports.gathering import Gathered
 
 CHART_COLUMNS = 10  # How many empty columns a chart covers, at 64 pixels each.
@@ -45,10 +47,12 @@ class SheetChart:
         self._gathered, self._sheet, self._top, self._choice = gathered, sheet, top, gathered.choice
         self._kind = _excel_kind(self._choice)
         self.cells: list[list[tuple[int, Any, ReportColumn]]] = []  # Its own, by row: a place, a value and a format.
-        lay_out = {"histogram": self._bins, "scatter": self._points}.get(self._kind, self._grid)
+        lay_out = {"histogram": self._bins, "scatter": self._points, "lines": self._points}.get(self._kind, self._grid)
         self._across, *self._series = every = lay_out()
         if self._kind == "area" and any(None in (item.values or ()) for item in self._series):
             self._kind = "stacks"  # Excel would slope an area down to 0 wherever a value is missing.
+        if self._kind == "lines" and self._choice.kind == "area":
+            gathered.remarks.append("Excel cannot space an area's points unevenly, so it has lines, not stacked.")
         self.is_grid = self._kind == "heatmap"  # Then its cells are the picture.
         left -= CHART_COLUMNS + 1 if self.is_grid else 0
         if any(item.index is None for item in every) and (self.is_grid or not self._find_in_table(every)):
@@ -61,14 +65,10 @@ class SheetChart:
                 for row in zip(*columns, strict=True)
             ]
 
-    def _column(self, field: Field) -> ReportColumn:
-        """The table's column for a field. Several measures that are drawn as one take the format of the first."""
-        named = [column for column in self._gathered.columns if column.name == field.name]
-        measures = [column for column in self._gathered.columns if isinstance(column.format, NumberFormat)]
-        listed = [column for column in measures if column.name in field.name.split(", ")] or measures
-        return (
-            named[0] if named else ReportColumn(field.name, format=listed[0].format if field.type == "number" else None)
-        )
+    def _places(self, field: Field, places: list[Any]) -> _Series:
+        """Computed text such as 2025-08-01 has no format in the table, but needs one where it is placed as a date."""
+        column = self._gathered.column_of(field)
+        return _Series(replace(column, format=column.format or usual_format(field.name, places)), places)
 
     def _grid(self) -> list[_Series]:
         """A row for each x, and a column for each series. A heatmap's series are its x, so that it reads the same."""
@@ -80,12 +80,12 @@ class SheetChart:
         keys = split.labels if split else [up.name] * len(up.values)
         sizes = dict(zip(zip(across.labels, keys, strict=True), up.values, strict=True))
         known = dict(zip(across.labels, across.values, strict=True))
-        labels = every_period(across) or across.order(keys)
-        is_dated = self._kind == "lines" or any(isinstance(value, datetime.date) for value in across.present)
+        labels = every_period(across) or self._numbered_periods(across) or across.order(keys)
+        is_dated = any(isinstance(value, datetime.date) for value in across.present)
         places = [_place(across, label, known.get(label), is_dated) for label in labels]
-        shown = self._column(up).format
+        shown = self._gathered.column_of(up).format
         return [
-            _Series(self._column(across), places),
+            self._places(across, places),
             *(
                 _Series(ReportColumn(key, format=shown), [_finite(sizes.get((label, key))) for label in labels])
                 for key in (split.order() if split else [up.name])
@@ -97,27 +97,30 @@ class SheetChart:
         assert y
         names = self._gathered.names
         if len(x.values) < self._gathered.row_count:  # Too many to hold, and with no colour.
-            return [_Series(self._column(field), None, names.index(field.name)) for field in (x, y)]
+            return [_Series(self._gathered.column_of(field), None, names.index(field.name)) for field in (x, y)]
         if color and color.distinct > len(PALETTE):
             self._gathered.remarks.append(f"Excel cannot shade points by '{color.name}', so they have one colour.")
             color = None
         keys = color.labels if color else [y.name] * len(y.values)
         # Excel would number the points 1, 2, 3 … if one x were missing.
         rows = [row for row, value in enumerate(x.values) if value is not None]
-        places, sizes = ([_place(own, own.labels[row], own.values[row], True) for row in rows] for own in (x, y))
-        return [
-            _Series(self._column(x), places),
-            *(
-                _Series(
-                    ReportColumn(key, format=self._column(y).format),
-                    [
-                        size if keys[row] == key and y.values[row] is not None else None
-                        for row, size in zip(rows, sizes, strict=True)
-                    ],
-                )
-                for key in (color.order() if color else [y.name])
-            ),
-        ]
+        points: list[Document] = [{"row": row, "y": y.position(y.values[row]), "color": keys[row]} for row in rows]
+        if self._kind == "lines":  # Each series has its own run of rows, with an empty one in each gap.
+            placed = [point | {"x": x.position(x.values[row])} for row, point in zip(rows, points, strict=True)]
+            points, _ = broken([point for point in placed if point["x"] is not None], x, [])
+
+        def cells(field: Field, is_shown: Callable[[Document], bool]) -> list[Any]:
+            every = [_place(field, *pair, is_dated=True) for pair in zip(field.labels, field.values, strict=True)]
+            return [every[point["row"]] if is_shown(point) else None for point in points]
+
+        def series(key: str) -> _Series:
+            own = self._places(y, cells(y, lambda point: point["color"] == key and point["y"] is not None))
+            return replace(own, column=replace(own.column, name=key))
+
+        return [self._places(x, cells(x, lambda _: True)), *map(series, color.order() if color else [y.name])]
+
+    def _numbered_periods(self, field: Field) -> list[str] | None:
+        return every_numbered_period(field) if field.type == "text" and self._kind in ("line", "area") else None
 
     def _bins(self) -> list[_Series]:
         x, color, names = self._choice.x, self._choice.color, self._gathered.names
