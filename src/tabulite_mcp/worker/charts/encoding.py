@@ -55,7 +55,7 @@ def apply_format(channel: Document, number_format: NumberFormat | None) -> None:
     if number_format and channel["type"] == "quantitative":
         expression, affixes = tick_labels(number_format)
         channel.setdefault("legend" if channel["field"] == "color" else "axis", {})["labelExpr"] = expression
-        channel["params"] = [affixes]
+        channel["params"] = [{"name": "affixes", "value": [[*map(caption, pair)] for pair in affixes]}]
 
 
 def heading(name: str) -> str:

@@ -3,7 +3,6 @@
 from decimal import Decimal
 
 from tabulite_mcp.common.number_formats import NumberFormat, Pattern
-from tabulite_mcp.common.results import Document
 from tabulite_mcp.pages.cells import rounding
 
 Number = int | float | Decimal
@@ -19,8 +18,8 @@ def brief(number: Number) -> str:
     return f"{number:,.0f}" if 1000 <= abs(float(number)) < 1e15 else f"{float(number):.4g}"
 
 
-def tick_labels(number_format: NumberFormat) -> tuple[str, Document]:
-    """The Vega expression that applies the format to a tick, and the parameter that holds the format's own text."""
+def tick_labels(number_format: NumberFormat) -> tuple[str, list[list[str]]]:
+    """The Vega expression that applies the format to a tick, and the format's own text, which it calls `affixes`."""
     positive = number_format.positive
     negative = number_format.negative
     affixes = [[positive.prefix, positive.suffix], [f"-{positive.prefix}", positive.suffix]]
@@ -31,7 +30,7 @@ def tick_labels(number_format: NumberFormat) -> tuple[str, Document]:
     below, above = (
         f"affixes[{at}][0] + {_digits(part)} + affixes[{at}][1]" for at, part in ((1, negative), (0, positive))
     )
-    return f"datum.value < 0 ? {below} : {above}", {"name": "affixes", "value": affixes}
+    return f"datum.value < 0 ? {below} : {above}", affixes
 
 
 def _digits(pattern: Pattern) -> str:

@@ -10,11 +10,12 @@ from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.worker.charts import encoding, gaps
 from tabulite_mcp.worker.charts.choice import Choice
-from tabulite_mcp.worker.charts.fields import Field, as_text, every_period
+from tabulite_mcp.worker.charts.fields import Field, as_text, caption, every_period
 from tabulite_mcp.worker.charts.figures import brief
 from tabulite_mcp.worker.charts.lettering import FONT_SIZE, text_width
 
 _TOLD_UNUSED = 2  # Columns that only the tooltips show.
+_TALLEST = 1600  # Pixels: enough for the most labels that an axis may have.
 
 
 @dataclass
@@ -88,7 +89,7 @@ def _points(choice: Choice, measured: dict[str, Field], labelled: dict[str, Fiel
 def _told(choice: Choice, item: Field, row: int) -> str:
     value = item.values[row]
     if choice.number_format and item is choice.amount and item.type == "number" and item.position(value) is not None:
-        return as_text(choice.number_format.text(value))
+        return caption(choice.number_format.text(value))
     return as_text(value)
 
 
@@ -129,7 +130,7 @@ def _with_figures(choice: Choice, points: list[Document], channel: str) -> tuple
     """The points that have a place, each with the `figure` to write on it; and the width of the widest."""
     text = choice.number_format.text if choice.number_format else brief
     rows = zip(points, choice.amount.values, strict=True)
-    figured = [point | {"figure": as_text(text(value))} for point, value in rows if point[channel] is not None]
+    figured = [point | {"figure": caption(text(value))} for point, value in rows if point[channel] is not None]
     return figured, round(max(text_width(point["figure"]) for point in figured))
 
 
@@ -170,7 +171,7 @@ def _bars(choice: Choice, place: Field, size: Field) -> Drawing:
     figures = encoding.value_labels(fits, beyond, {up: {"field": "end"}, "color": {"value": "#333"}})
     figures |= {"name": "figures", "transform": [{"calculate": f"max(datum.{up}, 0)", "as": "end"}]}
     layers = [{"mark": {"type": "bar"} | encoding.ABOUT}, figures]
-    height = min(max(places * 22, bars * 15, 120), 1600) if is_sideways else encoding.HEIGHT
+    height = min(max(places * 22, bars * 15, 120), _TALLEST) if is_sideways else encoding.HEIGHT
     return _drawing(choice, encoding.chart(layers, channels, points, height))
 
 
@@ -244,4 +245,5 @@ def _heatmap(choice: Choice, x: Field, y: Field, color: Field | None) -> Drawing
     fits = f"bandwidth('x') >= {widest + 2} && bandwidth('y') > {FONT_SIZE}"
     ink = {"value": {"expr": "luminance(scale('color', datum.color)) > 0.18 ? 'black' : 'white'"}}
     layers = [{"mark": {"type": "rect"} | encoding.ABOUT}, encoding.value_labels(fits, {}, {"color": ink})]
-    return _drawing(choice, encoding.chart(layers, channels, points, min(max(y.distinct * 20, 200), 1600)))
+    height = min(max(len(channels["y"]["scale"]["domain"]) * 20, 200), _TALLEST)
+    return _drawing(choice, encoding.chart(layers, channels, points, height))
