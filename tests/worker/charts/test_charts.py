@@ -187,6 +187,7 @@ def test_a_histogram_counts_as_python_does(charts):
         ("i % 2 - 1", [10, 10]),
         ("1e18 + i", [20]),
         ("(i % 2) * 1e-9", [10, 10]),
+        ("(i % 2) * 5e-324", [20]),
     ],
 )
 def test_values_on_an_edge_fall_in_the_bin_that_it_starts(charts, select, counts):

@@ -10,6 +10,7 @@ from math import floor, sqrt
 from tabulite_mcp.worker.charts.fields import DAY, Field
 
 _MOST_BINS = 50
+_NARROWEST = Decimal("1e-307")  # About the least that a float holds with all its digits.
 _TIME_UNITS = ((DAY, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second"))
 
 
@@ -29,6 +30,7 @@ def bins_for(field: Field, values: Sequence[float]) -> Bins:
     low, high = Decimal(repr(min(values))), Decimal(repr(max(values)))
     # Narrower bins than the second term would have edges that a float cannot tell apart.
     least = max((high - low) / min(_MOST_BINS, max(10, round(2 * sqrt(len(values))))), abs(high) / 10**13)
+    least = max(least, _NARROWEST)
     unit, noun = 1, ""
     if field.type == "time":
         is_dates = not any(value % DAY for value in values)
