@@ -11,7 +11,7 @@ import { BACKGROUNDS, HOSTILE, MONTHLY, background, client, openPage, page, pict
 for (const theme of ["light", "dark"]) {
   test(`the chart has tooltips and zooms, in ${theme}`, async () => {
     const frame = await view("plot_query", { sql: MONTHLY }, { theme });
-    assert.match(await frame.locator("main > :first-child").textContent(), /^values_skipped/);
+    assert.match(await frame.locator("main > :first-child").textContent(), /^Some values were left out/);
     assert.equal(await background(frame), BACKGROUNDS[theme]);
     await frame.getByLabel("month: 2025-09; revenue: 20575.39; channel: store").hover();
     assert.match(await frame.locator(".tip").innerText(), /20575\.39/);
@@ -56,6 +56,17 @@ test("a chart too large to send is shown as its picture, and says so", async () 
   const frame = await view("plot_query", { sql: numbers(5000, "sin(i) AS a, cos(i * i) AS b, hex(randomblob(30)) AS id") });
   assert.match(await frame.locator(".note").textContent(), /The picture shows all of it/);
   assert.equal(await frame.locator("img").count(), 1);
+});
+
+test("a saved page gives its reader the facts, and none of the model's orders or codes", async () => {
+  const sql = "SELECT channel, SUM(TRY_REAL(revenue)) AS revenue, COUNT(*) AS orders FROM sales GROUP BY 1";
+  const { content } = await client.callTool({ name: "plot_query", arguments: { sql, file_name: "b.html" } });
+  assert.match(content[0].text, /values_skipped.*Choose with/);
+  await openPage({ viewport: { width: 390, height: 620 } });
+  await page.goto(pathToFileURL(join(root, "workspace", JSON.parse(content[0].text).relative_path)).href);
+  assert.equal(await page.locator(".note").textContent(), "Not drawn: 'orders'.");
+  assert.doesNotMatch(await page.locator("main").innerText(), /values.skipped|Mention/);
+  await picture("page-phone");
 });
 
 test("a saved page works by itself, and follows the system's theme", async () => {
