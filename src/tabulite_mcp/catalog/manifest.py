@@ -145,13 +145,12 @@ def _exists(db: sqlite3.Connection, name: str) -> bool:
     return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchone())
 
 
-def publish(db: sqlite3.Connection, loaded_as: str, entry: Entry, record: Record) -> None:
-    """Give the table `loaded_as` its public name and a manifest row. The caller holds a transaction."""
+def publish(db: sqlite3.Connection, entry: Entry, record: Record) -> None:
+    """Give the new table `entry.name` its manifest row. The caller holds a transaction."""
     _upgrade(db)
     for (other,) in db.execute(f"SELECT id FROM {_MANIFEST} WHERE name = ?", [entry.name]).fetchall():
         _forget(db, other)
     _forget(db, entry.id)
-    db.execute(f"ALTER TABLE {identifier(loaded_as)} RENAME TO {identifier(entry.name)}")
     definition = db.execute("SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ?", [entry.name])
     values = [FORMAT_VERSION, 0, *astuple(entry), definition.fetchone()[0], record.to_json()]
     db.execute(f"INSERT INTO {_MANIFEST} VALUES ({', '.join('?' * len(values))})", values)

@@ -58,7 +58,7 @@ class Workspace:
         return self.root / ".tmp"
 
     def columnar_file(self, table_id: str) -> Path:
-        return self.columnar / f"{table_id}.v{_COLUMNAR_VERSION}.duckdb"
+        return self.columnar / columnar_name(table_id)
 
     def write_lock(self) -> FileLock:
         """Held, across processes, by whoever writes to the main database."""
@@ -77,6 +77,10 @@ class Workspace:
                         with FileLock(lock, timeout=0):
                             shutil.rmtree(folder, ignore_errors=True)
                         lock.unlink()
+
+
+def columnar_name(table_id: str) -> str:
+    return f"{table_id}.v{_COLUMNAR_VERSION}.duckdb"
 
 
 @contextmanager

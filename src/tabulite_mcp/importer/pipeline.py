@@ -22,7 +22,7 @@ from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch
 from tabulite_mcp.database.sqlite import writing
-from tabulite_mcp.database.sqlite.connect import reading
+from tabulite_mcp.database.sqlite.snapshots import current_listing, snapshot
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.identity import Target, digest
 from tabulite_mcp.importer.kept_options import given, kept_from, kept_note
@@ -104,8 +104,8 @@ def _import_source(config: Config, report: Report, request: ImportSource, source
 def _options_to_keep(config: Config, name: str, source: Source, asked: ReadOptions) -> dict[str, Any]:
     workspace = Workspace(config.workspace_dir)
     Catalog(workspace.catalog).check_format()
-    with reading(workspace.database) as db:
-        entry = manifest.read(db).imported(name)
+    with snapshot(workspace) as (db, listing):
+        entry = listing.imported(name)
         if entry is None or not entry.path or entry.path != source.path:
             return {}
         return kept_from(Table(entry, manifest.stored_record(db, entry)), asked, config)
@@ -125,7 +125,7 @@ class _Import:
         return self._workspace.write_lock()
 
     def run(self) -> tuple[str, Table]:
-        listing = writing.current_listing(self._workspace)
+        listing = current_listing(self._workspace)
         self._workspace.root.mkdir(parents=True, exist_ok=True)
         plan = plan_import(self._config, self._catalog, self._source, self._options, stage_of(self._report, 0, 5))
         size = self._source.size()
@@ -189,8 +189,7 @@ class _Import:
         return Table(entry, record, table.notes)
 
     def _of_same_content(self, wanted: Entry) -> tuple[manifest.Listing, list[Table]]:
-        with reading(self._workspace.database) as db:
-            listing = manifest.read(db)
+        with snapshot(self._workspace) as (db, listing):
             same_file = (
                 item for item in listing.entries.values() if item.sha256 == wanted.sha256 and self._may_reuse(item)
             )

@@ -9,6 +9,7 @@ from tabulite_mcp.catalog.store import Catalog, now
 from tabulite_mcp.common.deadline import Report, stage_of
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.sqlite import writing
+from tabulite_mcp.database.sqlite.snapshots import current_listing
 from tabulite_mcp.importer import database
 from tabulite_mcp.importer.columnar import Builder
 from tabulite_mcp.importer.copying import copy_and_profile, install_copy
@@ -35,7 +36,7 @@ def publish(
 
     `entry` lacks its name, and its id is that of the content. `last_check` may raise, to leave everything as it was.
     """
-    content_id, listing = entry.id, writing.current_listing(workspace)
+    content_id, listing = entry.id, current_listing(workspace)
     name = target.free_name(listing, content_id)
     if recipe:
         lineage.require_no_cycle(name, inputs, listing.inputs)
@@ -52,7 +53,7 @@ def publish(
 
     with ThreadPoolExecutor(1) as background:
         profiling = background.submit(profile)
-        staging = database.stage(workspace, builder, loaded.names, size, stage_of(report, 50, 90))
+        place_rows = database.stage(workspace, builder, loaded.names, size, stage_of(report, 50, 90))
         report(90, 100, "Writing the columnar copy")
         columns = profiling.result()
     report(95, 100, "Publishing the table")
@@ -61,16 +62,18 @@ def publish(
     record.inputs, record.recipe = inputs, recipe
     install_copy(builder, workspace, entry.id)
     with writing.transaction(workspace) as db:
-        listing = manifest.read(db)  # Another program may have taken the name meanwhile.
+        listing = current_listing(workspace)  # Another program may have taken the name meanwhile.
         entry = replace(entry, name=target.free_name(listing, content_id), imported_at=now())
         if replaced := listing.imported(entry.name):
             manifest.drop(db, replaced)
-        manifest.publish(db, staging, entry, record)
+        place_rows(db, entry.name)
+        manifest.publish(db, entry, record)
         if note is not None:
             manifest.set_note(db, entry.name, "", note)
             listing = manifest.read(db)
     catalog = Catalog(workspace.catalog)
     catalog.raise_format()
     catalog.save_record(entry.id, record)
-    writing.remove_leftovers(workspace)
+    if replaced:
+        writing.remove_leftovers(workspace)
     return Table(entry, record, listing.notes_of(entry.name))

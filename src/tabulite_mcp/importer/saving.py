@@ -10,7 +10,7 @@ from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.results import Document, Result, noted
 from tabulite_mcp.common.workspace import Workspace, file_sha256, require_space, scratch
 from tabulite_mcp.database.sqlite import writing
-from tabulite_mcp.database.sqlite.connect import reading
+from tabulite_mcp.database.sqlite.snapshots import snapshot
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.identity import Target, digest
 from tabulite_mcp.importer.loading import Loaded, plain_receipt
@@ -66,8 +66,7 @@ def _described(builder: columnar.Builder, request: StoreRows) -> Loaded:
 
 def _same_table(workspace: Workspace, name: str, content_id: str, note: str | None) -> Table | None:
     """The table of that name, if it has these very rows by this very recipe. The caller holds the write lock."""
-    with reading(workspace.database) as db:
-        listing = manifest.read(db)
+    with snapshot(workspace) as (db, listing):
         entry = listing.entries.get(name)
         if entry is None or entry.request != content_id:
             return None

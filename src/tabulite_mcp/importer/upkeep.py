@@ -13,6 +13,7 @@ from tabulite_mcp.common.sqltext import fold_name, identifier
 from tabulite_mcp.common.workspace import Workspace, require_space, scratch, spare_bytes
 from tabulite_mcp.database.sqlite import writing
 from tabulite_mcp.database.sqlite.connect import reading
+from tabulite_mcp.database.sqlite.snapshots import current_listing
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.copying import install_copy, precomputed_casts, varied_columns
 from tabulite_mcp.reading.names import sql_name
@@ -25,7 +26,7 @@ _LISTED_DEPENDANTS = 100
 def delete_table(config: Config, report: Report, request: DeleteTable) -> Document:
     table, confirm = request.table, request.confirm
     workspace = Workspace(config.workspace_dir)
-    listing = writing.current_listing(workspace)
+    listing = current_listing(workspace)
     entry = _deletable(listing, table)
     loss = _what_is_lost(config, listing, entry)
     if confirm:
@@ -80,7 +81,7 @@ def _deletable(listing: manifest.Listing, name: str) -> Entry:
 
 def set_note(config: Config, request: SetNote) -> Document:
     workspace, note = Workspace(config.workspace_dir), SURROGATE.sub("\ufffd", request.note.strip())
-    writing.current_listing(workspace).resolve(request.table)
+    current_listing(workspace).resolve(request.table)
     with workspace.write_lock(), writing.transaction(workspace) as db:
         listing = manifest.read(db)
         table = listing.names[listing.resolve(request.table)]

@@ -20,6 +20,7 @@ Handler = Callable[[Envelope], Document | RebuildFirst]
 
 def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Writers change the workspace, and never run caller SQL."""
+    from tabulite_mcp.database.sqlite.snapshots import keeping_connection
     from tabulite_mcp.database.sqlite.writing import tidy
     from tabulite_mcp.importer import every_sheet, pipeline, saving, upkeep
 
@@ -43,9 +44,10 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
 
     def handle(envelope: Envelope) -> Document:
         assert isinstance(envelope.request, requests.WriteRequest)
-        tidy(workspace)
         try:
-            return perform(envelope.request)
+            with keeping_connection():
+                tidy(workspace)
+                return perform(envelope.request)
         except Exception:
             tidy(workspace)
             raise

@@ -10,19 +10,12 @@ from pathlib import Path
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.workspace import Workspace, spare_bytes
-from tabulite_mcp.database.sqlite.connect import reading
+from tabulite_mcp.common.workspace import Workspace, columnar_name, spare_bytes
+from tabulite_mcp.database.sqlite.snapshots import current_listing
 
 BUSY_SECONDS = 30
 _PAGE_BYTES = 16384
 _PAGES_PER_SHRINK = 2048
-
-
-def current_listing(workspace: Workspace) -> manifest.Listing:
-    """The workspace's tables. Raises if it is damaged or of a newer format, so call this before writing anything."""
-    Catalog(workspace.catalog).check_format()
-    with reading(workspace.database) as db:
-        return manifest.read(db)
 
 
 @contextmanager
@@ -97,5 +90,6 @@ def shrink(workspace: Workspace) -> None:
 
 
 def _stray_copies(workspace: Workspace, listing: manifest.Listing) -> set[Path]:
-    wanted = {workspace.columnar_file(entry.id) for entry in listing.entries.values()}
-    return set(workspace.columnar.glob("*.duckdb")) - wanted
+    names = set(os.listdir(workspace.columnar) if workspace.columnar.is_dir() else ())  # noqa: PTH208 (paths are slow)
+    names -= {columnar_name(entry.id) for entry in listing.entries.values()}
+    return {workspace.columnar / name for name in names if name.endswith(".duckdb")}
