@@ -1,6 +1,8 @@
 """Many callers at once. `benchmarks.load` is the long form."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -66,5 +68,30 @@ def test_workers_that_a_burst_left_idle_end(project, monkeypatch):
     before = set(psutil.Process().children())
     with ThreadPoolExecutor(3) as burst:
         assert list(burst.map(project.rows, ["SELECT 1"] * 3)) == [[[1]]] * 3
-    wait_for(lambda: len(set(psutil.Process().children()) - before) == 1)
+    wait_for(lambda: set(psutil.Process().children()) <= before)
     assert project.rows("SELECT 2") == [[2]]
+
+
+def test_a_warm_pool_replaces_its_used_worker_once(project, monkeypatch):
+    monkeypatch.setattr(pool, "_IDLE_SECONDS", 0.1)
+    readers = project.api._runtime.readers
+    readers.warm()
+    (used,) = readers._idle
+    assert project.rows("SELECT 1") == [[1]]
+    wait_for(lambda: used.process.poll() is not None)
+    assert len(readers._idle) == 1
+    assert readers._reaper is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+def test_an_idle_reader_lets_go_of_a_deleted_table(project):
+    project.load("t.csv", "a,b\n1,x\n")
+    project.rows("SELECT * FROM t", dialect="duckdb")
+    (reader,) = project.api._runtime.readers._idle
+
+    def open_copies():
+        return [link for link in Path(f"/proc/{reader.process.pid}/fd").iterdir() if ".duckdb" in str(link.resolve())]
+
+    assert open_copies()
+    project.api.delete_table("t", confirm=True)
+    wait_for(lambda: not open_copies())

@@ -14,7 +14,7 @@ from tabulite_mcp.common.workspace import publish, scratch
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.exporter.formats import TextSink
-from tabulite_mcp.exporter.native import NotNative, write_natively
+from tabulite_mcp.exporter.native import natively_if_possible, write_natively
 from tabulite_mcp.exporter.parquet import ParquetSink
 from tabulite_mcp.exporter.sink import Sink, Target
 from tabulite_mcp.query.checks.rows import roles
@@ -31,13 +31,12 @@ _TYPED_FORMATS = ("parquet", "xlsx")
 
 
 def export_query(
-    session: Session, request: ExportQuery, logged_sql: str | None = None, try_native: bool = False
+    session: Session, request: ExportQuery, logged_sql: str | None = None, is_transform: bool = False
 ) -> Result:
     """Run the query and write all its rows to a new file in the exports folder.
 
-    `logged_sql` is recorded in the catalog in place of the real SQL, which may hold a masking key. `try_native` lets
-    DuckDB write the file itself. Pass it only for DuckDB SQL that we made, whose columns have distinct names and whose
-    memory use may grow with the result.
+    `logged_sql` is recorded in the catalog in place of the real SQL, which may hold a masking key. Where it can, DuckDB
+    writes the file itself: for a query that is offloaded to it, and for a transform, whose memory may grow.
     """
     exports = session.config.exports
     stem, extension = safe_export_name(request.file_name or "export", exports)
@@ -52,24 +51,23 @@ def export_query(
     with scratch(exports.path) as folder:
         staged, as_text = folder / "partial", None
 
-        def write(rows: Rows) -> tuple[int, Sink | None]:
+        def write(try_native: bool, rows: Rows) -> tuple[int, Sink | None]:
             types = declared_types(rows) if extension in _TYPED_FORMATS else []
             target = Target(staged, rows.columns, types, request.escape_formulas)
             nonlocal as_text
             as_text = _numbers_as_text(rows) if extension in _TYPED_FORMATS else None
-            if try_native and rows.native and "BOOLEAN" not in types:
+            if try_native and rows.native and (is_transform or request.dialect == "sqlite"):
                 return write_natively(session, rows.native, target, extension), None
             with ExitStack() as cleanup:
                 sink = _open_sink(target, extension, cleanup)
                 return write_all(session, rows.stream, sink), sink
 
         engine = workspace_engine(session, request.dialect)
-        run = partial(execute, session, engine, request.sql, write, suggest=logged_sql is None)
-        try:
-            answer = run()
-        except NotNative:
-            try_native = False
-            answer = run()
+        answer = natively_if_possible(
+            lambda try_native: execute(
+                session, engine, request.sql, partial(write, try_native), suggest=not is_transform
+            )
+        )
         row_count, sink = answer.value
         if sink:
             sink.finish(session)

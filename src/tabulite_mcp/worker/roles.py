@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -16,6 +18,7 @@ from tabulite_mcp.specs import requests
 from tabulite_mcp.specs.requests import Envelope, RebuildFirst
 
 Handler = Callable[[Envelope], Document | RebuildFirst]
+_RELEASE_SECONDS = 2.0  # How soon an idle reader lets go of a deleted table's file.
 
 
 def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
@@ -91,6 +94,15 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
 
     session = Session(config, spill)
     _cap_memory(config.memory_limit, threads_for(config.memory_limit))
+    busy = threading.Lock()
+
+    def release_deleted() -> None:
+        while True:
+            time.sleep(_RELEASE_SECONDS)
+            with busy, suppress(OSError):
+                session.columnar.release_deleted()
+
+    threading.Thread(target=release_deleted, daemon=True).start()
 
     def handle(envelope: Envelope) -> Document | RebuildFirst:
         request = envelope.request
@@ -104,7 +116,8 @@ def start_reader(config: Config, report: Report, cleanup: ExitStack) -> Handler:
             with session.call(deadline, report):
                 return answer(session, request, envelope.warnings, envelope.for_view)
 
-        return session.recovery.run(attempt, deadline, envelope.may_rebuild)
+        with busy:
+            return session.recovery.run(attempt, deadline, envelope.may_rebuild)
 
     return handle
 

@@ -1,6 +1,7 @@
 """The reader's half of save_table: running a recipe, and staging its rows for a writer."""
 
 from dataclasses import asdict
+from functools import partial
 
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.catalog import lineage
@@ -9,7 +10,7 @@ from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.session import Session
-from tabulite_mcp.exporter.native import NotNative
+from tabulite_mcp.exporter.native import natively_if_possible
 from tabulite_mcp.exporter.sink import Sink
 from tabulite_mcp.exporter.staging import stage_rows
 from tabulite_mcp.query.declared import declared_types, stored_columns
@@ -29,19 +30,16 @@ def stage(session: Session, request: StageRows, inherited: list[Notice]) -> Docu
         _require_free(session, name, request)
     sql, notes = (recipe.sql, []) if recipe.sql else transform_sql(session, recipe.table or "", recipe.steps or [])
     engine = workspace_engine(session, recipe.dialect or "duckdb")
-    try_native = True
 
-    def write(rows: Rows) -> tuple[list[str], list[list[Cast]], Sink | None]:
+    def write(try_native: bool, rows: Rows) -> tuple[list[str], list[list[Cast]], Sink | None]:
         lineage.require_no_cycle(name, session.inputs(), session.listing.inputs)
         if len(rows.columns) > MAX_COLUMNS:
             raise TabuliteError("limit_exceeded", f"A table can have {MAX_COLUMNS} columns. Select fewer.")
         return rows.columns, _known_casts(rows), stage_rows(session, rows, request.file, try_native)
 
-    try:
-        answer = execute(session, engine, sql, write, suggest=recipe.sql is not None)
-    except NotNative:
-        try_native = False
-        answer = execute(session, engine, sql, write, suggest=recipe.sql is not None)
+    answer = natively_if_possible(
+        lambda try_native: execute(session, engine, sql, partial(write, try_native), suggest=recipe.sql is not None)
+    )
     columns, casts, sink = answer.value
     if sink:
         sink.finish(session)

@@ -58,7 +58,7 @@ def export_transform(session: Session, request: ExportTransform) -> Result:
     frame = _apply(session, request.table, request.steps)
     sql = _whole(frame)
     export = ExportQuery(sql, "duckdb", request.file_name, request.escape_formulas)
-    return export_query(session, export, logged_sql=without_keys(sql), try_native=True).add(noted(*frame.notes))
+    return export_query(session, export, logged_sql=without_keys(sql), is_transform=True).add(noted(*frame.notes))
 
 
 def transform_sql(session: Session, table: str, steps: list[Document]) -> tuple[str, list[str]]:

@@ -89,6 +89,10 @@ class ColumnarCopies:
         if not table_ids.issuperset(self._attached):
             self.close()
 
+    def release_deleted(self) -> None:
+        """The same between calls, when only the files show which tables are gone."""
+        self.release_all_but({key for key in self._attached if self._workspace.columnar_file(key).exists()})
+
     def require_copies(self, tables: Iterable[Table]) -> dict[str, _Version]:
         """The version of each table's copy, by table id. Calls `lost` if any is missing."""
         found, missing = {}, []

@@ -17,7 +17,7 @@ from tabulite_mcp.specs.requests import Envelope, InspectSource, RebuildFirst
 from tabulite_mcp.tools.runtime.process import TICK, Worker
 
 KILL_GRACE = 1.0  # Seconds that a worker gets to stop by itself before it is killed.
-_IDLE_SECONDS = 60.0
+_IDLE_SECONDS = 60.0  # After this long a worker ends. A pool's last one waits twice as long.
 _STALL_SECONDS = 0.5
 _EXPRESS_SECONDS = 2.0
 
@@ -79,9 +79,11 @@ class Pool:
         self._idle: list[Worker] = []
         self._all: set[Worker] = set()
         self._reaper: threading.Timer | None = None
+        self._stays_warm = False
 
     def warm(self) -> None:
-        """Start a worker now, so that the first call does not wait for one."""
+        """Start a worker now, and a fresh one whenever the last has ended, so that no call waits for one."""
+        self._stays_warm = True
         self._release(self._acquire())
 
     def call(self, task: Task) -> Document | RebuildFirst:
@@ -124,13 +126,17 @@ class Pool:
         while True:
             with self._lock:
                 if not self._idle:
-                    worker = Worker(self._role, self._config)
-                    self._all.add(worker)
-                    return worker
+                    return self._start()
                 worker = self._idle.pop()
             if worker.process.poll() is None:
                 return worker
             self._retire(worker)
+
+    def _start(self) -> Worker:
+        """The caller holds the lock."""
+        worker = Worker(self._role, self._config)
+        self._all.add(worker)
+        return worker
 
     def _release(self, worker: Worker) -> None:
         with self._lock:
@@ -139,16 +145,23 @@ class Pool:
             self._plan_reaping()
 
     def _plan_reaping(self) -> None:
-        if len(self._idle) > 1 and self._reaper is None:
+        if self._reaper is None and (len(self._idle) > 1 or any(worker.is_ready for worker in self._idle)):
             self._reaper = threading.Timer(_IDLE_SECONDS / 2, self._reap)
             self._reaper.daemon = True
             self._reaper.start()
 
     def _reap(self) -> None:
-        """Stop workers that have long been idle, to free their memory. One is always kept."""
+        """Stop workers that have long been idle. Nothing less returns all the memory that their work took."""
+
+        def is_spare(worker: Worker) -> bool:
+            idle = time.monotonic() - worker.idle_since
+            return worker.is_ready and idle > 2 * _IDLE_SECONDS if worker is self._idle[-1] else idle > _IDLE_SECONDS
+
         with self._lock:
-            spare = [worker for worker in self._idle[:-1] if time.monotonic() - worker.idle_since > _IDLE_SECONDS]
-            self._idle, self._reaper = self._idle[len(spare) :], None
+            spare = list(filter(is_spare, self._idle))
+            self._idle, self._reaper = [worker for worker in self._idle if worker not in spare], None
+            if self._stays_warm and spare and self._all.issubset(spare):
+                self._idle.append(self._start())
             self._plan_reaping()
         for worker in spare:
             self._retire(worker)

@@ -26,16 +26,25 @@ class Bins:
         return map(partial(bisect_right, self.edges), values)
 
 
-def bins_for(field: Field, values: Sequence[float]) -> Bins:
-    low, high = Decimal(repr(min(values))), Decimal(repr(max(values)))
+@dataclass(frozen=True)
+class Span:
+    """What the bins depend on, of an axis's values."""
+
+    low: float
+    high: float
+    count: int
+    is_whole: bool  # Whether all are whole numbers, or for times whole days.
+
+
+def bins_for(field: Field, span: Span) -> Bins:
+    low, high = Decimal(repr(span.low)), Decimal(repr(span.high))
     # Narrower bins than the second term would have edges that a float cannot tell apart.
-    least = max((high - low) / min(_MOST_BINS, max(10, round(2 * sqrt(len(values))))), abs(high) / 10**13)
+    least = max((high - low) / min(_MOST_BINS, max(10, round(2 * sqrt(span.count)))), abs(high) / 10**13)
     least = max(least, _NARROWEST)
     unit, noun = 1, ""
     if field.type == "time":
-        is_dates = not any(value % DAY for value in values)
-        unit, noun = next((item for item in _TIME_UNITS if item[0] <= least or is_dates), _TIME_UNITS[-1])
-    if noun or low == high or all(value.is_integer() for value in values):
+        unit, noun = next((item for item in _TIME_UNITS if item[0] <= least or span.is_whole), _TIME_UNITS[-1])
+    if noun or low == high or span.is_whole:
         least = max(least, Decimal(unit))
     power = Decimal(10) ** (least / unit).adjusted()
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * unit >= least)

@@ -1,32 +1,31 @@
 """Charts that count rows, however many there are: histograms, and the density of points."""
 
-from array import array
-from collections import Counter
 from collections.abc import Iterable
 
-from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.limits import MAX_BINNED_ROWS, MAX_CHART_COLORS
 from tabulite_mcp.common.number_formats import NumberFormat
-from tabulite_mcp.common.results import Document, dumps, json_value
+from tabulite_mcp.common.results import Document
 from tabulite_mcp.database.sqlite.guarded import Row
+from tabulite_mcp.query.engines.base import Native
 from tabulite_mcp.worker.charts import encoding
-from tabulite_mcp.worker.charts.binning import Bins, bins_for
+from tabulite_mcp.worker.charts.binning import Bins
 from tabulite_mcp.worker.charts.choice import Choice
 from tabulite_mcp.worker.charts.fields import Field, as_datetime, caption
 from tabulite_mcp.worker.charts.marks import Drawing, all_null, series_of
+from tabulite_mcp.worker.charts.tally import tally_natively, tally_rows
 
 
-def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Drawing:
-    """`fields` holds only the first of `rows`."""
+def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row], native: Native | None) -> Drawing:
+    """`fields` holds only the first of `rows`. `native` gives them all too, if DuckDB can."""
     axes = [choice.x, choice.y] if choice.y else [choice.x]
     for axis in axes:
         if axis.type == "text":
             raise axis.not_a_measure()
-    places, groups, keys, total = _gather(fields, axes, choice.color, rows)
-    if not places[0]:
+    tally = native and tally_natively(fields, axes, choice.color, native)
+    tally = tally or tally_rows(fields, axes, choice.color, rows)
+    bins, placed = tally.bins, tally.counts.total()
+    if not placed:
         raise all_null(axes)
-    bins = [bins_for(axis, values) for axis, values in zip(axes, places, strict=True)]
-    color = Field(choice.color.name, keys) if choice.color else None
+    color = Field(choice.color.name, tally.groups) if choice.color else None
     colors = {"color": series_of(color)} if color else {}
     channels, points, edges = {}, [], []
     for channel, axis, binned in zip("xy", axes, bins, strict=False):
@@ -35,9 +34,9 @@ def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Dra
         channels[f"{channel}2"] = {"field": f"{channel}2"}
         number_format = choice.number_format if axis is choice.amount else None
         encoding.apply_format(channels[channel], number_format)
-        edges.append(_edge_labels(axis, binned.edges, number_format))
+        edges.append(edge_labels(axis, binned.edges, number_format))
     below: dict[int, int] = {}
-    counted = sorted(Counter(zip(*map(Bins.indices, bins, places), groups, strict=True)).items())
+    counted = sorted(tally.counts.items())
     if color:  # Stacked as the legend lists them.
         order = color.order()
         counted.sort(key=lambda item: -order.index(color.labels[item[0][-1]]))
@@ -58,44 +57,15 @@ def draw_counts(choice: Choice, fields: list[Field], rows: Iterable[Row]) -> Dra
         points.append(point | {"about": "; ".join([*about, f"rows: {number}"])})
 
     widths = " by ".join(_width(choice, axis, binned) for axis, binned in zip(axes, bins, strict=True))
-    remarks = [f"{len(places[0]):,} rows, counted in bins of {widths}{', stacked by colour' if color else ''}."]
+    remarks = [f"{placed:,} rows, counted in bins of {widths}{', stacked by colour' if color else ''}."]
     if choice.y:
         counts = [point["color"] for point in points]
         channels["color"] = encoding.shades("rows", is_logarithmic=max(counts) > 100 * min(counts))
     else:
         channels |= {"y": encoding.measure("y", Field("rows", [1]), [], from_zero=True), "y2": {"field": "y2"}}
     mark = {"type": "rect"} | encoding.ABOUT | ({} if choice.y else {"x2Offset": -1})
-    return Drawing(encoding.chart([{"mark": mark}], channels | colors, points), total, total - len(places[0]), remarks)
-
-
-def _gather(
-    fields: list[Field], axes: list[Field], color: Field | None, rows: Iterable[Row]
-) -> tuple[list["array[float]"], "array[int]", list[object], int]:
-    """The rows' places on each axis and their groups, packed; the groups' values; and how many rows there were."""
-    places, groups = [array("d") for _ in axes], array("B")
-    keys: dict[object, int] = {}
-    first, last = axes[0], axes[-1]
-    at_first, at_last, at_color = fields.index(first), fields.index(last), fields.index(color or first)
-    total = 0
-    for total, row in enumerate(rows, 1):
-        if total > MAX_BINNED_ROWS:
-            raise TabuliteError(
-                "limit_exceeded",
-                f"More than {MAX_BINNED_ROWS:,} rows are too many to bin here. Count them in SQL and draw bars: "
-                "SELECT floor(x / 10) * 10, COUNT(*) … GROUP BY 1.",
-            )
-        across = first.position(row[at_first])
-        up = across if last is first else last.position(row[at_last])
-        if across is None or up is None:
-            continue
-        places[0].append(across)
-        if len(places) > 1:
-            places[1].append(up)
-        key = row[at_color] if color else None
-        groups.append(keys.setdefault(dumps(json_value(key)) if isinstance(key, list | dict) else key, len(keys)))
-        if len(keys) > 10 * MAX_CHART_COLORS:  # Enough for the refusal.
-            break
-    return places, groups, list(keys), total
+    spec = encoding.chart([{"mark": mark}], channels | colors, points)
+    return Drawing(spec, tally.row_count, tally.row_count - placed, remarks, tally)
 
 
 def _width(choice: Choice, axis: Field, bins: Bins) -> str:
@@ -107,7 +77,7 @@ def _width(choice: Choice, axis: Field, bins: Bins) -> str:
     return bins.width
 
 
-def _edge_labels(axis: Field, edges: list[float], number_format: NumberFormat | None) -> list[str]:
+def edge_labels(axis: Field, edges: list[float], number_format: NumberFormat | None) -> list[str]:
     if axis.type != "number":
         return [as_datetime(edge).isoformat(" ").removesuffix(" 00:00:00") for edge in edges]
     formatted = [caption(number_format.text(edge)) for edge in edges] if number_format else []

@@ -29,7 +29,7 @@ _JAVASCRIPT_MEMBER = re.compile(
     r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsE.*|__.*__"
 )
 _MISSING = "(missing)"
-_LARGEST = 1e300  # Beyond it the length of an axis overflows.
+LARGEST = 1e300  # Beyond it the length of an axis overflows.
 
 
 def caption(text: str) -> str:
@@ -113,7 +113,7 @@ class Field:
             return None
         if self.type == "number" and _is_number(value):
             number = float(value)
-            return number if abs(number) < _LARGEST else None
+            return number if abs(number) < LARGEST else None
         if self.type == "time" and _is_time(value):
             return _moment(str(value))
         raise self.not_a_measure([value])

@@ -13,6 +13,7 @@ from tabulite_mcp.worker.charts.choice import Choice
 from tabulite_mcp.worker.charts.fields import Field, as_text, caption, every_period
 from tabulite_mcp.worker.charts.figures import brief
 from tabulite_mcp.worker.charts.lettering import FONT_SIZE, text_width
+from tabulite_mcp.worker.charts.tally import Tally
 
 _TOLD_UNUSED = 2  # Columns that only the tooltips show.
 _TALLEST = 1600  # Pixels: enough for the most labels that an axis may have.
@@ -24,6 +25,7 @@ class Drawing:
     row_count: int
     left_out: int  # Points with no place on an axis.
     remarks: list[str] = field(default_factory=list)  # What a reader of the picture must know.
+    tally: Tally | None = None  # For a chart that counts rows.
 
 
 class NothingToDraw(Exception):

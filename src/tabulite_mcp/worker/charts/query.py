@@ -13,7 +13,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.pages.wording import warning_for_reader
 from tabulite_mcp.query.engines import workspace_engine
-from tabulite_mcp.query.engines.base import Rows
+from tabulite_mcp.query.engines.base import Native, Rows
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.specs.requests import ChartQuery
@@ -32,7 +32,9 @@ def chart_query(session: Session, request: ChartQuery) -> Document:
     def draw_or_explain(rows: Rows) -> tuple[Choice, Drawing] | str:
         try:
             named = request.x, request.y, request.color
-            return draw(rows.columns, rows.stream, request.kind, *named, number_format=number_format)
+            return draw(
+                rows.columns, rows.stream, request.kind, *named, number_format=number_format, native=rows.native
+            )
         except NothingToDraw as reason:
             return str(reason)
 
@@ -67,6 +69,7 @@ def draw(
     y: str | None,
     color: str | None,
     number_format: NumberFormat | None = None,
+    native: Native | None = None,
 ) -> tuple[Choice, Drawing]:
     """The chart of these rows, without its title. Raises NothingToDraw if no row has a place on it."""
     if len(columns) > MAX_CHART_COLUMNS:
@@ -79,7 +82,9 @@ def draw(
     if len(first) > MAX_CHART_POINTS:
         choice = _binned(choice)
     if choice.kind == "histogram" or (choice.kind == "heatmap" and _is_density(choice)):
-        return choice, draw_counts(choice, fields, chain(first, rows))
+        return choice, draw_counts(
+            choice, fields, chain(first, rows), native if len(first) > MAX_CHART_POINTS else None
+        )
     return choice, replace(draw_rows(choice), row_count=len(first))
 
 

@@ -28,6 +28,7 @@ from tabulite_mcp.worker.charts.choice import Choice
 from tabulite_mcp.worker.charts.fields import Field
 from tabulite_mcp.worker.charts.marks import NothingToDraw
 from tabulite_mcp.worker.charts.query import draw, finish
+from tabulite_mcp.worker.charts.tally import Tally
 from tabulite_mcp.worker.doubts import with_doubts
 from tabulite_mcp.worker.reports.columns import ReportColumn, report_column
 
@@ -71,6 +72,7 @@ class Gathered:
     notes: list[str]  # For the report's reader and for the caller.
     remarks: list[str] = field(default_factory=list)  # For the caller alone.
     choice: Choice | None = None
+    tally: Tally | None = None
     spec: Document | None = None  # The chart in Vega-Lite.
 
     @property
@@ -159,6 +161,6 @@ def _add_chart(gathered: Gathered, **arguments: Any) -> None:
     except NothingToDraw as reason:
         gathered.notes.append(f"There is no chart. {reason}")
         return
-    gathered.choice = choice
+    gathered.choice, gathered.tally = choice, drawing.tally
     gathered.spec, doubts = finish(choice, drawing, None, [])
     gathered.warnings += doubts

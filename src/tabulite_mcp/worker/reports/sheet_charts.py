@@ -5,7 +5,6 @@ each series, an empty row for each period that has no data, or a histogram's bin
 """
 
 import datetime
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,8 +13,8 @@ from typing import Any
 from tabulite_mcp.common.number_formats import NumberFormat
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.exporter.sheets import Sheet, day_number
-from tabulite_mcp.worker.charts.binning import bins_for
 from tabulite_mcp.worker.charts.choice import Choice
+from tabulite_mcp.worker.charts.counts import edge_labels
 from tabulite_mcp.worker.charts.encoding import PALETTE
 from tabulite_mcp.worker.charts.fields import Field, as_datetime, caption, every_period
 from tabulite_mcp.worker.charts.gaps import broken, every_numbered_period
@@ -123,28 +122,17 @@ class SheetChart:
         return every_numbered_period(field) if field.type == "text" and self._kind in ("line", "area") else None
 
     def _bins(self) -> list[_Series]:
-        x, color, names = self._choice.x, self._choice.color, self._gathered.names
-        at_x, at_color = names.index(x.name), names.index((color or x).name)
-        counts = Counter(
-            (place, str(row[at_color]) if color and row[at_color] is not None else None)
-            for row in self._gathered.drawn_rows()
-            if (place := x.position(row[at_x])) is not None
-        )
-        places = [place for place, _ in counts.elements()]
-        bins, binned = bins_for(x, places), Counter[tuple[int, str | None]]()
-        for index, (key, number) in zip(bins.indices([place for place, _ in counts]), counts.items(), strict=True):
-            binned[index, key[1]] += number
-        edges = [f"{edge:,.15g}" if x.type == "number" else _moment_text(edge) for edge in bins.edges]
-        groups = sorted({group for _, group in binned}, key=lambda group: (group is None, group))
+        x, tally = self._choice.x, self._gathered.tally
+        assert tally
+        edges = edge_labels(x, tally.bins[0].edges, self._choice.number_format)
+        groups = Field("", tally.groups if self._choice.color else ["rows"])
+
+        def counts(label: str) -> list[int]:
+            return [tally.counts[index, groups.labels.index(label)] for index in range(1, len(edges))]
+
         return [
             _Series(ReportColumn(x.name), [f"{low} to < {high}" for low, high in pairwise(edges)]),
-            *(
-                _Series(
-                    ReportColumn(caption(group or "(missing)") if color else "rows", format=_COUNTS),
-                    [binned[index, group] for index in range(1, len(edges))],
-                )
-                for group in groups
-            ),
+            *(_Series(ReportColumn(label, format=_COUNTS), counts(label)) for label in groups.order()),
         ]
 
     def _find_in_table(self, every: list[_Series]) -> bool:
@@ -258,10 +246,6 @@ def _place(field: Field, label: str, value: Any, is_dated: bool) -> Any:
 
 def _finite(size: Any) -> Any:
     return size if size is not None and abs(size) < float("inf") else None
-
-
-def _moment_text(position: float) -> str:
-    return as_datetime(position).isoformat(" ").removesuffix(" 00:00:00")
 
 
 def _not_a_reference(text: str) -> str:
