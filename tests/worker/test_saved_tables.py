@@ -120,9 +120,11 @@ def test_refreshing_all_follows_globs_and_options_but_spares_older_imports(make_
     assert project.rows("SELECT * FROM stock_jan") == [["1"]]
 
 
-def test_a_refresh_tells_of_rows_that_a_kept_range_leaves_out(project):
-    project.load("r.csv", "k,n\na,1\nb,2\n", range="A1:B3")
-    project.write("r.csv", "k,n\na,1\nb,2\nc,4\n")
+@pytest.mark.parametrize("header", ["k,n", "k,k"])  # The second has a warning of its own.
+def test_a_refresh_tells_of_rows_that_a_kept_range_leaves_out(make_project, header):
+    project = make_project()
+    project.load("r.csv", f"{header}\na,1\nb,2\n", range="A1:B3")
+    project.write("r.csv", f"{header}\na,1\nb,2\nc,4\n")
     assert "1 more row" in message(project.api.refresh_tables(["r"]), "footer_rows")
 
 

@@ -91,6 +91,7 @@ def _choose_table(root: Part | None, sheet: str | None) -> tuple[Found | None, l
 
 def _possible_tables(tables: list[Found]) -> list[Notice]:
     shown = ", ".join(f"'{shorten(table.name)}' ({table.rows} rows)" for table in tables[:5])
+    shown += " and others" * (len(tables) > 5)
     message = (
         f"Read the whole object as one row, but it may hold a table: {shown}. To read one, name it with the sheet "
         f"option. {_AS_ONE_ROW}"

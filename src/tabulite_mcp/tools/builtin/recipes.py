@@ -92,7 +92,8 @@ class _Refresh:
             self._warn(name, "stale_source", f"it was not refreshed, and keeps its old rows. {error.message}{advice}")
             return
         self.reports.append(_report(before, after) | noted(result.get("note")))
-        if (more := after.set_aside - before.set_aside) > 0 and not result.get("warnings"):
+        are_totals = any(warning["code"] == "footer_rows" for warning in result.get("warnings", []))
+        if (more := after.set_aside - before.set_aside) > 0 and not are_totals:
             message = f"its read options leave out {counted(more, 'more row')}. If that is data, import it with others."
             self._warn(name, "footer_rows", message)
         for warning in result.get("warnings", []):

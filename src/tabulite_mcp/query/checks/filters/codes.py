@@ -91,6 +91,5 @@ def _absent(query: Context, node: Node, subject: Node, text: Text, numbers: list
         if is_few
         else f"runs from {text.column.low:.15g} to {text.column.high:.15g}"
     )
-    return note(
-        f"No row has {query.show(subject)} = {', '.join(map(str, absent[:5]))}. It {holds}.", ("absent", text.key)
-    )
+    listed = ", ".join(map(str, absent[:5])) + " and others" * (len(absent) > 5)
+    return note(f"No row has {query.show(subject)} = {listed}. It {holds}.", ("absent", text.key))
