@@ -69,8 +69,8 @@ def open_table(
 ) -> Iterator[Opened]:
     """Open the table in `file`, unpacking it into `scratch` if need be. `path` is its name, which tells the format.
 
-    A `limit` is for previews: text is scanned only about that many bytes far, and only the start of a compressed CSV
-    or JSON Lines file is unpacked. `export` says how we wrote the file, if it is known as our own.
+    A `limit` is for previews: text is scanned only about that many bytes far, and only the start of a sheet, or of a
+    compressed CSV or JSON Lines file, is unpacked. `export` says how we wrote the file, if it is our own.
     """
     with (
         ExitStack() as cleanup,
@@ -149,7 +149,7 @@ class _Opener:
         elif kind.name in ("excel", "ods"):
             from tabulite_mcp.reading.readers.sheets import open_sheet
 
-            yield open_sheet(label, file, options, self._folder, self._stored_size)
+            yield open_sheet(label, file, options, self._folder, self._stored_size, is_preview=bool(self._limit))
         elif kind is formats.HTML:
             from tabulite_mcp.reading.readers.html_tables import open_html
 

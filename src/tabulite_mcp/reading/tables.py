@@ -23,6 +23,7 @@ class Text:
     file: Path
     layout: Layout
     sheet: SheetFacts | None = None
+    rows_read: int | None = None  # How many of a sheet's rows the file holds, if a preview left out the rest.
 
     @property
     def is_sheet(self) -> bool:
@@ -117,6 +118,10 @@ def damaged(what: str, reason: object) -> TabuliteError:
         f"The file is damaged, cut short or not {what}: {shorten(str(reason).strip(), 200)}. Nothing was imported. "
         "Download or export it again, or give it the extension of its real format.",
     )
+
+
+def protected() -> TabuliteError:
+    return TabuliteError("source_unreadable", "The workbook is protected by a password. Save a copy without one.")
 
 
 def no_rows() -> TabuliteError:

@@ -13,7 +13,7 @@ from tabulite_mcp.common import formats
 from tabulite_mcp.common.deadline import silent
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, shorten
-from tabulite_mcp.common.results import Document, Result, dumps, page, take
+from tabulite_mcp.common.results import Document, Result, dumps, noted, page, take
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.reading.fingerprints import Fingerprints
 from tabulite_mcp.reading.formulas import kept_apostrophes
@@ -96,7 +96,7 @@ def _of_text(text: Text, skip_footer: int | None) -> _Preview:
     layout, account = text.layout, Account.start(text.layout)
     with closing(read_rows(text.file, layout, skip_footer, account, silent)) as reader:
         rows = [[shorten(cell, 100) for cell in row] for row in islice(reader, _READ_ROWS)]
-    if len(rows) == _READ_ROWS and text.file.stat().st_size <= _SEARCHED_BYTES:
+    if len(rows) == _READ_ROWS and not text.rows_read and text.file.stat().st_size <= _SEARCHED_BYTES:
         whole = Account.start(layout)
         with suppress(TabuliteError):  # A fault further down is for the import to report.
             deque(read_rows(text.file, layout, skip_footer, whole, silent), maxlen=0)
@@ -111,7 +111,16 @@ def _of_text(text: Text, skip_footer: int | None) -> _Preview:
     if text.may_be_escaped:
         warnings += kept_apostrophes(chain(account.header, *rows))
     shown = [[at(row, index) for index in range(width)] for row in rows[:_SHOWN_ROWS]]
-    return _Preview(names, shown, warnings, _tables(text, account))
+    return _Preview(names, shown, warnings, _tables(text, account) | _unseen(text))
+
+
+def _unseen(text: Text) -> Document:
+    if not text.rows_read:
+        return {}
+    return noted(
+        f"Only the sheet's first {text.rows_read:,} rows were read. The import reads all, and may find more columns, "
+        "other tables, totals or formula results further down."
+    )
 
 
 def _tables(text: Text, account: Account) -> Document:

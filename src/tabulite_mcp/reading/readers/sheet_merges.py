@@ -1,7 +1,6 @@
 """Merged cells: a label holds for all its rows, an amount counts once, and what a merge hides is not read."""
 
 import re
-from collections import defaultdict
 from typing import NamedTuple
 
 from tabulite_mcp.reading.sheet_facts import Area, SheetFacts
@@ -23,28 +22,27 @@ class _Cover(NamedTuple):
 
 
 class Merges:
-    """Applies a sheet's merges to its rows, which must come in order and start at column A."""
+    """Applies a sheet's merges to its rows, which come in order and start at column A. Empty ones may be left out."""
 
     def __init__(self, facts: SheetFacts) -> None:
         self._facts = facts
-        self._starting: defaultdict[int, list[Area]] = defaultdict(list)
-        for area in facts.merges:
-            self._starting[area.top].append(area)
+        self._waiting = sorted(facts.merges, key=lambda area: area.top)[::-1]  # The next to start is last.
         self._covers: dict[int, _Cover] = {}
         # For each column with a merge down rows, the latest text above. Over numbers, that is their heading.
         self._headings = {area.left: "" for area in facts.merges if area.bottom > area.top}
-        self.filled_chars = 0
 
     def apply(self, number: int, row: list[str]) -> None:
         covers = self._covers = {column: cover for column, cover in self._covers.items() if cover.bottom >= number}
         above = list(covers.items())
         for column in covers:
             row[column] = ""
-        for area in self._starting.pop(number, ()):
+        while self._waiting and self._waiting[-1].top <= number:
+            if (area := self._waiting.pop()).bottom < number:
+                continue
             for column in range(area.left, min(area.right + 1, len(row))):
                 if column in covers:  # Merges that overlap, which Excel never writes.
                     break
-                if column == area.left:
+                if (number, column) == (area.top, area.left):
                     covers[column] = self._first_cover(area, row[column])
                 else:
                     covers[column], row[column] = _Cover(area.bottom), ""
@@ -52,7 +50,6 @@ class Merges:
             return
         for column, cover in above:
             row[column] = cover.label
-            self.filled_chars += len(cover.label)
             if cover.is_amount:
                 self._facts.merged_numbers[column].add(number, True)
         for column in self._headings:

@@ -2,6 +2,7 @@
 
 import posixpath
 import zipfile
+from contextlib import ExitStack
 from typing import IO
 from xml.etree import ElementTree
 
@@ -9,12 +10,13 @@ from xml.etree import ElementTree
 class Package:
     """Parts are found in any case and with either slash, as Excel finds them."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, archive: zipfile.ZipFile, cleanup: ExitStack) -> None:
+        self._archive, self._cleanup = archive, cleanup
         self.members = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
 
     def open(self, part: str) -> IO[bytes]:
-        return self._archive.open(self.members[part])
+        """`cleanup` closes it, if its reader stops halfway."""
+        return self._cleanup.enter_context(self._archive.open(self.members[part]))
 
     def read(self, part: str) -> bytes:
         """Empty if there is no such part."""

@@ -2,13 +2,16 @@
 
 import datetime
 import re
+from contextlib import suppress
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tabulite_mcp.casting.numbers import CURRENCY
 
 EPOCH_1900 = datetime.datetime(1899, 12, 30)  # Day 0, for every day but those of January and February 1900.
 EPOCH_1904 = datetime.datetime(1904, 1, 1)
+_DAY = datetime.timedelta(days=1)
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?|(\d\d:\d\d(?::\d\d(?:\.\d+)?)?)")
 _PLAIN_DIGITS = 1e21  # Whole numbers below this are written in full, without an exponent.
 # Formats that a workbook uses by number, without defining them. Each stands for its kind.
 _BUILT_IN = {
@@ -16,6 +19,8 @@ _BUILT_IN = {
     **dict.fromkeys((14, 15, 16, 17), "yyyy-mm-dd"),
     **dict.fromkeys((18, 19, 20, 21, 45, 47), "h:mm"),
     22: "yyyy-mm-dd h:mm",
+    **dict.fromkeys((*range(27, 37), *range(50, 59)), "mm"),  # East Asian: a date or a time, by the locale.
+    46: "[h]:mm:ss",
 }
 # Signs that several currencies share, by the number of the locale that a format gives with them.
 _LOCAL_CURRENCIES = {
@@ -33,17 +38,21 @@ class Style(NamedTuple):
     is_date: bool = False
     is_time: bool = False
     indent: int = 0
+    is_moment: bool = False  # A date or a time, or a format such as `mm` that could be either.
+    is_duration: bool = False
 
 
 def style_of(number: int, formats: dict[int, str], indent: int) -> Style:
     """The style with the number format `number`. `formats` are those that the workbook defines."""
-    code = (formats.get(number) or _BUILT_IN.get(number, ""))[:255].partition(";")[0]
-    letters = re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]|general', "", code.lower())
+    sections = (formats.get(number) or _BUILT_IN.get(number, ""))[:255]
+    code = sections.partition(";")[0]
+    letters = re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]|general', "", sections.lower()).partition(";")[0]
     is_time = bool(re.search("[hs]", letters))
     is_date = bool(re.search("[dy]|mmm", letters))
-    if re.search(r"\[[hms]+\]", code.lower()):  # A duration.
-        return Style(indent=indent)
-    return Style(padding(code), "" if is_date or is_time else _currency(code), is_date, is_time, indent)
+    if re.search(r"\[[hms]+\]", code.lower()):
+        return Style(indent=indent, is_duration=True)
+    is_moment = is_date or is_time or "m" in letters or "a/p" in letters
+    return Style(padding(code), "" if is_date or is_time else _currency(code), is_date, is_time, indent, is_moment)
 
 
 def padding(number_format: str) -> str:
@@ -79,30 +88,44 @@ def padded(text: str, pattern: str) -> str:
     return digits[:-places] + pattern.replace("0", "{}").format(*digits[-places:])
 
 
-def early_date(days: float, style: Style, epoch: datetime.datetime) -> str:
-    """The text for a date or time below 1, all of which calamine takes for times of day. Empty if it is one."""
-    try:
-        span = datetime.timedelta(milliseconds=round(days * 86_400_000))
-        moment = epoch + span
-    except OverflowError:
-        return cell_text(days)
-    if not style.is_date:
-        return cell_text(span) if days < 0 else ""
-    if days >= 0 and epoch != EPOCH_1904:
-        return "" if days or style.is_time else "1900-01-00"  # As Excel shows it. It mostly stands for no date.
-    return str(moment).removesuffix(" 00:00:00")
+def shown_number(value: float, style: Style, epoch: datetime.datetime) -> str:
+    """The text for a cell's number, which in the format of a date or a duration counts days."""
+    if style.is_moment or style.is_duration:
+        with suppress(OverflowError, ValueError):  # Past the calendar's end, it stays a number.
+            span = datetime.timedelta(milliseconds=int(value * 86_400_000 + (0.5 if value > 0 else -0.5)))
+            return _duration(span) if style.is_duration else _moment(value, span, style, epoch)
+    return padded(number_text(value), style.padding) if style.padding else number_text(value)
 
 
-def cell_text(value: Any) -> str:
-    """A cell as text: 3.0 gives `3`, and a duration of a day and a half gives `36:00:00`."""
-    if isinstance(value, float):
-        if -1e15 < value < 1e15:
-            return f"{value + 0.0:.15g}"  # Excel shows and compares 15 digits. Adding 0 turns -0 into 0.
-        is_whole = value.is_integer() and abs(value) < _PLAIN_DIGITS
-        return str(int(Decimal(repr(value)))) if is_whole else repr(value)
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, datetime.timedelta):
-        hours, rest = divmod(abs(value), datetime.timedelta(hours=1))
-        return f"{'-' if value.days < 0 else ''}{hours}{str(rest)[1:]}"
-    return str(value)
+def _moment(days: float, span: datetime.timedelta, style: Style, epoch: datetime.datetime) -> str:
+    if days >= 1:
+        # Excel counts a 29 February 1900, which never was.
+        moment = epoch + span if epoch == EPOCH_1904 else EPOCH_1900 + span + _DAY * (days < 60)
+        return str(moment.date() if days % 1 == 0 else moment)
+    if style.is_date and (days < 0 or epoch == EPOCH_1904):
+        return str(epoch + span).removesuffix(" 00:00:00")
+    if style.is_date and not style.is_time and not days:
+        return "1900-01-00"  # As Excel shows it. It mostly stands for no date.
+    return _duration(span) if style.is_time and days < 0 else str((epoch + span).time())
+
+
+def _duration(span: datetime.timedelta) -> str:
+    """A day and a half gives `36:00:00`."""
+    hours, rest = divmod(abs(span), datetime.timedelta(hours=1))
+    return f"{'-' if span.days < 0 else ''}{hours}{str(rest)[1:]}"
+
+
+def number_text(value: float) -> str:
+    """3.0 gives `3`."""
+    if -1e15 < value < 1e15:
+        return f"{value + 0.0:.15g}"  # Excel shows and compares 15 digits. Adding 0 turns -0 into 0.
+    is_whole = value.is_integer() and abs(value) < _PLAIN_DIGITS
+    return str(int(Decimal(repr(value)))) if is_whole else repr(value)
+
+
+def iso_text(written: str) -> str:
+    """A date or time that the file holds in ISO 8601, written like any other. One with a time zone stays as it is."""
+    if found := _ISO_MOMENT.fullmatch(written):
+        with suppress(ValueError):
+            return str((datetime.time if found[1] else datetime.datetime).fromisoformat(written))
+    return written

@@ -1,117 +1,79 @@
-"""What a first pass over a sheet finds: all that a user sees in it but calamine, our workbook reader, leaves out.
+"""What the reader of each workbook format gives: a sheet's rows as text, and what it learns of the sheet on the way."""
 
-That is zero padding (`00123`), error values (`#DIV/0!`), formulas that were never calculated, dates before 1900, and
-the sheet's facts. The same pass measures the sheet, since calamine holds its whole rectangle in memory, empty cells
-too. Each format has a module that makes the pass.
-"""
-
-from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from datetime import datetime
-from typing import IO
-from xml.parsers import expat
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.limits import MAX_SHEET_CELLS
-from tabulite_mcp.reading.readers.sheet_styles import EPOCH_1900, Style, early_date, padded
-from tabulite_mcp.reading.sheet_facts import SheetFacts
+from tabulite_mcp.common.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
+from tabulite_mcp.reading.readers.archives import require_safe_expansion
+from tabulite_mcp.reading.readers.sheet_styles import Style
+from tabulite_mcp.reading.sheet_facts import Area, SheetFacts
 
 Attributes = dict[str, str]
+# The rows that have a cell in use, each with its number from 0. Their cells start at column A, and may stop short.
+SheetRows = Generator[tuple[int, list[str]]]
+
+_LAST_ROW, _LAST_COLUMN = 1 << 24, 1 << 14  # LibreOffice's largest sheet, which is larger than Excel's.
 
 
-class CellTexts:
-    """A text for some cells. To save memory each is stored once, and each column is an array of indexes."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[str, int] = {"": 0}
-        self._texts = [""]
-        self._by_column: defaultdict[int, array[int]] = defaultdict(lambda: array("I"))
-
-    def __bool__(self) -> bool:
-        return bool(self._by_column)
-
-    def put(self, row: int, column: int, text: str) -> None:
-        if text not in self._numbers:
-            self._numbers[text] = len(self._texts)
-            self._texts.append(text)
-        codes = self._by_column[column]
-        codes.frombytes(bytes(codes.itemsize * max(row + 1 - len(codes), 0)))  # Extend with zeros to this row.
-        codes[row] = self._numbers[text]
-
-    def in_row(self, row: int) -> Iterator[tuple[int, str]]:
-        for column, codes in self._by_column.items():
-            if row < len(codes) and codes[row]:
-                yield column, self._texts[codes[row]]
-
-
+@dataclass
 class Survey:
-    """A sheet's size and facts, and the cells that calamine would not give as they are shown."""
+    """A sheet's width and facts, which are complete when its rows run out."""
 
-    def __init__(self, epoch: datetime = EPOCH_1900) -> None:
-        self.facts = SheetFacts(left=MAX_SHEET_CELLS)
-        self.rows = self.columns = 0
-        self.repeated_chars = 0  # The size, once written out, of text that the file stores once for many cells.
-        self.stand_ins = CellTexts()  # The formulas whose saved 0 is no result.
-        self._shown, self._paddings = CellTexts(), CellTexts()
-        self._epoch = epoch
+    facts: SheetFacts = field(default_factory=lambda: SheetFacts(left=_LAST_COLUMN))
+    columns: int = 0
+    # By row and then column, the formulas whose saved 0 is no result.
+    stand_ins: defaultdict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    # Set between two rows, it tells the reader to skip the others, and only finish the facts that stand after them.
+    has_enough: bool = False
 
-    @property
-    def is_within_cell_limit(self) -> bool:
-        return self.rows * self.columns <= MAX_SHEET_CELLS
-
-    def note(self, row: int, column: int, shown: str = "") -> None:
-        """Note a cell that is not empty, and any text to use in place of calamine's. Both numbers count from 0."""
-        if row >= self.rows:
-            self.rows = row + 1
+    def use_column(self, column: int) -> None:
+        if not 0 <= column < _LAST_COLUMN:
+            raise ValueError("a cell lies outside the sheet")
         if column >= self.columns:
             self.columns = column + 1
         if column < self.facts.left:
             self.facts.left = column
-        if shown and self.is_within_cell_limit:
-            self._shown.put(row, column, shown)
 
-    def note_number(self, row: int, column: int, value: str | float, style: Style) -> None:
-        is_early = (style.is_date or style.is_time) and float(value) < 1
-        self.note(row, column, early_date(float(value), style, self._epoch) if is_early else "")
-        if style.currency:
+    def put(self, cells: list[str], column: int, text: str) -> None:
+        """Set a cell of a row, lengthening the row if need be."""
+        self.use_column(column)
+        cells += [""] * (column + 1 - len(cells))
+        cells[column] = text
+
+    def note_style(self, row: int, column: int, style: Style, is_number: bool) -> None:
+        if is_number and style.currency:
             self.facts.currencies[column].add(row, style.currency)
-        elif style.padding and self.is_within_cell_limit:
-            self._paddings.put(row, column, style.padding)
-
-    def note_text(self, row: int, column: int, style: Style) -> None:
-        self.note(row, column)
-        if style.indent:
+        elif not is_number and style.indent:
             self.facts.indents[column].add(row, style.indent)
 
-    def note_uncalculated(self, row: int, column: int, formula: str) -> None:
-        self.note(row, column, formula)
-        self.facts.missing_results[column].add(row, True)
 
-    def require_within_cell_limit(self) -> None:
-        if not self.is_within_cell_limit:
-            raise TabuliteError(
-                "limit_exceeded",
-                f"A sheet spans {self.rows} rows and {self.columns} columns; the limit is {MAX_SHEET_CELLS:,} "
-                "cells. Delete any stray cell far from the table, or save the sheet as CSV.",
-            )
+class Book(Protocol):
+    @property
+    def names(self) -> list[str]:
+        """Of the sheets that hold cells, and not a chart or macros."""
 
-    def restore(self, number: int, row: list[str]) -> None:
-        """Make row `number`, which starts at column A, as the user sees it."""
-        row += [""] * (self.columns - len(row))
-        if self._paddings:
-            for column, pattern in self._paddings.in_row(number):
-                row[column] = padded(row[column], pattern)
-        for texts in filter(None, (self._shown, self.stand_ins)):
-            for column, text in texts.in_row(number):
-                row[column] = text
+    def named_tables(self, sheet: str) -> dict[str, Area]: ...
+
+    def rows(self, sheet: str, survey: Survey) -> SheetRows: ...
 
 
-def parse_xml(
-    stream: IO[bytes], start: Callable[[str, Attributes], None] | None, end: Callable[[str], None], texts: list[str]
-) -> None:
-    """Stream XML, calling `start` and `end` for each element and appending its text to `texts`."""
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, texts.append
-    parser.ParseFile(stream)
+def size_check(stored_size: int) -> Callable[[int], None]:
+    """A function that refuses a sheet with so many characters. A small file can give one long text to many cells."""
+    return lambda chars: require_safe_expansion(stored_size, chars, MAX_WORKBOOK_BYTES)
+
+
+def require_within_sheet(top: int, bottom: int) -> None:
+    if top < 0 or bottom >= _LAST_ROW:
+        raise ValueError("a cell lies outside the sheet")
+
+
+def require_within_cell_limit(rows: int, columns: int) -> None:
+    if rows * columns > MAX_SHEET_CELLS:
+        raise TabuliteError(
+            "limit_exceeded",
+            f"A sheet spans at least {rows} rows and {columns} columns; the limit is {MAX_SHEET_CELLS:,} "
+            "cells. Delete any stray cell far from the table, or save the sheet as CSV.",
+        )

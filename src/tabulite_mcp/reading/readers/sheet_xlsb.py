@@ -1,20 +1,20 @@
-"""The first pass over a sheet of an .xlsb file, whose parts are series of binary records. See Microsoft's [MS-XLSB]."""
+"""The sheets of an .xlsb file, whose parts are series of binary records. See Microsoft's [MS-XLSB]."""
 
-from array import array
 from collections.abc import Iterator
 from struct import unpack, unpack_from
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.reading.readers.sheet_package import Package
-from tabulite_mcp.reading.readers.sheet_styles import EPOCH_1900, EPOCH_1904, Style, style_of
-from tabulite_mcp.reading.readers.sheet_survey import Survey
+from tabulite_mcp.reading.readers.sheet_styles import EPOCH_1900, EPOCH_1904, Style, shown_number, style_of
+from tabulite_mcp.reading.readers.sheet_survey import SheetRows, Survey
 from tabulite_mcp.reading.sheet_facts import Area
 
 # The types of record.
 _ROW, _SHORT_NUMBER, _SHARED_TEXT, _SHARED_ITEM, _FORMAT, _STYLE, _COLUMNS = 0, 2, 7, 19, 44, 47, 60
 _SETTINGS, _SHEET, _MERGE, _CELL_STYLES = 153, 156, 176, 617
-_NUMBERS, _ERRORS, _CELLS = (5, 9), (3, 11), range(2, 12)
-_UNREAD_CELLS = (*range(13, 19), 62)  # Cells without a column, and rich text, which calamine passes over.
+_CELLS = range(2, 12)
+_NUMBERS, _ERRORS, _BOOLEANS = (_SHORT_NUMBER, 5, 9), (3, 11), (4, 10)  # The last of each is a formula's result.
+_UNREAD_CELLS = (*range(13, 19), 62)  # Cells without a column, and rich text, which Excel does not write.
 _ERROR_TEXTS = {0: "#NULL!", 7: "#DIV/0!", 15: "#VALUE!", 23: "#REF!", 29: "#NAME?", 36: "#NUM!", 42: "#N/A"}
 
 
@@ -24,34 +24,38 @@ class XlsbBook:
     def __init__(self, package: Package) -> None:
         self._package, self._epoch = package, EPOCH_1900
         self._parts: dict[str, str] = {}
-        links = package.links("xl/workbook.bin")
+        links = package.links("xl/workbook.bin", "/worksheet")
         for kind, data in _records(package.read("xl/workbook.bin")):
             if kind == _SETTINGS and data[0] & 1:
                 self._epoch = EPOCH_1904
             elif kind == _SHEET:
                 link, end = _text(data, 8)
-                self._parts[_text(data, end)[0]] = links.get(link, "")
+                if link in links:
+                    self._parts[_text(data, end)[0]] = links[link]
+        self.names = list(self._parts)
         shared = _records(package.read("xl/sharedstrings.bin"))
-        self._lengths = array("Q", (len(data) // 2 for kind, data in shared if kind == _SHARED_ITEM))
+        self._strings = [_text(data, 1)[0] for kind, data in shared if kind == _SHARED_ITEM]
         self._styles = _styles(package)
 
-    def survey(self, sheet: str) -> Survey:
-        survey, row, plain = Survey(self._epoch), 0, Style()
+    def named_tables(self, sheet: str) -> dict[str, Area]:
+        return {}
+
+    def rows(self, sheet: str, survey: Survey) -> SheetRows:
+        row, plain = 0, Style()
+        cells: list[str] = []
         for kind, data in _records(self._package.read(self._parts[sheet])):
             if kind in _CELLS:
+                if survey.has_enough:
+                    continue
                 column, number = unpack_from("<II", data)
                 style = self._styles.get(number & 0xFFFFFF, plain)
-                if kind == _SHORT_NUMBER:
-                    survey.note_number(row, column, _short_number(data[8:12]), style)
-                elif kind in _NUMBERS:
-                    survey.note_number(row, column, unpack_from("<d", data, 8)[0], style)
-                elif kind in _ERRORS:
-                    survey.note(row, column, _ERROR_TEXTS.get(data[8], "#ERROR"))
-                else:
-                    survey.note_text(row, column, style)
-                if kind == _SHARED_TEXT:
-                    survey.repeated_chars += self._lengths[unpack_from("<I", data, 8)[0]]
+                survey.put(cells, column, self._cell_text(kind, data, style))
+                if kind not in _ERRORS:
+                    survey.note_style(row, column, style, kind in _NUMBERS)
             elif kind == _ROW:
+                if cells:
+                    yield row, cells
+                cells = []
                 row, flags = unpack_from("<I7xB", data)
                 if flags & 0x10:
                     survey.facts.hidden_rows.add(row, True)
@@ -66,7 +70,20 @@ class XlsbBook:
             elif kind in _UNREAD_CELLS:
                 message = "This .xlsb file stores cells in a form that cannot be read. Save it as .xlsx."
                 raise TabuliteError("unsupported_format", message)
-        return survey
+        if cells:
+            yield row, cells
+
+    def _cell_text(self, kind: int, data: bytes, style: Style) -> str:
+        if kind in _NUMBERS:
+            value = _short_number(data[8:12]) if kind == _SHORT_NUMBER else unpack_from("<d", data, 8)[0]
+            return shown_number(value, style, self._epoch)
+        if kind == _SHARED_TEXT:
+            return self._strings[int.from_bytes(data[8:12], "little")]
+        if kind in _ERRORS:
+            return _ERROR_TEXTS.get(data[8], "#ERROR")
+        if kind in _BOOLEANS:
+            return "true" if data[8] else "false"
+        return _text(data, 8)[0]
 
 
 def _records(part: bytes) -> Iterator[tuple[int, bytes]]:
