@@ -175,3 +175,9 @@ def test_parents_that_nothing_marks_share_one_filter(last):
     result = read(HEADER + "East,a,23\n" + NORTH + "West,b,19\n" + SOUTH + last)
     (caution,) = result.cautions
     assert amount(result, caution["message"][caution["message"].rindex("WHERE") : -1]) == 42
+
+
+@pytest.mark.parametrize(("groups", "codes"), [(66, {"footer_rows!"}), (67, set())])
+def test_parents_that_nothing_marks_are_sought_only_in_under_200_rows(monkeypatch, groups, codes):
+    monkeypatch.setattr(loading, "sheet_marks", lambda *_: Marks({4: 1}))  # A stray indent brings all rows into memory.
+    assert read("account,amount\n" + "Travel,900\nRail,350\nTaxi,550\n" * groups).codes == codes

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from tabulite_mcp.importer.columnar import TABLE
 from tabulite_mcp.importer.subtotals import LABEL_COLUMNS, group_name, is_total_like, label_of
-from tabulite_mcp.importer.sums import Groups, Sums, amounts_in, digits_in, nonzero_in
+from tabulite_mcp.importer.sums import HEAD_ROWS, Groups, Sums, amounts_in, digits_in, nonzero_in
 
 _SAMPLED_PARENTS = 6
 _MOST_LEVELS = 16
@@ -37,7 +37,7 @@ def _unmarked(sums: Sums, stop: int) -> Groups:
 
     They stay in doubt, since no label or indent bears them out.
     """
-    if not sums.is_in_memory or stop < 3 or not (amounts := nonzero_in(sums.row(0))):
+    if sums.count >= HEAD_ROWS or stop < 3 or not (amounts := nonzero_in(sums.row(0))):
         return Groups()
     index, runs, rowid = amounts[-1], {}, 0
     sums.leave_out([])
