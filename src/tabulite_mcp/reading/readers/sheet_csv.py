@@ -61,21 +61,25 @@ def write_sheet(
 
 def _write(rows: Iterator[list[str]], out: TextIO, survey: Survey, require_size: Callable[[int], None]) -> None:
     """A row without cells is a bare line end."""
-    writer, size, count = csv.writer(out), 0, 0
+    writer, folder, size, count = csv.writer(out), Path(out.name).parent, 0, 0
     while batch := list(islice(rows, _BATCH_ROWS)):
         if not any(batch):
             out.write("\r\n" * len(batch))
             continue
-        cells = list(chain.from_iterable(batch))
-        chars = sum(map(len, cells))
+        chars = sum(map(len, chain.from_iterable(batch)))
         size, count = size + chars, count + len(batch) - batch.count([])
         require_size(size)
         require_within_cell_limit(count, survey.columns)
-        require_space(Path(out.name).parent)
-        if [""] in batch or chars > _JOINED_CHARS or any(map("".join(cells).__contains__, ',"\r\n')):
-            writer.writerows(batch)
-        else:
+        require_space(folder)
+        if chars <= _JOINED_CHARS and not _needs_quotes(batch):
             out.write("\r\n".join(map(",".join, batch)) + "\r\n")  # Several times as fast as `csv`.
+        else:
+            writer.writerows(batch)
+
+
+def _needs_quotes(rows: list[list[str]]) -> bool:
+    text = "".join(map("".join, rows))
+    return [""] in rows or any(mark in text for mark in ',"\r\n')
 
 
 def _in_order(numbers: "array[int]", rows: Iterator[list[str]]) -> _Numbered:

@@ -29,7 +29,6 @@ class XlsBook:
         self.names: list[str] = self._book.sheet_names()
         self._epoch = EPOCH_1904 if self._book.datemode else EPOCH_1900
         self._formats = {key: each.format_str or "" for key, each in self._book.format_map.items()}
-        self._style = cache(self._new_style)
 
     def named_tables(self, sheet: str) -> dict[str, Area]:
         return {}
@@ -38,13 +37,14 @@ class XlsBook:
         with _blaming_the_file():
             loaded = self._book.sheet_by_name(sheet)
         _note_facts(loaded, survey.facts)
+        style_at = cache(self._style)
         for row in range(loaded.nrows):
             cells: list[str] = []
             for column, (kind, value) in enumerate(zip(loaded.row_types(row), loaded.row_values(row), strict=True)):
                 if kind == xlrd.XL_CELL_ERROR:
                     survey.put(cells, column, xlrd.error_text_from_code.get(value, "#ERROR"))
                 elif kind not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
-                    style = self._style(loaded.cell_xf_index(row, column))
+                    style = style_at(loaded.cell_xf_index(row, column))
                     if is_number := kind in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
                         value = shown_number(float(value), style, self._epoch)
                     elif kind == xlrd.XL_CELL_BOOLEAN:
@@ -56,7 +56,7 @@ class XlsBook:
                 if survey.has_enough:
                     return
 
-    def _new_style(self, index: int) -> Style:
+    def _style(self, index: int) -> Style:
         found = self._book.xf_list[index]
         return style_of(found.format_key, self._formats, found.alignment.indent_level)
 

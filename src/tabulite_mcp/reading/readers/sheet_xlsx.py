@@ -6,6 +6,7 @@ such as B7), `s` (its style) and `t` (its type: `n` number, `s` shared string, `
 
 import datetime
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
 from itertools import chain
@@ -39,6 +40,7 @@ _TRUE = ("1", "true")
 _ZERO = ("0", "0.0")
 _PLAIN = Style()
 _REMEMBERED_VALUES = 1 << 12
+_SHORT_FRACTION = re.compile(r"-?[1-9][0-9]*+\.[0-9]*[1-9]")
 _CELL_OR_ROW = re.compile(
     r"""<(?:
         # A plain cell: its column, its row, the rest of its opening tags, its formula and its value.
@@ -88,7 +90,6 @@ class XlsxBook:
         is_1904 = settings.get("date1904") in _TRUE
         self._epoch = EPOCH_1904 if is_1904 else EPOCH_1900 + datetime.timedelta(days=is_xlsxwriter)
         self._styles, self._strings = _styles(package), SharedStrings(package)
-        self._kind = cache(self._new_kind)
 
     def named_tables(self, sheet: str) -> dict[str, Area]:
         tables = map(self._package.xml, self._package.links(self._parts[sheet], "/table").values())
@@ -98,12 +99,12 @@ class XlsxBook:
         zeros = _Zeros(survey) if self._may_lack_results else None
         with self._package.open(self._parts[sheet]) as stream:
             part = LongPart(stream, "sheetData", "row")
-            yield from _Cells(survey, self._kind, zeros).rows(part.blocks())
+            yield from _Cells(survey, cache(self._kind), zeros).rows(part.blocks())
             _note_outer_facts(part, survey)
         if zeros:
             zeros.settle()
 
-    def _new_kind(self, cell_type: str | None, style_number: str) -> _Kind:
+    def _kind(self, cell_type: str | None, style_number: str) -> _Kind:
         style = self._styles.get(style_number, _PLAIN)
         if cell_type in (None, "n"):
             text_of = _plain_number
@@ -130,7 +131,7 @@ class _Cells:
     def rows(self, blocks: Iterator[str]) -> SheetRows:
         """Every cell passes through this loop, so a plain one takes few steps."""
         survey, zeros = self._survey, self._zeros
-        known: dict[str, _PlacedKind] = {}  # What `_look_up` gave.
+        known: defaultdict[str, dict[str, _PlacedKind]] = defaultdict(dict)  # What `_look_up` gave.
         arrays = zeros.array_bottoms if zeros else {}
         row = column = -1  # The place of the latest cell or row.
         number, written_number = -1, ""  # Of the row that `cells` holds.
@@ -154,9 +155,9 @@ class _Cells:
                     survey.put(cells, column, text or "")
                     continue
             try:
-                column, text_of, style, is_number = known[letters + opening]
+                column, text_of, style, is_number = known[letters][opening]
             except KeyError:
-                column, text_of, style, is_number = known[letters + opening] = self._look_up(letters, opening)
+                column, text_of, style, is_number = known[letters][opening] = self._look_up(letters, opening)
                 survey.put(cells, column, "")
             cells[column] = text_of(value)
             if style:
@@ -222,7 +223,8 @@ def _matches(block: str) -> Iterator[tuple[str, ...]]:
 
 
 def _plain_number(value: str) -> str:
-    if len(value) < 16 and value.isdecimal() and value[0] != "0":
+    """Most numbers are written just as they are shown."""
+    if len(value) < 16 and ((value.isdecimal() and value[0] != "0") or _SHORT_FRACTION.fullmatch(value)):
         return value
     try:
         return number_text(float(value))

@@ -1,6 +1,6 @@
 """The XML of an .xlsx file's two long parts, a sheet and its shared strings, in blocks that a pattern can search.
 
-A parser that calls Python for each element takes five times as long. So a pattern takes the plain cells and strings
+A parser that calls Python for each element takes several times as long. So a pattern takes the plain cells and strings
 apart, and hands each of the others to `element`.
 """
 
@@ -29,7 +29,7 @@ class LongPart:
     """A part in which the element `parent` has very many of `child`. Their tags lose their namespace prefix."""
 
     def __init__(self, stream: IO[bytes], parent: str, child: str) -> None:
-        self._reads = iter(partial(stream.read, _BLOCK), b"")
+        self._reads = _blocks(stream)
         self._pending = bytearray()
         opening, searched = re.compile(rb"<(\w+:|)%b\b[^<>]*>" % parent.encode()), 0
         while not (found := opening.search(self._pending, searched)) and (block := next(self._reads, b"")):
@@ -79,7 +79,7 @@ class SharedStrings:
     def __init__(self, package: Package) -> None:
         parts = [name for name in package.members if name.endswith("sharedstrings.xml")]
         for part in parts:  # A part's checksum is tested only at its end.
-            deque(iter(partial(package.open(part).read, _BLOCK), b""), maxlen=0)
+            deque(_blocks(package.open(part)), maxlen=0)
         self._blocks = (block for part in parts for block in LongPart(package.open(part), "sst", "si").blocks())
         self._texts: list[str] = []
 
@@ -94,6 +94,10 @@ class SharedStrings:
                 if other or written is not None
             ]
         return self._texts[index]
+
+
+def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, _BLOCK), b"")
 
 
 def element(xml: str) -> Element:
