@@ -133,7 +133,7 @@ HINTS = [
     ),
     Hint("charindex locate strpos", both="Write instr(x, 'e'): the text first, then what to find in it."),
     Hint(
-        "split_part string_split regexp_extract regexp_replace concat_ws lpad rpad starts_with ends_with contains "
+        "split_part string_split regexp_extract regexp_replace lpad rpad starts_with ends_with contains "
         "dayname monthname dayofweek week last_day strptime mode arg_max arg_min max_by min_by any_value bool_and "
         "bool_or approx_count_distinct rollup cube levenshtein jaro_similarity",
         r"\bqualify\b|\bdistinct on \(|\bgroup by (?:all|grouping sets)\b|\* (?:exclude|replace) \(|\b(?:un)?pivot \(",

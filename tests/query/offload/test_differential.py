@@ -1,46 +1,19 @@
 """SQLite is the oracle: with the offload forced on, every answer must be the one that it gives."""
 # ruff: noqa: E501
 
-import math
 import os
 
 import pytest
 
-from tabulite_mcp import TabuliteError
+from tests.support.engines import engine_of, pair
 from tests.support.query_generator import TABLES, generate
 
 QUERIES = int(os.environ.get("DIFFERENTIAL_QUERIES", "600"))
-ROOMY = {"max_result_chars": 10**6}
 
 
 @pytest.fixture(scope="module")
 def engines(make_shared_project):
-    oracle = make_shared_project(accelerate="off", **ROOMY)
-    for name, text in TABLES.items():
-        oracle.load(f"{name}.csv", text)
-    return oracle, make_shared_project(oracle.source.parent, accelerate="always", **ROOMY)
-
-
-def outcome(project, sql):
-    try:
-        return project.api.query_sql(sql)
-    except TabuliteError as error:
-        return {"columns": error.code, "rows": [], "engine": None}
-
-
-def same(ours, theirs):
-    if isinstance(ours, list) and isinstance(theirs, list):
-        return len(ours) == len(theirs) and all(map(same, ours, theirs))
-    if isinstance(ours, float) and isinstance(theirs, float):
-        return math.isclose(ours, theirs, rel_tol=1e-11, abs_tol=1e-11)
-    return type(ours) is type(theirs) and ours == theirs
-
-
-def engine_of(engines, sql):
-    expected, actual = (outcome(project, sql) for project in engines)
-    assert actual["columns"] == expected["columns"], sql
-    assert same(actual["rows"], expected["rows"]), f"{sql}\n{actual['rows']}\n{expected['rows']}"
-    return actual["engine"]
+    return pair(make_shared_project, TABLES, "always")
 
 
 @pytest.mark.parametrize("queries", [100, pytest.param(QUERIES, marks=pytest.mark.slow)])
@@ -64,6 +37,19 @@ def test_generated_queries_agree_and_most_are_offloaded(engines, queries):
         "WITH t AS (SELECT kind FROM u) SELECT * FROM t UNION SELECT word FROM main.t ORDER BY kind DESC LIMIT 4",
         "SELECT count(*) FROM t WHERE TRY_DATE(day) < date('now', '+100 years') -- to the end",
         "SELECT kind, 100.0 * count(*) / sum(count(*)) OVER () FROM t GROUP BY kind",
+        "SELECT 7.5 % 2 FROM t",
+        "SELECT word, max(TRY_REAL(amount)) FROM t",
+        "SELECT coalesce(word, 0) FROM t",
+        "SELECT TRY_REAL(amount) || '' FROM t",
+        "SELECT word FROM t ORDER BY word COLLATE NOCASE",
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) SELECT i, id FROM n, u",
+        "SELECT rowid, log10(1000), floor(log10(TRY_INTEGER(small))), printf('%.2f|%5s', -0.001, word) FROM t",
+        "SELECT id, max(TRY_INTEGER(nothing_)) FROM t GROUP BY kind",
+        "SELECT coalesce(word, 'none'), word IS NULL, count(*) FROM void",
+        "SELECT DISTINCT word COLLATE NOCASE FROM t",
+        "SELECT lower(word COLLATE NOCASE) = 'WEB', CASE WHEN kind = 'A' COLLATE NOCASE THEN word END = 'WEB' FROM t",
+        "SELECT t.id, quote(u.word) FROM t LEFT JOIN u ON u.id = t.id WHERE hex(u.id) <> '31' ORDER BY 1",
+        "WITH c(n) AS (VALUES (1), (2)) SELECT id FROM t WHERE id IN (WITH d AS (SELECT n + 1 AS n FROM c) SELECT n & 7 FROM d)",
     ],
 )
 def test_constructs_where_a_plain_transpile_differs_are_offloaded_with_sqlites_answer(engines, sql):
@@ -73,20 +59,23 @@ def test_constructs_where_a_plain_transpile_differs_are_offloaded_with_sqlites_a
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT 7.5 % 2 FROM t",
-        "SELECT word, max(TRY_REAL(amount)) FROM t",
         "SELECT word, count(*) FROM t GROUP BY kind",
-        "SELECT coalesce(word, 0) FROM t",
         "SELECT TRY_REAL(amount) > '1' FROM t",
         "SELECT TRY_INTEGER(big) + 1 FROM t",
-        "SELECT TRY_REAL(amount) || '' FROM t",
         "SELECT CAST(small AS STRING), CAST(day AS DATE) FROM t",
         "SELECT +small = 1 FROM t",
-        "SELECT word FROM t ORDER BY word COLLATE NOCASE",
         "SELECT date(word) FROM t",
         "SELECT (SELECT max(t.small) FROM u) FROM t",
-        "SELECT 0xFFFFFFFFFFFFFFFF, rowid FROM t",
-        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) SELECT i, id FROM n, u",
+        "SELECT 0xFFFFFFFFFFFFFFFF FROM t",
+        "SELECT coalesce(word, 0) FROM t GROUP BY 1",
+        "SELECT sum(TRY_REAL(price)) || '' FROM t",
+        "SELECT json_array(json_array(kind)) FROM t GROUP BY 1",
+        "SELECT word FROM t ORDER BY word COLLATE RTRIM",
+        "SELECT t.word, max(u.kind) FROM t JOIN u USING (kind)",
+        "SELECT count(*) OVER (ORDER BY TRY_REAL(price) RANGE 1 PRECEDING) FROM t",
+        "SELECT (kind, small) NOT IN (SELECT kind, small FROM u) FROM t",
+        "SELECT t.id FROM t JOIN json_each('[1, 2]') j ON j.value = t.small",
+        'SELECT (SELECT count(*) & 7 FROM u WHERE u.kind = "k") FROM (SELECT kind AS k FROM t)',
     ],
 )
 def test_what_is_not_proven_equal_stays_on_sqlite(engines, sql):

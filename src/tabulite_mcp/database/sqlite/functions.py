@@ -66,6 +66,12 @@ def register(db: sqlite3.Connection, on_error: OnError) -> None:
             add(name, arguments, partial(_math, function))
     if _lacks(db, "concat(1)"):
         add("concat", -1, lambda *parts: "".join(str(part) for part in parts if part is not None))
+    if _lacks(db, "concat_ws(',', 1)"):
+        add("concat_ws", -1, _concat_ws)
+
+
+def _concat_ws(separator: object, *parts: object) -> str | None:
+    return None if separator is None else str(separator).join(str(part) for part in parts if part is not None)
 
 
 def _lacks(db: sqlite3.Connection, call: str) -> bool:

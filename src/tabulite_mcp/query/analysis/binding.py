@@ -10,6 +10,7 @@ from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database.sqlite.guarded import NO_PARAMETERS, Parameters
 from tabulite_mcp.query.analysis.syntax import (
     Node,
+    called,
     is_aggregate,
     number_value,
     own_nodes,
@@ -27,7 +28,7 @@ ROWID = -1  # The `Ref.index` of a table's implicit rowid column.
 class Source:
     """One item of a FROM clause: an imported table (`table`), or a subquery or CTE (`query`).
 
-    Both are None if its columns are unknown, as for a table function or a table without a profile.
+    Both are None for VALUES, a table function or a table without a profile.
     """
 
     node: Node
@@ -38,6 +39,7 @@ class Source:
     query: "Query | None" = None
     stored_name: str | None = None  # The folded name of the database's table or view, if the item is one.
     names: list[str] = field(default_factory=list)  # Of its columns, in order.
+    has_all_names: bool = False  # Whether `names` is known to be complete.
     using: list[tuple[Node, Node]] = field(default_factory=list)  # The column pairs of a USING or NATURAL join.
     merged: set[int] = field(default_factory=set)  # Positions of its columns in `using`, which a bare `*` skips.
 
@@ -262,6 +264,9 @@ class Analysis:
             source.names = [column.name for column in source.table.columns]
         elif source.query:
             source.names = [output.name for output in source.query.outputs]
+        elif self.dialect == "sqlite":
+            source.names = _built_in_names(node)
+        source.has_all_names = bool(source.table or source.query or (source.names and isinstance(node, exp.Values)))
         source.names[: len(renames)] = renames
         if join:
             self._merge_columns(select, source, join)
@@ -320,6 +325,14 @@ class Analysis:
                 self._targets[id(node)] = target
 
 
+def _built_in_names(node: Node) -> list[str]:
+    """The names that SQLite gives the columns of VALUES and of its table functions, less hidden ones."""
+    if isinstance(node, exp.Values):
+        return [f"column{number + 1}" for number in range(len(node.expressions[0].expressions))]
+    is_json = isinstance(node, exp.Table) and node.this and called(node.this) in ("json_each", "json_tree")
+    return ["key", "value", "type", "atom", "id", "parent", "fullkey", "path"] if is_json else []
+
+
 def _look_up(column: exp.Column, select: Select | None) -> Ref | Node | None:
     """Resolve a name: first among this SELECT's sources, then its aliases, then in each enclosing SELECT."""
     name, qualifier = fold_name(column.name), fold_name(column.table)
@@ -328,7 +341,7 @@ def _look_up(column: exp.Column, select: Select | None) -> Ref | Node | None:
         for source in sources:
             if name in source.positions:
                 return Ref(source, source.positions[name])
-        if any(not source.table and not source.query for source in sources):
+        if not all(source.has_all_names for source in sources):
             return None  # The name may belong to the source whose columns we do not know.
         if name in ("rowid", "oid", "_rowid_") and sources:
             return Ref(sources[0], ROWID) if len(sources) == 1 and sources[0].table else None

@@ -1,7 +1,7 @@
 """Parsing with sqlglot, and helpers for inspecting its syntax trees."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -17,6 +17,7 @@ SUMS = {"sum", "total", "avg", "mean", "fsum", "favg", "quantile_cont", "quantil
 AGGREGATES = {"count", "count_if", "min", "max", "group_concat", "string_agg", "json_group_array", "list", *SUMS}
 # Functions whose arguments are not a plain list, as in CAST(x AS TEXT), and so need sqlglot's special parsers.
 _OWN_SYNTAX = {"sqlite": ("CAST",), "duckdb": ("CAST", "TRY_CAST", "EXTRACT", "POSITION")}
+_SPAN, _END = "span", "end of select"  # Keys of a node's `meta`.
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
@@ -37,7 +38,43 @@ def _grammar(dialect: str) -> tuple[Dialect, Any]:
     changes: dict[str, Any] = {"FUNCTIONS": {}, "FUNCTION_PARSERS": special}
     if dialect == "duckdb":  # For `PIVOT t ON k IN ('x' AS y)`.
         changes["_parse_in"] = lambda self, this, alias=False: base._parse_in(self, this, alias=True)
+    else:
+        known.to_json_path = lambda path: path  # type: ignore[method-assign]  # Keeps the path of `->>` as written.
+        changes |= _recording_spans(base)
     return known, type("VerbatimParser", (base,), changes)
+
+
+def _recording_spans(base: Any) -> dict[str, Any]:
+    """Parser methods that note where each query, WITH clause and item of a FROM clause stands in the text."""
+
+    def recording(method: str) -> Callable[..., Node | None]:
+        def parse_and_record(self: Any, *arguments: Any, **options: Any) -> Node | None:
+            start = self._curr.start if self._curr else 0
+            node: Node | None = getattr(base, method)(self, *arguments, **options)
+            if node:
+                first = node
+                while isinstance(first, exp.SetOperation):
+                    first = first.this
+                if first is not node and _END in first.meta:  # A compound's first SELECT has no call of its own.
+                    first.meta.setdefault(_SPAN, (start, first.meta[_END]))
+                node.meta[_SPAN] = start, self._prev.end + 1
+            return node
+
+        return parse_and_record
+
+    def after_first_select(self: Any, first: Node | None) -> Any:
+        if first:
+            first.meta.setdefault(_END, self._prev.end + 1)
+        return base._parse_set_operations(self, first)
+
+    methods = {name: recording(name) for name in ("_parse_select_query", "_parse_with", "_parse_table")}
+    return methods | {"_parse_set_operations": after_first_select}
+
+
+def span(node: Node) -> tuple[int, int] | None:
+    """Where a query, a WITH clause or an item of a FROM clause starts and ends in SQL of SQLite's dialect."""
+    found: tuple[int, int] | None = node.meta.get(_SPAN)
+    return found
 
 
 def parse(sql: str, dialect: str) -> Node:

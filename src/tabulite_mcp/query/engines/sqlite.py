@@ -15,7 +15,6 @@ from tabulite_mcp.query import offload
 from tabulite_mcp.query.engines.base import Answer, Consumer, Native, Rows, Statement, T
 from tabulite_mcp.specs.records import Table
 
-_FEW_ROWS = 5000  # Up to here SQLite answers before DuckDB has planned.
 _SLOW_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
@@ -61,7 +60,7 @@ class WorkspaceSqlite:
 
     def run(self, statement: Statement, consume: Consumer[T]) -> Answer[T]:
         mode, row_count = self._session.config.accelerate, sum(table.entry.row_count for table in statement.tables)
-        if not (mode == "always" or (mode == "auto" and row_count > _FEW_ROWS)):
+        if not (mode == "always" or (mode == "auto" and row_count > offload.FEW_ROWS)):
             return self._plain.run(statement, consume)
         try:
             return Answer(self._offloaded(statement, consume), "duckdb", statement.tables)
@@ -80,9 +79,10 @@ class WorkspaceSqlite:
 
     def _offloaded(self, statement: Statement, consume: Consumer[T]) -> T:
         """Raises `Unsupported` whenever SQLite should run the query instead."""
-        session, plan = self._session, _plan(statement)
-        is_streamed = statement.most_rows is None and plan.is_bare_scan
+        session = self._session
         try:
+            plan = _plan(statement, session)
+            is_streamed = statement.most_rows is None and plan.is_bare_scan
             with (
                 session.columnar.for_one_pass(len(plan.values)) if is_streamed else nullcontext(),
                 session.columnar.using(plan.tables, session.deadline) as duck,
@@ -106,12 +106,12 @@ def _rows_of(duck: duckdb.DuckDBPyConnection, sql: str) -> Iterator[Row]:
     yield from stream(duck)
 
 
-def _plan(statement: Statement) -> offload.Plan:
+def _plan(statement: Statement, session: Session) -> offload.Plan:
     if statement.analysis is None:
         raise offload.Unsupported("syntax that the translator cannot parse")
     try:
-        return offload.plan(statement.analysis, statement.tables, statement.most_rows)
-    except offload.Unsupported:
+        return offload.plan(statement.analysis, statement.tables, statement.most_rows, session)
+    except (offload.Unsupported, TabuliteError, duckdb.Error, MemoryError):
         raise
     except Exception as error:
         if not isinstance(error, RecursionError):

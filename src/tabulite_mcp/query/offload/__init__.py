@@ -4,6 +4,9 @@ Only constructs known to mean the same on both engines are translated. Anything 
 query runs on SQLite. Where the engines agree for some values only, the generated SQL includes a guard (see
 `values.unless`) that fails the query on any other value, and again SQLite runs it instead.
 
+SQLite may also do a small share of the work: a subquery (`parts`), an expression over few distinct values (`lookups`),
+or the last step of a result column (`finishing`).
+
 Start at `plan`. `translator` handles whole queries, `expressions` what is inside them, and `values` the types.
 """
 
@@ -12,15 +15,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tabulite_mcp.common.sqltext import fold_name, tokens
+from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.query.analysis.binding import Analysis, Select
-from tabulite_mcp.query.offload import finishing, oracle
+from tabulite_mcp.query.offload import finishing, handover, oracle
+from tabulite_mcp.query.offload.expressions import Scope
 from tabulite_mcp.query.offload.relations import order_by
+from tabulite_mcp.query.offload.runner import FEW_ROWS, Runner
 from tabulite_mcp.query.offload.translator import Translator
 from tabulite_mcp.query.offload.values import DUCKDB_TYPES, GIVE_UP, Unsupported, Value
 from tabulite_mcp.specs.records import Table
 
-__all__ = ["Plan", "Unsupported", "plan", "why_it_failed"]
+__all__ = ["FEW_ROWS", "Plan", "Unsupported", "plan", "why_it_failed"]
 
 _CAST_TYPES = {"integer", "int", "bigint", "real", "float", "double", "text", "varchar"}
 
@@ -45,29 +51,32 @@ class Plan:
 
     def finish(self, rows: Iterator[Row]) -> Iterator[Row]:
         """DuckDB's rows as SQLite would give them."""
-        return finishing.formatted(finishing.as_sqlite_values(rows, self.values), self.templates)
+        return finishing.formatted(handover.as_sqlite_values(rows, self.values), self.templates)
 
 
-def plan(analysis: Analysis, tables: list[Table], most: int | None) -> Plan:
+def plan(analysis: Analysis, tables: list[Table], most: int | None, session: Session) -> Plan:
     """Translate a query that SQLite has accepted and that reads `tables`, to give at most `most` rows.
 
-    Raises `Unsupported` if SQLite must run it.
+    Raises `Unsupported` if SQLite must run it. Small parts of the query may be run meanwhile, on either engine.
     """
     if analysis.root is None:
         raise Unsupported("this kind of statement")
     _require_plain_spelling(analysis.sql)
-    translator = Translator(analysis)
+    translator = Translator(analysis, Runner(session))
     root, templates = analysis.root, ["?"] * len(analysis.root.outputs)
+
+    def operands(scope: Scope) -> list[Value]:
+        split = [finishing.template(scope, output.node) for output in root.outputs]
+        templates[:] = [item.sql for item in split]
+        return [value for item in split for value in item.operands]
+
     if isinstance(root, Select) and not root.node.args.get("distinct"):
-        formats = [finishing.formatting(output.node) for output in root.outputs]
-        templates = [item.template for item in formats]
-        relation = translator.select(root, None, [node for item in formats for node in item.operands])
+        relation = translator.select(root, None, operands)
     else:
         relation = translator.relation(root, None)
     values = relation.values_as("r")
-    items = [value.sql for value in values] + [value.is_int for value in values if value.type == "mixed"]
     limit = "" if most is None else f"LIMIT {most}"
-    select = f"SELECT {', '.join(items)} FROM {relation.sql} r {order_by(relation.order_as('r'))} {limit}"
+    select = f"SELECT {handover.select_list(values)} FROM {relation.sql} r {order_by(relation.order_as('r'))} {limit}"
     read = {table.name: table for table in tables} | translator.tables
     columns = oracle.column_names(analysis.sql, analysis.parameters, list(read.values()))
     if len(columns) != len(templates):

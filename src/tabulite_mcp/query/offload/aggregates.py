@@ -32,9 +32,11 @@ class CallSite:
 def aggregate(name: str, arguments: list[Value], distinct: bool, site: CallSite) -> Value:
     modifier = "DISTINCT " if distinct else ""
     if name == "count":
-        counted = modifier + v.typed_as(arguments[0], "int") if arguments else "*"
+        counted = modifier + v.sortable(arguments[0]) if arguments else "*"
         return Value(site.apply(f"count({counted})"), "int", v.MOST_ROWS)
     value = v.plain(arguments[0])
+    if value.collation and value.type == "text" and (distinct or name in ("min", "max")):
+        raise Unsupported(f"COLLATE in {name}()")
     if name in ("min", "max"):
         extreme = value.computed(site.apply(f"{name}({v.typed_as(value, 'int')})"))
         if value.type != "mixed":

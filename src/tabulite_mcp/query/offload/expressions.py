@@ -1,61 +1,27 @@
-"""Translating the expressions of one SELECT. A node type that is not handled here stays on SQLite."""
+"""Translating the expressions of one SELECT. What has no handler here is left to SQLite."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from tabulite_mcp.common.notices import shorten
-from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.query.analysis import syntax
-from tabulite_mcp.query.analysis.binding import ROWID, Analysis, Query, Ref, Select, Source
+from tabulite_mcp.query.analysis.binding import ROWID, Ref, Select, Source
 from tabulite_mcp.query.analysis.syntax import Node
-from tabulite_mcp.query.offload import aggregates, operators, oracle, scalars, windows
+from tabulite_mcp.query.offload import calls, collation, operators, oracle, predicates
 from tabulite_mcp.query.offload import values as v
-from tabulite_mcp.query.offload.relations import Relation, Sort, order_by, require_only
+from tabulite_mcp.query.offload.grouping import Grouping
+from tabulite_mcp.query.offload.relations import Relation, Sort, order_by
+from tabulite_mcp.query.offload.templates import Splitter
 from tabulite_mcp.query.offload.values import Unsupported, Value
 
+if TYPE_CHECKING:
+    from tabulite_mcp.query.offload.translator import Translator
+
 _MAX_EXPRESSION_CHARS = 100_000  # A guard repeats its operand, so nested guards grow exponentially.
-_ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
-_COMPARISONS = {
-    exp.EQ: "=",
-    exp.NEQ: "<>",
-    exp.LT: "<",
-    exp.LTE: "<=",
-    exp.GT: ">",
-    exp.GTE: ">=",
-    exp.NullSafeEQ: "IS NOT DISTINCT FROM",
-    exp.NullSafeNEQ: "IS DISTINCT FROM",
-}
-_PREDICATES = (*_COMPARISONS, exp.Is, exp.In, exp.Between, exp.Like, exp.Escape, exp.Not)
-
-
-class Queries(Protocol):
-    """What a `Scope` needs from the `Translator`, which cannot be imported here without a cycle."""
-
-    analysis: Analysis
-
-    def relation(self, query: Query, outer: "Scope | None") -> Relation: ...
-    def alias(self) -> str: ...
-
-
-@dataclass
-class Grouping:
-    """The subquery that does a SELECT's grouping: `SELECT city AS k0, sum(x) AS a0 … GROUP BY 1`.
-
-    `key` and `call` add a group key or an aggregate call to it, and return the column for the outer query to use.
-    """
-
-    alias: str
-    keys: dict[str, str] = field(default_factory=dict)  # From an expression's SQL to its column name.
-    calls: dict[str, str] = field(default_factory=dict)
-
-    def key(self, sql: str) -> str:
-        return f"{self.alias}.{self.keys.setdefault(sql, f'k{len(self.keys)}')}"
-
-    def call(self, sql: str) -> str:
-        return f"{self.alias}.{self.calls.setdefault(sql, f'a{len(self.calls)}')}"
 
 
 @dataclass
@@ -65,7 +31,7 @@ class Scope:
     A grouped SELECT has two scopes: one over its input rows, and one over its groups.
     """
 
-    queries: Queries
+    translator: "Translator"
     select: Select
     outer: "Scope | None"
     sources: dict[Source, tuple[Relation, str]] = field(default_factory=dict)
@@ -73,82 +39,110 @@ class Scope:
     grouping: Grouping | None = None
     rows: "Scope | None" = None  # In a scope over groups: the scope of the input rows.
     window_order: list[Sort] | None = None  # The first window's sort order, in which SQLite leaves the result.
+    clauses: str = ""  # Its FROM and WHERE, once they are translated.
+    may_look_up: bool = True
+    _refusals: dict[tuple[int, bool], Unsupported] = field(default_factory=dict)  # So that no node is tried twice.
 
     def value(self, node: Node) -> Value:
-        node = self.queries.analysis.resolved(node)
-        value = self._group_key(node) or self._translate(node)
+        analysis = self.translator.analysis
+        node = analysis.resolved(node)
+        value = self._of_group(node) or self._translate_or_look_up(node)
         if len(value.sql) > _MAX_EXPRESSION_CHARS:
             raise Unsupported("a deeply nested expression")
-        return value
+        return collation.collated(analysis, node, value) if self.translator.has_collation else value
+
+    def without_lookups(self, node: Node) -> Value:
+        """Like `value`, but using only the lookups that have been made already."""
+        usual, self.may_look_up = self.may_look_up, False
+        try:
+            return self.value(node)
+        finally:
+            self.may_look_up = usual
 
     def condition(self, node: Node) -> str:
         return v.condition(self.value(node))
 
-    def _group_key(self, node: Node) -> Value | None:
-        """The grouping's column for `node`, if `node` is one of the GROUP BY expressions."""
-        if not (self.grouping and self.rows and self.grouping.keys) or isinstance(node, exp.Literal):
+    def _translate_or_look_up(self, node: Node) -> Value:
+        predicates.require_unchained(node)
+        attempt = id(node), self.may_look_up
+        if attempt not in self._refusals:
+            try:
+                if type(node) not in _HANDLERS:
+                    raise Unsupported(shorten(node.sql("sqlite")))
+                return _HANDLERS[type(node)](self, node)
+            except Unsupported as error:
+                self._refusals[attempt] = error
+            with suppress(Unsupported):
+                template = Splitter(self.translator.analysis, self.value).split(node)
+                value = self.translator.lookups.value(template, self._rows_of(node) if self.may_look_up else None)
+                del self._refusals[attempt]
+                return operators.with_affinity(value, node.args["to"]) if isinstance(node, exp.Cast) else value
+        raise self._refusals[attempt]
+
+    def _rows_of(self, node: Node) -> str | None:
+        """A FROM clause over which `node` meets all the operands that it can meet, if there is one."""
+        used = {ref.source for ref in self.translator.analysis.refs(node)}
+        if any(source.owner is not self.select for source in used) or node.find(exp.Window):
+            return None
+        if self.grouping:
+            return self.grouping.from_clause()
+        if len(used) != 1 or not used <= set(self.sources) or (self.clauses and len(self.sources) == 1):
+            return self.clauses or None
+        relation, alias = self.sources[used.pop()]
+        is_padded = any(source.join and source.join.side for source in self.select.sources)
+        return f"FROM {relation.sql} {alias}" + " FULL JOIN (SELECT 1) ON false" * is_padded
+
+    def _of_group(self, node: Node) -> Value | None:
+        """The value of `node` if it is a GROUP BY expression, or else uses a column that is not one."""
+        if not (self.grouping and self.rows) or not (value := self._per_row(node)):
+            return None
+        if value.sql in self.grouping.keys:
+            return replace(value, sql=self.grouping.key(value.sql), typed=None)
+        return calls.bare(self, node, value) if self._has_bare_column(node) else None
+
+    def _per_row(self, node: Node) -> Value | None:
+        assert self.rows
+        if isinstance(node, exp.Literal):
             return None
         if any(isinstance(part, exp.Window | exp.Query) or syntax.is_aggregate(part) for part in node.walk()):
             return None
         try:
-            value = v.plain(self.rows.value(node))
+            return v.plain(self.rows.without_lookups(node))
         except Unsupported:  # It may use the alias of an aggregate.
             return None
-        return replace(value, sql=self.grouping.key(value.sql), typed=None) if value.sql in self.grouping.keys else None
 
-    def _translate(self, node: Node) -> Value:
-        kind = type(node)
-        if isinstance(node, _PREDICATES) and kind not in (exp.Not, exp.Escape):
-            operands = (part for part in node.iter_expressions() if part.arg_key != "expressions")
-            if any(isinstance(operand, _PREDICATES) for operand in operands):
-                raise Unsupported("comparisons chained without parentheses")
-        if kind in _ARITHMETIC:
-            return operators.arithmetic(_ARITHMETIC[kind], self.value(node.this), self.value(node.expression))
-        if kind in _COMPARISONS:
-            return v.compare(_COMPARISONS[kind], *self._collated([node.this, node.expression]))
-        if kind in _HANDLERS:
-            return _HANDLERS[kind](self, node)
-        raise Unsupported(shorten(node.sql("sqlite")))
-
-    def _collated(self, sides: list[Node]) -> list[Value]:
-        """NOCASE on either side of a comparison applies to both, and folds only ASCII."""
-        names = {fold_name(side.expression.name) for side in sides if isinstance(side, exp.Collate)}
-        if names != {"nocase"}:
-            return [self.value(side) for side in sides]
-        values = [self.value(side.this if isinstance(side, exp.Collate) else side) for side in sides]
-        if not all(value.is_text for value in values):
-            raise Unsupported("COLLATE on a number")
-        return [operators.change_case("lower", value) for value in values]
+    def _has_bare_column(self, node: Node) -> bool:
+        assert self.grouping
+        node = self.translator.analysis.resolved(node)
+        if (value := self._per_row(node)) and value.sql in self.grouping.keys:
+            return False
+        if isinstance(ref := self.translator.analysis.target(node), Ref):
+            return ref.source.owner is self.select
+        return any(map(self._has_bare_column, node.iter_expressions()))
 
     def _column(self, node: Node) -> Value:
-        target = self.queries.analysis.target(node)
-        if not isinstance(target, Ref):
+        ref = self.translator.analysis.target(node)
+        if not isinstance(ref, Ref):
             raise Unsupported(f"the column {node.sql('sqlite')}")
-        return self.ref(target)
-
-    def ref(self, ref: Ref) -> Value:
         if ref.source.owner is not self.select and self.outer:
-            return self.outer.ref(ref)
-        if self.grouping and self.rows:
-            return self._ungrouped_column(self.rows.ref(ref), self.grouping)
-        if ref.source not in self.sources or ref.index == ROWID:
-            raise Unsupported("rowid" if ref.index == ROWID else "a column of an outer or later table")
+            return self.outer.value(node)
+        if self.rows:
+            self.rows.value(node)  # It raises, or `_of_group` would have given the value.
+        if ref.source not in self.sources:
+            raise Unsupported("a column of an outer or later table")
         relation, alias = self.sources[ref.source]
+        if ref.index == ROWID:
+            return Value(f"({alias}.rowid + 1)", "int", v.MOST_ROWS, affinity="numeric")
         return relation.value(ref.index, alias)
 
-    def _ungrouped_column(self, value: Value, grouping: Grouping) -> Value:
-        """A column used outside any aggregate, such as `name` in `SELECT name, sum(x) … GROUP BY id`.
+    def _collate(self, node: Node) -> Value:
+        position = collation.position(node)
+        return self.value(node.this if position is None else self.select.outputs[position].node)
 
-        SQLite takes it from an arbitrary row of the group, so a guard requires all those rows to have the same value.
-        """
-        why = "a column that is neither grouped nor aggregated"
-        if value.sql in grouping.keys:
-            return replace(value, sql=grouping.key(value.sql), typed=None)
-        if not grouping.keys or value.type in ("mixed", "null"):
-            raise Unsupported(why)
-        low, high, count = (grouping.call(f"{name}({value.sql})") for name in ("min", "max", "count"))
-        varies = f"{low} <> {high} OR {count} NOT IN (0, {grouping.call('count(*)')})"
-        return replace(value, sql=v.unless(varies, why, low), typed=None)
+    def _arithmetic(self, node: Node) -> Value:
+        return operators.arithmetic(
+            operators.ARITHMETIC[type(node)], self.value(node.this), self.value(node.expression)
+        )
 
     def _literal(self, node: Node) -> Value:
         written = syntax.string_value(node)
@@ -174,47 +168,6 @@ class Scope:
     def _connective(self, node: Node) -> Value:
         return v.truth("(" + f" {node.key} ".join(map(self.condition, node.flatten())) + ")")
 
-    def _is(self, node: Node) -> Value:
-        require_only(node, "this", "expression")
-        if isinstance(node.expression, exp.Boolean):
-            self._boolean(node.expression)
-            return v.truth(f"({self.condition(node.this)} IS {node.expression.this})")
-        return v.compare("IS NOT DISTINCT FROM", self.value(node.this), self.value(node.expression))
-
-    def _between(self, node: Node) -> Value:
-        require_only(node, "this", "low", "high")
-        subject, low, high = (self.value(node.args[key]) for key in ("this", "low", "high"))
-        return v.truth(f"({v.compare('>=', subject, low).sql} AND {v.compare('<=', subject, high).sql})")
-
-    def _in(self, node: Node) -> Value:
-        require_only(node, "this", "expressions", "query")
-        subject = self.value(node.this)
-        if query := node.args.get("query"):
-            relation, alias = self._nested(query.this)
-            left, right = v.comparable(subject, relation.value(0, alias))
-            return v.truth(f"({left} IN (SELECT {right} FROM {relation.sql} {alias}))")
-        if not node.expressions or any(isinstance(syntax.unwrap(item), exp.Subquery) for item in node.expressions):
-            raise Unsupported("IN with an empty list or a listed subquery")
-        lists: dict[str, list[str]] = {}
-        for item in node.expressions:
-            value = self.value(item)
-            if value.affinity and value.is_text != subject.is_text:
-                raise Unsupported("text compared with a number")
-            left, right = v.comparable(subject, value)
-            lists.setdefault(left, []).append(right)
-        tests = (f"{left} IN ({', '.join(items)})" for left, items in lists.items())
-        return v.truth(f"({' OR '.join(tests)})")
-
-    def _like(self, node: Node) -> Value:
-        escape = None
-        if isinstance(node, exp.Escape):
-            node, escape = node.this, syntax.string_value(node.expression) or ""
-        if not isinstance(node, exp.Like):
-            raise Unsupported("ESCAPE")
-        require_only(node, "this", "expression", "negate")
-        matches = operators.like(self.value(node.this), self.value(node.expression), escape)
-        return matches.computed(f"(NOT {matches.sql})") if node.args.get("negate") else matches
-
     def _case(self, node: Node) -> Value:
         base = node.this and self.value(node.this)
 
@@ -228,18 +181,18 @@ class Scope:
         left, right = v.text(self.value(node.this)), v.text(self.value(node.expression))
         return Value(f"({left.sql} || {right.sql})", "text", ascii=left.ascii and right.ascii)
 
-    def _nested(self, node: Node) -> tuple[Relation, str]:
-        query = self.queries.analysis.query(node)
-        if query is None:
-            raise Unsupported(shorten(node.sql("sqlite")))
-        return self.queries.relation(query, self), self.queries.alias()
+    def nested(self, node: Node) -> tuple[Relation, str]:
+        """A subquery of this scope, and an alias for it."""
+        return self.translator.nested(node, self), self.translator.alias()
 
     def _exists(self, node: Node) -> Value:
-        relation, alias = self._nested(node.this)
+        relation, alias = self.nested(node.this)
         return v.truth(f"EXISTS (SELECT 1 FROM {relation.sql} {alias})")
 
     def _scalar_subquery(self, node: Node) -> Value:
-        relation, alias = self._nested(node)
+        relation, alias = self.nested(node)
+        if len(relation.values) != 1:
+            raise Unsupported("a row value from a subquery")
         value = relation.value(0, alias)
         first = f"FROM {relation.sql} {alias} {order_by(relation.order_as(alias))} {'LIMIT 1' * bool(relation.order)}"
         if value.type == "null":
@@ -247,41 +200,12 @@ class Scope:
         is_int = f"(SELECT {value.is_int} {first})" if value.type == "mixed" else "false"
         return replace(value.computed(f"(SELECT {value.sql} {first})"), is_int=is_int, affinity=value.affinity)
 
-    def _call(self, node: Node) -> Value:
-        window = node if isinstance(node, exp.Window) else None
-        filtered = window.this if window else node
-        call = filtered.this if isinstance(filtered, exp.Filter) else filtered
-        name, listed = syntax.called(call), [item for item in syntax.arguments(call) if not item.is_star]
-        if name is None or any(isinstance(item, exp.Order) for item in call.expressions):
-            raise Unsupported(shorten(call.sql("sqlite")))
-        if not window and not syntax.is_aggregate(call):
-            if name == "fold":
-                return scalars.fold(self.value(listed[0]))
-            if not scalars.is_scalar(name):
-                raise Unsupported(f"{name}()")
-            return scalars.scalar(name, [self.value(item) for item in listed])
-
-        scope = self if window else self.rows
-        owners = {ref.source.owner for ref in self.queries.analysis.refs(filtered)}
-        if scope is None or (not window and owners and self.select not in owners):
-            raise Unsupported("an aggregate of an outer query")
-        arguments = [scope.value(item) for item in listed]
-        keep = f" FILTER (WHERE {scope.condition(filtered.expression.this)})" if filtered is not call else ""
-        if window:
-            over, sorts, is_sliding = windows.specification(window, name, self.select, self.value, self.order)
-            self.window_order = sorts if self.window_order is None else self.window_order
-            site = aggregates.CallSite(lambda sql: f"{sql}{keep} OVER ({over})", "", True, is_sliding)
-            if not syntax.is_aggregate(call):
-                return aggregates.window_function(name, arguments, site)
-        else:
-            assert self.grouping
-            register = self.grouping.call
-            site = aggregates.CallSite(lambda sql: register(sql + keep), order_by(scope.order))
-        return aggregates.aggregate(name, arguments, syntax.is_distinct(call), site)
-
 
 _HANDLERS: dict[type, Callable[[Scope, Node], Value]] = {
+    **dict.fromkeys(operators.ARITHMETIC, Scope._arithmetic),
+    **dict.fromkeys(predicates.COMPARISONS, predicates.comparison),
     exp.Column: Scope._column,
+    exp.Collate: Scope._collate,
     exp.Literal: Scope._literal,
     exp.Neg: Scope._literal,
     exp.Null: lambda scope, node: v.NULL,
@@ -289,17 +213,17 @@ _HANDLERS: dict[type, Callable[[Scope, Node], Value]] = {
     exp.And: Scope._connective,
     exp.Or: Scope._connective,
     exp.Not: lambda scope, node: v.truth(f"(NOT {scope.condition(node.this)})"),
-    exp.Is: Scope._is,
-    exp.Between: Scope._between,
-    exp.In: Scope._in,
-    exp.Like: Scope._like,
-    exp.Escape: Scope._like,
+    exp.Is: predicates.is_,
+    exp.Between: predicates.between,
+    exp.In: predicates.in_,
+    exp.Like: predicates.like,
+    exp.Escape: predicates.like,
     exp.Case: Scope._case,
     exp.DPipe: Scope._concatenation,
     exp.Cast: lambda scope, node: operators.cast(scope.value(node.this), node.args["to"]),
     exp.Exists: Scope._exists,
     exp.Subquery: Scope._scalar_subquery,
-    exp.Anonymous: Scope._call,
-    exp.Filter: Scope._call,
-    exp.Window: Scope._call,
+    exp.Anonymous: calls.call,
+    exp.Filter: calls.call,
+    exp.Window: calls.call,
 }

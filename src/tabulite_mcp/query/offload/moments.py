@@ -8,7 +8,7 @@ from tabulite_mcp.query.offload import oracle
 from tabulite_mcp.query.offload import values as v
 from tabulite_mcp.query.offload.values import Unsupported, Value
 
-NAMES = ("date", "datetime", "time", "julianday", "strftime")
+NAMES = ("date", "datetime", "time", "julianday", "strftime", "unixepoch")
 _FORMATS = {"date": "%Y-%m-%d", "datetime": "%Y-%m-%d %H:%M:%S", "time": "%H:%M:%S"}
 _SHARED_CODES = re.compile(r"(?:[^%]|%[YmdHMSjwW%])+")  # strftime formats that mean the same on both engines.
 _SHIFT = re.compile(r"([+-]?[0-9]{1,5}) (second|minute|hour|day|month|year)s?")
@@ -20,10 +20,14 @@ def date_function(name: str, arguments: list[Value]) -> Value:
     if all(argument.constant is not None for argument in arguments):  # Such as date('now', '-7 days').
         call = f"{name}({', '.join('?' * len(arguments))})"
         return v.constant(oracle.evaluate(call, [argument.constant for argument in arguments]))
+    if name == "unixepoch":
+        return v.number(date_function("strftime", [v.constant("%s"), *arguments]))
     codes = arguments.pop(0).constant if name == "strftime" else _FORMATS.get(name, "%S")
     is_epoch, codes = codes == "%s", "%S" if codes == "%s" else codes
     if not arguments or not isinstance(codes, str) or not _SHARED_CODES.fullmatch(codes):
         raise Unsupported("this strftime() format")
+    if arguments[0].type == "int" and arguments[1:] and arguments[1].constant == "unixepoch":
+        arguments[:2] = [_from_seconds(arguments[0])]
     moment = _moment(arguments[0])
     sql = moment.sql
     if moment.type == "datetime":
@@ -35,7 +39,11 @@ def date_function(name: str, arguments: list[Value]) -> Value:
             carries = f"(minute({sql}) * 60000000::BIGINT + microsecond({sql}) + 501) % {unit * 10**6} < 501"
             sql = v.unless(carries, "a time within a millisecond of the next second", sql)
     for modifier in arguments[1:]:
-        sql = _modified(sql, str(modifier.constant).lower())
+        sql = (
+            _shifted_by_days(sql, modifier)
+            if modifier.constant is None
+            else _modified(sql, str(modifier.constant).lower())
+        )
     if arguments[1:]:
         sql = v.unless(f"year({sql}) NOT BETWEEN 1000 AND 9999", "a date before 1000 or after 9999", sql)
     if name == "julianday":
@@ -60,6 +68,19 @@ def _moment(value: Value) -> Value:
     return Value(
         v.unless(odd, "a date function of text that is not an ISO date", f"CAST({value.sql} AS TIMESTAMP)"), "datetime"
     )
+
+
+def _from_seconds(value: Value) -> Value:
+    odd = f"{value.sql} NOT BETWEEN -30000000000 AND 250000000000"
+    return Value(v.unless(odd, "a date before 1000 or after 9999", f"epoch_ms({value.sql} * 1000)"), "datetime")
+
+
+def _shifted_by_days(sql: str, modifier: Value) -> str:
+    """A modifier that is computed, as in date(day, '-' || n || ' days'). A NULL one gives NULL."""
+    written = v.text(modifier).sql
+    days = f"CAST(split_part({written}, ' ', 1) AS INTEGER)"
+    odd = f"NOT regexp_full_match({written}, '[+-]?[0-9]{{1,5}} days?')"
+    return f"({sql} + to_days({v.unless(odd, 'a computed date modifier other than days', days)}))"
 
 
 def _modified(sql: str, modifier: str) -> str:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from sqlglot import exp
 
 from tabulite_mcp.casting.grammar import any_case, escaped
-from tabulite_mcp.common.sqltext import duckdb_ascii_case, fold_name, literal
+from tabulite_mcp.common.sqltext import fold_name, literal
 from tabulite_mcp.query.offload import values as v
 from tabulite_mcp.query.offload.values import Unsupported, Value
+
+ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
 
 
 def arithmetic(operator: str, left: Value, right: Value) -> Value:
@@ -20,7 +22,7 @@ def arithmetic(operator: str, left: Value, right: Value) -> Value:
     if kinds == {"int"}:
         return Value(_on_integers(operator, left.sql, right.sql), "int", _bound(operator, left, right, True))
     if operator == "%":
-        raise Unsupported("% of numbers that are not all integers")
+        return _remainder(left, right)
     divisor = f"nullif({v.double(right)}, 0)" if operator == "/" else v.double(right)
     sql, bound = f"({v.double(left)} {operator} {divisor})", _bound(operator, left, right, False)
     if "real" in kinds:
@@ -33,6 +35,14 @@ def arithmetic(operator: str, left: Value, right: Value) -> Value:
         quotient = _on_integers("/", f"CAST({left.sql} AS BIGINT)", f"CAST({right.sql} AS BIGINT)")
         sql = f"CASE WHEN {whole} THEN CAST({quotient} AS DOUBLE) ELSE {sql} END"
     return v.mixed(sql, whole, bound)
+
+
+def _remainder(left: Value, right: Value) -> Value:
+    """SQLite cuts both sides to integers, and gives a real if either was one."""
+    sql = v.exact_double(arithmetic("%", v.integer(left), v.integer(right)))
+    if "real" in (left.type, right.type):
+        return Value(sql, "real", right.bound)
+    return v.mixed(sql, f"({v.is_int(left)} AND {v.is_int(right)})", right.bound)
 
 
 def _on_integers(operator: str, left: str, right: str) -> str:
@@ -59,8 +69,8 @@ def like(subject: Value, pattern: Value, escape: str | None) -> Value:
     if not isinstance(written, str):
         if escape is not None:
             raise Unsupported("ESCAPE with a computed pattern")
-        guarded = v.unless(f"strlen({pattern.sql}) > 200", "a long LIKE pattern", change_case("lower", pattern).sql)
-        return v.truth(f"({change_case('lower', subject).sql} LIKE {guarded})")
+        guarded = v.unless(f"strlen({pattern.sql}) > 200", "a long LIKE pattern", v.change_case("lower", pattern).sql)
+        return v.truth(f"({v.change_case('lower', subject).sql} LIKE {guarded})")
     if len(written.encode()) > 200 or (escape is not None and (len(escape) != 1 or escape in "%_")):
         raise Unsupported("this LIKE pattern")
     if escape is None and (subject.ascii or written.lower() == written.upper()):
@@ -75,23 +85,21 @@ def like(subject: Value, pattern: Value, escape: str | None) -> Value:
     return v.truth(f"regexp_full_match({subject.sql}, {literal('(?s)' + ''.join(pieces))})")
 
 
-def change_case(function: str, value: Value) -> Value:
-    value = v.text(value)
-    return value.computed(f"{function}({value.sql})" if value.ascii else duckdb_ascii_case(function, value.sql))
-
-
 def cast(value: Value, target: exp.DataType) -> Value:
     value = v.plain(value)
+    if value.collation == "column":
+        raise Unsupported("CAST of a column with a collation")
     if target.is_type("text", "varchar"):
-        result = v.text(value)
-        return replace(result.computed(result.sql), affinity="text")
-    if target.is_type("float", "double"):
+        text = v.text(value)
+        result = text.computed(text.sql)
+    elif target.is_type("float", "double"):
         result = v.leading_real(v.text(value)) if value.is_text else Value(v.double(value), "real", value.bound)
-    elif not target.is_type("int", "bigint"):
-        raise Unsupported(f"CAST to {target.sql()}")
-    elif value.is_text:
-        result = v.leading_integer(v.text(value))
+    elif target.is_type("int", "bigint"):
+        result = v.integer(value)
     else:
-        whole = f"trunc({value.sql})" if value.type in ("real", "mixed") else value.sql
-        result = Value(f"CAST({whole} AS BIGINT)", "int", value.bound)
-    return replace(result, affinity="numeric")
+        raise Unsupported(f"CAST to {target.sql()}")
+    return with_affinity(result, target)
+
+
+def with_affinity(value: Value, target: exp.DataType) -> Value:
+    return replace(value, affinity="text" if target.is_type("text", "varchar") else "numeric")

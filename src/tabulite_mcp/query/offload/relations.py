@@ -20,17 +20,20 @@ class Sort:
     descending: bool = False
     nulls_first: bool = True
 
+    @property
+    def direction(self) -> str:
+        return f"{'DESC' if self.descending else 'ASC'} NULLS {'FIRST' if self.nulls_first else 'LAST'}"
+
     @classmethod
     def of(cls, term: exp.Ordered, value: Value) -> "Sort":
         require_only(term, "this", "desc", "nulls_first")
-        return cls(v.typed_as(value, "int"), bool(term.args.get("desc")), bool(term.args.get("nulls_first")))
+        return cls(v.sortable(value), bool(term.args.get("desc")), bool(term.args.get("nulls_first")))
 
 
 def order_by(sorts: Iterable[Sort]) -> str:
     terms: dict[str, str] = {}
     for sort in sorts:
-        direction = f"{'DESC' if sort.descending else 'ASC'} NULLS {'FIRST' if sort.nulls_first else 'LAST'}"
-        terms.setdefault(sort.sql, f"{sort.sql} {direction}")
+        terms.setdefault(sort.sql, f"{sort.sql} {sort.direction}")
     return f"ORDER BY {', '.join(terms.values())}" if terms else ""
 
 
@@ -39,6 +42,14 @@ def rank(order: list[Sort]) -> str:
     if len(order) == 1 and order[0].sql.endswith(".rowid") and not order[0].descending:
         return order[0].sql
     return f"row_number() OVER ({order_by(order)})"
+
+
+def sort_key(order: list[Sort]) -> str:
+    """SQL for a single value that sorts rows the same way as all of `order`. Unlike a `rank`, it needs no window."""
+    if len(order) == 1 and order[0].sql.endswith(".rowid") and not order[0].descending:
+        return order[0].sql
+    terms = (f"{sort.sql}, '{sort.direction}'" for sort in order)
+    return f"create_sort_key({', '.join(terms)})" if order else "0"
 
 
 def require_only(node: Node, *known: str) -> None:
@@ -89,6 +100,7 @@ class Relation:
                 is_int=name(value.is_int) if value.type == "mixed" else "false",
                 typed=value.typed and name(value.typed),
                 constant=None,
+                collation="column" if value.collation else None,
             )
             for value in map(v.plain, values)
         ]

@@ -20,14 +20,26 @@ _SPLITTER = 2**27 + 1  # Splits a double into a high and a low half, for Dekker'
 _NOISE = 4e-19  # The relative error of SQLite's long double arithmetic.
 
 
-@cache
-def _nudge() -> float | None:
-    """Which of `_NUDGES` the installed SQLite applies, found by rounding values near ties. None if neither fits."""
+def _near_ties() -> list[tuple[float, int]]:
+    """Numbers at and around ties, each with the digits to round it to."""
     probes = []
     for step in range(1, 40):
         digits = step % 3 + 1
         tie = (step**3 * 7 + 0.5) / 10**digits
         probes += [(tie + shift * math.ulp(tie), digits) for shift in (-3, -1, 0, 1)]
+    return probes
+
+
+@cache
+def _prints_as_it_rounds() -> bool:
+    same = "printf('%.*f', ?2, ?1) = printf('%.*f', ?2, round(?1, ?2))"
+    return all(oracle.evaluate(same, probe) for probe in _near_ties())
+
+
+@cache
+def _nudge() -> float | None:
+    """Which of `_NUDGES` the installed SQLite applies, found by rounding values near ties. None if neither fits."""
+    probes = _near_ties()
     actual = [round(oracle.evaluate("round(?, ?)", probe) * 10 ** probe[1]) for probe in probes]
     for nudge in _NUDGES:
         scaled = (Fraction(x) * (1 + Fraction(nudge)) * 10**digits for x, digits in probes)
@@ -51,6 +63,19 @@ def round_value(value: Value, places: Value | None) -> Value:
     y = f"({x} * {scale})"
     near_tie = f"abs(abs({y} - round({y})) - 0.5e0) <= abs({y}) * 1e-15"
     return Value(f"(CASE WHEN {near_tie} THEN {_at_tie(x, scale)} ELSE round({y}) END / {scale})", "real", bound)
+
+
+def as_printed(value: Value, digits: int) -> str:
+    """SQL for the real that printf('%.Nf') shows. It keeps the sign of a negative number that rounds to zero."""
+    x, y = value.sql, f"(abs({value.sql}) * 1e{digits})"
+    doubt = f"{y} >= 1e14"
+    if not (digits and _prints_as_it_rounds()):
+        is_exact_tie = f"{y} - floor({y}) = 0.5e0" if not digits else "false"
+        doubt += f" OR abs({y} - floor({y}) - 0.5e0) <= {y} * 1e-14 AND NOT {is_exact_tie}"
+    rounded = round_value(value.computed(f"abs({x})"), v.constant(digits)).sql
+    return v.unless(
+        doubt, "printf() of a huge number or a tie", f"CASE WHEN {x} < 0 THEN -1e0 ELSE 1e0 END * {rounded}"
+    )
 
 
 def _at_tie(x: str, scale: str) -> str:

@@ -1,15 +1,13 @@
 """The scalar functions that DuckDB may run."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 
 from tabulite_mcp.casting import FUNCTIONS, Cast
 from tabulite_mcp.database.sqlite.functions import duckdb_fold
-from tabulite_mcp.query.offload import moments
+from tabulite_mcp.query.offload import maths, moments, texts
 from tabulite_mcp.query.offload import values as v
-from tabulite_mcp.query.offload.operators import change_case
 from tabulite_mcp.query.offload.rounding import round_value
 from tabulite_mcp.query.offload.values import Unsupported, Value
 
@@ -29,7 +27,7 @@ def is_scalar(name: str) -> bool:
     return name in FUNCTIONS or name in moments.NAMES or name in _FUNCTIONS
 
 
-def fold(value: Value) -> Value:
+def _fold(value: Value) -> Value:
     value = v.text(value)
     if not value.ascii:  # The engines lower a few letters differently, such as İ and Σ.
         raise Unsupported("FOLD() of text beyond ASCII")
@@ -52,6 +50,8 @@ def _coalesce(*values: Value) -> Value:
 
 
 def _without_affinity(operator: str, left: Value, right: Value) -> str:
+    if left.collation or right.collation:
+        raise Unsupported("COLLATE in nullif(), min() or max()")
     return v.compare(operator, replace(left, affinity=None), replace(right, affinity=None)).sql
 
 
@@ -87,6 +87,10 @@ def _substr(value: Value, start: Value, length: Value | None = None) -> Value:
     value = v.text(value)
     if isinstance(start.constant, int) and -_LONGEST < start.constant < 0 and length is None:
         return value.computed(f"right({value.sql}, {-start.constant})")
+    if start.constant == 1 and length and length.type == "int":  # As in substr(x, 1, instr(x, ' ') - 1).
+        length = length.computed(
+            f"CASE WHEN {length.sql} < 0 AND {length.sql} > -{_LONGEST} THEN 0 ELSE {length.sql} END"
+        )
     positions = [_within(start, 1), *([_within(length, 0)] if length else [])]
     return value.computed(f"substring({value.sql}, {', '.join(positions)})")
 
@@ -108,48 +112,26 @@ def _replace(value: Value, old: Value, new: Value) -> Value:
     return Value(f"replace({value.sql}, {old.sql}, {new.sql})", "text", ascii=value.ascii and new.ascii)
 
 
-def _abs(value: Value) -> Value:
-    number = v.number(value)
-    result = number.computed(f"abs({v.typed_as(number, 'int')})")
-    return Value(result.sql, "real", result.bound) if value.is_text else result
-
-
-def _whole(function: str, value: Value) -> Value:
-    value = v.number(value)
-    sql = f"{function}({value.sql})" if value.type in ("real", "mixed") else value.sql
-    return replace(value.computed(sql), bound=value.bound + 1)
-
-
-def _where_defined(function: str, domain: str, value: Value) -> Value:
-    """Outside its domain, as in sqrt(-1), a function gives NULL in SQLite but an error in DuckDB."""
-    x = v.double(v.number(value))
-    return Value(f"CASE WHEN {x} {domain} THEN {function}({x}) END", "real", 1e155)
-
-
-def _unbounded(function: str, *values: Value) -> Value:
-    return v.real(f"{function}({', '.join(v.double(v.number(value)) for value in values)})", math.inf)
-
-
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "coalesce": _coalesce,
     "ifnull": _coalesce,
     "nullif": _nullif,
     "iif": _iif,
+    "fold": _fold,
     "min": partial(_extreme, ">="),
     "max": partial(_extreme, "<"),
-    "lower": partial(change_case, "lower"),
-    "upper": partial(change_case, "upper"),
+    "lower": partial(v.change_case, "lower"),
+    "upper": partial(v.change_case, "upper"),
     "length": lambda value: Value(f"length({v.text(value).sql})", "int", _LONGEST),
     "instr": lambda value, part: Value(f"strpos({v.text(value).sql}, {v.text(part).sql})", "int", _LONGEST),
     **{name: partial(_trim, name) for name in ("trim", "ltrim", "rtrim")},
     "substr": _substr,
     "substring": _substr,
     "replace": _replace,
-    "abs": _abs,
     "round": lambda value, places=None: round_value(value, places),
-    "sign": lambda value: Value(f"CAST(sign({v.double(v.number(value))}) AS BIGINT)", "int", 1),
-    **{name: partial(_whole, name) for name in ("floor", "ceil", "ceiling", "trunc")},
-    "sqrt": partial(_where_defined, "sqrt", ">= 0"),
-    "ln": partial(_where_defined, "ln", "> 0"),
-    **{name: partial(_unbounded, name) for name in ("exp", "pow", "power")},
+    "concat": texts.concat,
+    "concat_ws": texts.concat_ws,
+    "printf": texts.printf,
+    "format": texts.printf,
+    **maths.FUNCTIONS,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tabulite_mcp.casting import Cast
-from tabulite_mcp.common.sqltext import duckdb_datetime_text, literal
+from tabulite_mcp.common.sqltext import duckdb_ascii_case, duckdb_datetime_text, literal
 from tabulite_mcp.specs.records import Column
 
 # `bool` is SQLite's 0 or 1, `date` and `datetime` are its ISO text, and `mixed` is a number that is an
@@ -38,6 +38,7 @@ class Value:
     constant: str | int | float | None = None
     column: Column | None = None  # For a stored column: its profile.
     typed: str | None = None  # For a stored column: SQL for its recommended cast, if that is precomputed.
+    collation: Literal["explicit", "column"] | None = None  # Where its COLLATE NOCASE comes from, if it has that.
 
     @property
     def is_number(self) -> bool:
@@ -74,6 +75,8 @@ def constant(value: str | int | float | None) -> Value:
         if not math.isfinite(value):
             raise Unsupported("an infinite number")
         return Value(f"CAST('{value!r}' AS DOUBLE)", "real", abs(value), constant=value)
+    if value is not None:
+        raise Unsupported("a blob")
     return NULL
 
 
@@ -112,6 +115,17 @@ def plain(value: Value) -> Value:
 def typed_as(value: Value, kind: Type) -> str:
     """The value's SQL, with a bare NULL cast to `kind` so that DuckDB knows its type."""
     return f"CAST(NULL AS {DUCKDB_TYPES.get(kind, 'BIGINT')})" if value.type == "null" else value.sql
+
+
+def change_case(function: str, value: Value) -> Value:
+    """SQLite's lower() or upper(), which change only ASCII letters."""
+    value = text(value)
+    return value.computed(f"{function}({value.sql})" if value.ascii else duckdb_ascii_case(function, value.sql))
+
+
+def sortable(value: Value) -> str:
+    """SQL by which the value sorts and groups under its collation."""
+    return change_case("lower", value).sql if value.collation and value.type == "text" else typed_as(value, "int")
 
 
 def condition(value: Value) -> str:
@@ -181,6 +195,14 @@ def leading_integer(value: Value) -> Value:
     return Value(f"CAST(CASE {found} WHEN '' THEN '0' ELSE {found} END AS BIGINT)", "int")
 
 
+def integer(value: Value) -> Value:
+    """CAST(… AS INTEGER)."""
+    if value.is_text:
+        return leading_integer(text(value))
+    whole = f"trunc({value.sql})" if value.type in ("real", "mixed") else value.sql
+    return Value(f"CAST({whole} AS BIGINT)", "int", value.bound)
+
+
 def summand(value: Value) -> Value:
     """A value as SUM and AVG see it: text is an integer if it is written as one, and else a real."""
     if not value.is_text:
@@ -246,6 +268,10 @@ def comparable(left: Value, right: Value) -> tuple[str, str]:
         words, digits = (left, right) if left.is_text else (right, left)
         if words.affinity != "text" or digits.affinity:
             raise Unsupported("text compared with a number")
+    if left.collation or right.collation:
+        if not left.collation and right.collation == "column" and left.constant is None:
+            raise Unsupported("a column compared with one of another collation")
+        return change_case("lower", left).sql, change_case("lower", right).sql
     if left.type == right.type:
         return left.sql, right.sql
     if moment := _moment_literal(right, left.type):
