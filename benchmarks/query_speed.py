@@ -1,4 +1,4 @@
-"""Ten typical questions through real MCP calls, beside mcp-server-motherduck holding the same rows.
+"""Ten typical questions and a lookup through real MCP calls, beside mcp-server-motherduck holding the same rows.
 
     python -m benchmarks.query_speed [--rows N] [--repeats N] [--no-peer]
 
@@ -46,6 +46,7 @@ QUESTIONS = {
     "CTE": "WITH spend AS (SELECT customer, sum({revenue}) AS total FROM sales GROUP BY customer) "
     "SELECT count(*), round(avg(total), 2) FROM spend WHERE total > (SELECT avg(total) FROM spend)",
 }
+LOOKUP = "SELECT product, {quantity}, {revenue} FROM sales WHERE customer = 'Customer 01234'"
 OURS = {"revenue": "TRY_REAL(revenue)", "quantity": "TRY_INTEGER(quantity)", "order_date": "TRY_DATE(order_date)"}
 THEIRS = {name: name for name in OURS}
 
@@ -87,8 +88,8 @@ def agree(ours: Any, theirs: Any) -> bool:
 
 def compare(client: Client, ask_peer: Callable[[str], list[Any]] | None, repeats: int) -> list[bool]:
     print(f"{'question':16}{'engine':8}{'first ms':>9}{'ours ms':>9}{'peer ms':>9}{'ratio':>7}")
-    ratios, sound, slowest = [], True, 0.0
-    for name, template in QUESTIONS.items():
+    ratios, sound, slowest = {}, True, 0.0
+    for name, template in (QUESTIONS | {"lookup": LOOKUP}).items():
         ours, theirs = [], []
         for _ in range(repeats + 1):
             seconds, result = client.timed("query_sql", sql=template.format(**OURS, like="LIKE"))
@@ -103,14 +104,16 @@ def compare(client: Client, ask_peer: Callable[[str], list[Any]] | None, repeats
         slowest, typical = max(slowest, *ours), statistics.median(ours[1:])
         line = f"{name:16}{result['engine']:8}{ours[0] * 1000:9.0f}{typical * 1000:9.1f}"
         if ask_peer:
-            ratios.append(typical / statistics.median(theirs[1:]))
-            line += f"{typical / ratios[-1] * 1000:9.1f}{ratios[-1]:7.2f}"
+            ratios[name] = typical / statistics.median(theirs[1:])
+            line += f"{typical / ratios[name] * 1000:9.1f}{ratios[name]:7.2f}"
         print(line)
     print(f"{'met   ' if sound else 'MISSED'} all offloaded and fully checked" + ", answers agree" * bool(ask_peer))
     met = [sound, verdict("slowest call, s", slowest, 30)]
-    return met + (
-        [verdict("geometric mean, ours over the peer's", statistics.geometric_mean(ratios), 1)] if ratios else []
-    )
+    if ratios:
+        mean = statistics.geometric_mean(ratios[name] for name in QUESTIONS)
+        met.append(verdict("geometric mean of the ten, ours over the peer's", mean, 0.75))
+        met.append(verdict("the lookup, ours over the peer's", ratios["lookup"], 1))
+    return met
 
 
 def main() -> None:

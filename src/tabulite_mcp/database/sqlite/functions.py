@@ -65,13 +65,15 @@ def register(db: sqlite3.Connection, on_error: OnError) -> None:
         for (name, arguments), function in _MATH.items():
             add(name, arguments, partial(_math, function))
     if _lacks(db, "concat(1)"):
-        add("concat", -1, lambda *parts: "".join(str(part) for part in parts if part is not None))
+        add("concat", -1, partial(_concat_ws, ""))
     if _lacks(db, "concat_ws(',', 1)"):
         add("concat_ws", -1, _concat_ws)
 
 
 def _concat_ws(separator: object, *parts: object) -> str | None:
-    return None if separator is None else str(separator).join(str(part) for part in parts if part is not None)
+    # Adding zero turns -0.0 into 0.0, as SQLite writes it.
+    texts = (str(part + 0 if isinstance(part, float) else part) for part in parts if part is not None)
+    return None if separator is None else str(separator).join(texts)
 
 
 def _lacks(db: sqlite3.Connection, call: str) -> bool:

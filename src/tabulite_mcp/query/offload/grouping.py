@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from tabulite_mcp.query.offload import values as v
 from tabulite_mcp.query.offload.relations import Sort, order_by, sort_key
+from tabulite_mcp.query.offload.staging import Stage
 from tabulite_mcp.query.offload.values import Unsupported, Value
 
 _BARE = "a column that is neither grouped nor aggregated"
@@ -21,6 +22,7 @@ class Grouping:
     order: list[Sort]  # The order in which SQLite would visit those rows.
     is_order_certain: bool  # In a join, that order is up to SQLite's planner.
     is_folded: bool = False  # Whether a key is under NOCASE, so that a group may hold several spellings of it.
+    stage: Stage | None = None
     keys: dict[str, str] = field(default_factory=dict)  # From an expression's SQL to its column name.
     calls: dict[str, str] = field(default_factory=dict)
     joins: list[str] = field(default_factory=list)
@@ -33,8 +35,10 @@ class Grouping:
 
     def from_clause(self) -> str:
         keys = f"GROUP BY {', '.join(str(number + 1) for number in range(len(self.keys)))}" if self.keys else ""
-        columns = ", ".join(f"{sql} AS {name}" for sql, name in (self.keys | self.calls).items())
-        return " ".join([f"FROM (SELECT {columns} {self.rows} {keys}) {self.alias}", *self.joins])
+        rows, calls = (self.stage and self.stage.over(self.rows, list(self.calls))) or (self.rows, list(self.calls))
+        named = [*self.keys.items(), *zip(calls, self.calls.values(), strict=True)]
+        columns = ", ".join(f"{sql} AS {name}" for sql, name in named)
+        return " ".join([f"FROM (SELECT {columns} {rows} {keys}) {self.alias}", *self.joins])
 
     def sole_value(self, value: Value) -> Value:
         """A value used outside any aggregate, such as `name` in `SELECT name, sum(x) … GROUP BY id`.
@@ -89,6 +93,9 @@ class Grouping:
         listed = ", ".join([*self.keys.values(), f"string_agg(item, ',' {order_by([Sort('place')])}) AS listed"])
         same = " AND ".join(f"{name}.{key} IS NOT DISTINCT FROM {self.alias}.{key}" for key in self.keys.values())
         self.joins.append(
-            f"LEFT JOIN (SELECT {listed}, count(*) AS n FROM ({firsts}) GROUP BY ALL) {name} ON {same or 'true'}"
+            f"LEFT JOIN (SELECT {listed}, count(item) AS n FROM ({firsts}) GROUP BY ALL) {name} ON {same or 'true'}"
         )
-        return Value(v.unless(f"{name}.n IS NULL", "groups that are not repeatable", f"{name}.listed"), "text")
+        doubt = f"{name}.n IS NULL" + f" OR {name}.n > 1" * (not self.is_order_certain)
+        return Value(
+            v.unless(doubt, "group_concat(DISTINCT …) over a join or a sorted subquery", f"{name}.listed"), "text"
+        )

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.database.duckdb.columnar import relation
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Parameters, Row
 from tabulite_mcp.query.offload import oracle
@@ -26,6 +27,11 @@ class Runner:
 
     def on_duckdb(self, tables: list[Table], sql: str, most: int = MOST_HANDED_ROWS) -> list[Row]:
         return _few(self._session.fetch(tables, f"{sql} LIMIT {most + 1}"), most)
+
+    def distinct_count(self, table: Table, field: str) -> int:
+        """About how many values a column of the columnar copy has. It is learned once, and kept."""
+        sql = f"SELECT approx_count_distinct({field}) + 1 FROM {relation(table)}"
+        return int(self._session.fact(table, sql, lambda: self._session.fetch([table], sql)[0][0]))
 
     def on_sqlite(self, sql: str, parameters: Parameters) -> tuple[int, list[Row]]:
         """The width and the rows of a part of the caller's SQL, if it stands alone and reads only small tables."""

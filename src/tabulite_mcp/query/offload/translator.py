@@ -11,7 +11,7 @@ from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.query.analysis.binding import Analysis, Compound, Query, Select, Source
 from tabulite_mcp.query.analysis.syntax import Node
-from tabulite_mcp.query.offload import handover
+from tabulite_mcp.query.offload import handover, leaders, staging
 from tabulite_mcp.query.offload import values as v
 from tabulite_mcp.query.offload.expressions import Scope
 from tabulite_mcp.query.offload.grouping import Grouping
@@ -115,7 +115,8 @@ class Translator:
             self._shared[query] = self.define(relation, hint)
         return self._shared[query]
 
-    def _from(self, scope: Scope) -> str:
+    def _from(self, scope: Scope) -> None:
+        """Translate the FROM and WHERE into `scope.clauses`."""
         clause = ""
         for source in scope.select.sources:
             item, join = self._attach(scope, source), source.join
@@ -133,15 +134,18 @@ class Translator:
             tests = [v.compare("=", scope.value(left), scope.value(right)).sql for left, right in source.using]
             tests += [scope.condition(on)] if (on := join.args.get("on")) else []
             clause += f" {join.side} JOIN {item} ON {' AND '.join(tests) or 'true'}"
-        if where := scope.select.node.args.get("where"):
-            clause += f" WHERE {scope.condition(where.this)}"
-        return clause
+        where = scope.select.node.args.get("where")
+        tests = [scope.condition(where.this)] if where else []
+        scope.clauses = clause + _where(tests)
+        if _is_read_in_file_order(scope.select) and (narrowing := leaders.narrowing(scope)):
+            scope.clauses = f"{clause} {narrowing[0]}{_where([*tests, narrowing[1]])}"
 
     def select(self, select: Select, outer: Scope | None, outputs: Callable[[Scope], list[Value]]) -> Relation:
         node = select.node
         require_only(node, *_CLAUSES.split())
         scope = rows = Scope(self, select, outer)
-        rows.clauses, having = self._from(rows), ""
+        self._from(rows)
+        having = ""
         if select.is_grouped:
             scope = self._group(rows)
             having = f" WHERE {scope.condition(clause.this)}" if (clause := node.args.get("having")) else ""
@@ -179,6 +183,8 @@ class Translator:
             directions = (bool(term.args.get("desc")) for term, _ in select.orders)
             order = [Sort(sort.sql, down, not down) for sort, down in zip(order, directions, strict=True)]
         grouping.is_folded = any(key.collation and key.type == "text" for key in keys)
+        tables = {alias: source.table for source, (_, alias) in rows.sources.items()}
+        grouping.stage = staging.first_stage(list(grouping.keys), tables, self.runner)
         if not keys:
             grouping.call("count(*)")
         return Scope(self, select, rows.outer, order=order, grouping=grouping, rows=rows)
@@ -231,6 +237,10 @@ class Translator:
                 raise Unsupported(f"ORDER BY {term.this.sql('sqlite')} after {node.key.upper()}")
             order.append(Sort.of(term, values[position]))
         return Relation.select(values, [*order, *both.order_as(alias)], f"FROM {both.sql} {alias}", limit_clause(node))
+
+
+def _where(tests: list[str]) -> str:
+    return f" WHERE {' AND '.join(tests)}" if tests else ""
 
 
 def _sortings(value: Value) -> set[str]:
