@@ -4,7 +4,7 @@ import math
 
 from tabulite_mcp import TabuliteError
 
-ROOMY = {"max_result_chars": 10**6}
+ROOMY = {"max_result_chars": 10**6, "query_timeout": 120}
 
 
 def pair(make_project, tables, accelerate):
