@@ -127,8 +127,9 @@ def test_a_file_that_changes_or_vanishes_during_import_is_refused(project):
         file = project.write("moving.csv", SMALL)
         with ThreadPoolExecutor(1) as beside:
             with Workspace(project.workspace).write_lock():
+                before = set(project.workspace.glob(".tmp/*"))
                 call = beside.submit(project.api.import_source, "moving.csv")
-                wait_for(lambda: list(project.workspace.glob(".tmp/*/draft.duckdb")))
+                wait_for(lambda known=before: set(project.workspace.glob(".tmp/*")) - known)  # Its scratch folder.
                 change(file)
             with fails("source_changed", "moving.csv"):
                 call.result()

@@ -28,6 +28,7 @@ FLAGS = "[bcdefinprsuz]{1,4}"  # Eurostat's, such as p for provisional and e for
 MISSING = f" *:(?: ?(?:{FLAGS}|m|@[A-Z]))? *"  # What Eurostat writes in place of a number.
 ROUNDED_ID = r"[1-9](?:[.,][0-9]{1,5})?E\+[12][0-9]"  # As a spreadsheet shows a long number: 1.23457E+15.
 _EXPONENT = "[eE][+-]?[0-9]{1,4}"
+_SURELY_FINITE = r"-?[0-9]{1,20}(?:\.[0-9]*)?"  # Testing any other for overflow makes DuckDB convert it twice.
 # An opening parenthesis, or a minus that is not an exponent's.
 _NEGATIVE = r"\(|(?:^|[^eE])[-−–]"
 # `$ -` or `- €`, which is how a spreadsheet's accounting format writes zero.
@@ -52,7 +53,8 @@ def _real(digits: str) -> float | None:
 def _duckdb_number(digits: str, whole: bool) -> str:
     if whole:
         return f"TRY_CAST({digits} AS BIGINT)"
-    return f"nullif(nullif(TRY_CAST({digits} AS DOUBLE), 'inf'::DOUBLE), '-inf'::DOUBLE)"
+    value = f"TRY_CAST({digits} AS DOUBLE)"
+    return f"CASE WHEN isfinite({value}) THEN {value} END"
 
 
 def plain(whole: bool) -> Grammar:
@@ -60,10 +62,17 @@ def plain(whole: bool) -> Grammar:
     body = r"[0-9]+(?:\.0*)?" if whole else rf"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:{_EXPONENT})?"
     pattern = f"{PLAIN_PAD}[+-]?{body}{PLAIN_PAD}"
     matches, convert = re.compile(pattern).fullmatch, _integer if whole else _real
-    return Grammar(
-        lambda text: convert(text) if matches(text) else None,
-        lambda operand: when_matches(operand, pattern, _duckdb_number(operand, whole)),
-    )
+
+    def duckdb(operand: str) -> str:
+        general = when_matches(operand, pattern, _duckdb_number(operand, whole))
+        if whole:
+            return general
+        return (
+            f"CASE WHEN regexp_full_match({operand}, {literal(_SURELY_FINITE)})"
+            f" THEN TRY_CAST({operand} AS DOUBLE) ELSE {general} END"
+        )
+
+    return Grammar(lambda text: convert(text) if matches(text) else None, duckdb)
 
 
 def _amount(group: str, decimal: str, whole: bool) -> str:

@@ -1,7 +1,8 @@
 """Building a table's columnar copy: one DuckDB file with a table `data`.
 
 Its columns are `c0`, `c1` … for the text and `t0`, `t1` … for the values of the recommended casts. The
-text is first loaded and cleaned in an uncompressed draft, so that it is compressed only once.
+text is first loaded and cleaned in an uncompressed draft, so that it is compressed only once. The draft is in memory,
+and DuckDB spills what does not fit.
 
 DuckDB needs tens of milliseconds to load the smallest table, and a glob may have thousands of files. So a builder
 can "hold" a small table as a Python list, and load it into DuckDB only if some SQL needs it.
@@ -28,24 +29,38 @@ TABLE = "draft.data"  # The draft.
 COPY = "built.data"  # The finished copy.
 _NEW_TABLE = f"CREATE OR REPLACE TABLE {TABLE} AS"
 _VECTOR_ROWS = 2048  # DuckDB holds this many rows at once, however long they are.
+# DuckDB holds a few blocks for each column that it writes, so a table of more columns than this gets small blocks.
+_WIDE = 100
+_SMALL_BLOCK = 1 << 14
+_IMPORT_MEGABYTES = 240  # DuckDB's share of the memory that an import may take.
 # How DuckDB fails on many long rows together. The import then falls back on `rewrite`, which measures the rows so
 # that enough memory can be allowed.
 _OUT_OF_ROOM = (duckdb.OutOfMemoryException, duckdb.TransactionException)
+_SETTINGS = {
+    "force_compression": "uncompressed",  # Until the draft is settled.
+    "enable_external_file_cache": "false",
+    "checkpoint_threshold": "1TB",
+    "allocator_flush_threshold": "1GB",  # The memory limit binds first; giving pages back only costs time.
+    "fsync_mode": "NONE",  # A copy that a power cut damages fails its checksums, and is rebuilt.
+    # Trying these on every block costs more time than the space that they save is worth.
+    "disabled_compression_methods": "zstd,alp,alprd,rle,roaring,fsst,dictionary",
+}
 
 
 class Builder:
     """A columnar copy in the making, inside a scratch folder."""
 
-    def __init__(self, duck: duckdb.DuckDBPyConnection, folder: Path, width: int) -> None:
+    def __init__(self, duck: duckdb.DuckDBPyConnection, folder: Path, width: int, megabytes: int) -> None:
+        """Changes the settings of `duck`. Its memory limit becomes `megabytes`, or more if the rows need it."""
         self._duck = duck
         self.width = width
         self.hold_below_chars = 0  # A table of fewer characters stays in `held`. By default none does.
         self.held: list[Row] | None = None  # The rows, while they are not in DuckDB.
         self.may_have_nul = True  # Whether a cell may contain the character NUL.
-        self.draft_file = folder / "draft.duckdb"
         self._folder, self._copy = folder, folder / "copy.duckdb"
-        self._megabytes = 0  # DuckDB's memory limit. 0 until the draft is attached.
-        duck.execute("SET force_compression = 'uncompressed'")
+        self._megabytes = megabytes
+        self._is_wide: bool | None = None  # None until the draft is attached.
+        duck.execute("; ".join(f"SET {name} = {literal(value)}" for name, value in _SETTINGS.items()))
 
     @property
     def duck(self) -> duckdb.DuckDBPyConnection:
@@ -150,9 +165,13 @@ class Builder:
 
         `vector_bytes` is the size of the `_VECTOR_ROWS` rows that DuckDB holds at once.
         """
-        if not self._megabytes:  # Only now is the width known.
-            self._attach(self._duck, self.draft_file, "draft", width)
-        self._megabytes = max(self._megabytes, 150 + 2 * width + 8 * (longest_line >> 20) + 4 * (vector_bytes >> 20))
+        if self._is_wide is None:  # Only now is the width known.
+            self._is_wide = width > _WIDE
+            # DuckDB would spill each small block to a file of its own, so a wide draft is a file from the start.
+            self._attach(self._duck, self._folder / "draft.duckdb" if self._is_wide else None, "draft", width)
+        for_columns = width * 2 // 3 if self._is_wide else 2 * width
+        for_rows = 8 * (longest_line >> 20) + 4 * (vector_bytes >> 20)
+        self._megabytes = max(self._megabytes, 150 + for_columns + for_rows)
         self._duck.execute(f"SET memory_limit = '{self._megabytes}MiB'")
 
     def _load(self, statement: str, file: Path, options: str, longest_line: int, vector_bytes: int) -> int:
@@ -173,6 +192,19 @@ class Builder:
         self.duck.execute(f"{_NEW_TABLE} SELECT {chosen} FROM {table}")
         self.width = len(fields)
 
+    def may_start_with(self, prefixes: list[str]) -> list[list[str]]:
+        """For each column, those of `prefixes` that a cell may start with. It takes no scan.
+
+        DuckDB keeps the start of a column's least and greatest text. It writes all but ASCII's letters, digits and a
+        few marks as escapes, such as `\\x27`.
+        """
+        kept = self.duck.execute(f"SELECT stats(COLUMNS(*)) FROM {TABLE} LIMIT 1").fetchall()
+        found = []
+        for stats in kept[0] if kept else [{}] * self.width:
+            low, high = (stats.get(end, "").encode().decode("unicode_escape")[:1] for end in ("min", "max"))
+            found.append([text for text in prefixes if low <= chr(text.encode()[0]) <= (high or "\xff")])
+        return found
+
     def text_bytes(self) -> int:
         return sum(size or 0 for size in self.one(f"SELECT sum(strlen(COLUMNS(*))) FROM {TABLE}"))
 
@@ -181,8 +213,8 @@ class Builder:
         self.duck.execute(f"ALTER TABLE {TABLE} DROP COLUMN c{self.width}")
 
     def settle(self) -> None:
-        """Write the finished draft to disk. Until then its changes take up memory that queries on it need."""
-        self.duck.execute("CHECKPOINT draft; RESET force_compression")
+        """Finish the draft. One that is a file is written out, since its changes take up memory that queries need."""
+        self.duck.execute("CHECKPOINT draft; " * bool(self._is_wide) + "RESET force_compression")
 
     def write_copy(self, duck: duckdb.DuckDBPyConnection, casts: dict[int, Cast], varied: Container[int] = ()) -> None:
         """Stream the settled draft into COPY, with the values of `casts`, which are keyed by column.
@@ -208,25 +240,18 @@ class Builder:
         return self._copy
 
     @staticmethod
-    def _attach(duck: duckdb.DuckDBPyConnection, file: Path, name: str, width: int) -> None:
+    def _attach(duck: duckdb.DuckDBPyConnection, file: Path | None, name: str, width: int) -> None:
+        """Attach a new database for a table of `width` columns: in `file`, or else in memory."""
         # A row group is held in memory whole, so wide tables get shorter ones. 60 vectors is DuckDB's default.
         group_rows = _VECTOR_ROWS * max(2, min(60, 1200 // width))
-        # A half-built file is thrown away, so it needs no log.
-        options = f"ROW_GROUP_SIZE {group_rows}, RECOVERY_MODE no_wal_writes"
-        duck.execute(f"ATTACH {literal(str(file))} AS {name} ({options})")
+        options = f"ROW_GROUP_SIZE {group_rows}"
+        if file:
+            options += ", RECOVERY_MODE no_wal_writes"  # A half-built file is thrown away, so it needs no log.
+            options += f", BLOCK_SIZE {_SMALL_BLOCK}" if width > _WIDE else ""
+        duck.execute(f"ATTACH {literal(str(file or ':memory:'))} AS {name} ({options})")
 
 
 @contextmanager
 def building(folder: Path, width: int = 1) -> Iterator[Builder]:
-    settings = duckdb_settings(
-        folder / "spill",
-        threads=min(usable_cores(), 4),
-        enable_external_file_cache=False,
-        checkpoint_threshold="1TB",
-        allocator_flush_threshold="1GB",  # The memory limit binds first; giving pages back only costs time.
-        fsync_mode="NONE",  # A copy that a power cut damages fails its checksums, and is rebuilt.
-        # Trying these on every block costs more time than the space that they save is worth.
-        disabled_compression_methods="zstd,alp,alprd,rle,roaring,fsst,dictionary",
-    )
-    with duckdb.connect(config=settings) as duck:
-        yield Builder(duck, folder, min(width, MAX_COLUMNS))
+    with duckdb.connect(config=duckdb_settings(folder / "spill", threads=min(usable_cores(), 4))) as duck:
+        yield Builder(duck, folder, min(width, MAX_COLUMNS), _IMPORT_MEGABYTES)

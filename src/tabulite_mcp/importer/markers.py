@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 
 from tabulite_mcp.common.sqltext import duckdb_list, duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
@@ -29,7 +30,7 @@ def apply_markers(builder: Builder, markers: list[str], keep_codes: bool) -> Nul
     """
     nulls = Nulls()
     for index, (name, counts) in enumerate(zip(builder.fields, _count_markers(builder, markers), strict=True)):
-        found = {marker: count for marker, count in zip(["", *markers], counts, strict=True) if count}
+        found = {marker: count for marker, count in counts.items() if count}
         if keep_codes and "NA" in found and _holds_codes(builder, name, markers):
             nulls.kept[index] = found.pop("NA")
         nulls.by_marker.update(found)
@@ -43,8 +44,11 @@ def maybe_escaped_cells(builder: Builder) -> Iterator[str]:
     """Cells that start with an apostrophe and then as a formula does."""
     if not builder.may_have(lambda row: any(cell and cell.startswith("'") for cell in row)):
         return
+    may_have = builder.may_start_with(["'"])
     for start in range(0, builder.width, _COLUMNS_AT_ONCE):
-        names = builder.fields[start : start + _COLUMNS_AT_ONCE]
+        group = slice(start, start + _COLUMNS_AT_ONCE)
+        if not (names := list(compress(builder.fields[group], may_have[group]))):
+            continue
         has_apostrophe = " OR ".join(f"starts_with({name}, chr(39))" for name in names)
         cells = f"SELECT unnest([{', '.join(names)}]) AS cell FROM {TABLE} WHERE {has_apostrophe}"
         test = f"starts_with(cell, chr(39)) AND regexp_matches(cell, {duckdb_literal(MAY_NEED_ESCAPE_IN_DUCKDB)})"
@@ -52,12 +56,16 @@ def maybe_escaped_cells(builder: Builder) -> Iterator[str]:
         yield from (cell for (cell,) in found.fetchall())
 
 
-def _count_markers(builder: Builder, markers: list[str]) -> list[list[int]]:
-    """For each column, how many cells are empty and how many hold each marker."""
-    tests = ["IS NULL", *(f"= {duckdb_literal(marker)}" for marker in markers)]
-    counts = [f"[{', '.join(f'count_if({name} {test})' for test in tests)}]" for name in builder.fields]
-    groups = (counts[start : start + _COLUMNS_AT_ONCE] for start in range(0, len(counts), _COLUMNS_AT_ONCE))
-    return [found for group in groups for found in builder.one(f"SELECT {', '.join(group)} FROM {TABLE}")]
+def _count_markers(builder: Builder, markers: list[str]) -> list[dict[str, int]]:
+    """For each column, how many cells are empty, and how many hold each of the markers that it may have."""
+    possible = builder.may_start_with(markers)
+    lists = []
+    for name, own in zip(builder.fields, possible, strict=True):
+        counts = [f"count(*) - count({name})", *(f"count_if({name} = {duckdb_literal(marker)})" for marker in own)]
+        lists.append(f"[{', '.join(counts)}]")
+    groups = (lists[start : start + _COLUMNS_AT_ONCE] for start in range(0, len(lists), _COLUMNS_AT_ONCE))
+    found = [each for group in groups for each in builder.one(f"SELECT {', '.join(group)} FROM {TABLE}")]
+    return [dict(zip(["", *own], each, strict=True)) for own, each in zip(possible, found, strict=True)]
 
 
 def _holds_codes(builder: Builder, name: str, markers: list[str]) -> bool:

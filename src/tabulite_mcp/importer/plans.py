@@ -35,7 +35,8 @@ class Plan:
     load: Callable[[Builder, Path, Report], Loaded]  # Takes a scratch folder.
 
 
-def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadOptions, report: Report) -> Plan:
+def plan_import(config: Config, catalog: Catalog | None, source: Source, options: ReadOptions, report: Report) -> Plan:
+    """Without a `catalog` the source is not hashed, which suits rows that will not be kept."""
     given = config.null_markers if options.null_markers is None else options.null_markers
     markers = sorted({*given} - {""})
     asked = {"skip_footer": options.skip_footer, "markers": markers, "keep_na": options.null_markers is None}
@@ -48,9 +49,9 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
         # One pass over the bytes gives both the hash and the evidence of the encoding.
         require_fitting(options, formats.DELIMITED)
         require_text_table(path, file)
-        seen, scanned = source_stamp(source), scan(file, report)
+        seen, scanned = source_stamp(source), scan(file, report, hashed=catalog is not None)
         layout = detect_layout(file, scanned.evidence, options, exports.get(path))
-        if source.path and source_stamp(source) == seen:
+        if catalog and source.path and source_stamp(source) == seen:
             catalog.save_hash(path, seen, scanned.sha256)
         return Plan(
             scanned.sha256,
@@ -78,6 +79,8 @@ def plan_import(config: Config, catalog: Catalog, source: Source, options: ReadO
     escaped = [number for number, (name, _) in enumerate(source.files) if name in exports and exports[name].is_escaped]
     if escaped:
         request["unescaped"] = escaped
+    if catalog is None:
+        return Plan("", request, load)
     # The catalog remembers hashes by path, which pasted text lacks.
     sha256 = catalog.source_hash(source) if source.path else file_sha256(file)
     return Plan(sha256, request, load)

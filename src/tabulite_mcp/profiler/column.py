@@ -26,6 +26,7 @@ _STRAY_MARK = "[^.,]*[.,](?:[0-9]{0,2}|[0-9]{4,})[^0-9.,]*"
 # Up to this share of such values may be typing errors. Real three-place decimals have more of them: a tenth end in a
 # zero, which is dropped.
 _STRAY_PERCENT = 3
+_MANY_VALUES = 50_000  # From here on, another pass over a column costs more than a temporary table.
 _IS_MISSING = f"regexp_full_match(v, {literal(numbers.MISSING)})"
 
 
@@ -53,6 +54,8 @@ class ColumnProfiler:
         self._candidates, self._is_known = known or candidates(column.name, sample), bool(known)
         self._values_sql = ""  # A subquery with the non-null text as `v`, and any stored cast's value as `stored`.
         self._stored: Cast | None = None
+        self._tally = f"tally_{column.index}"  # A temporary table of the texts that a cast leaves out,
+        self._tallied: Cast | None = None  # and that cast.
         self._missing = 0  # How many values say that there is no number, in a format that has a mark for it.
         self._readings: list[_Reading] = []  # The best first. Several mean that the column is ambiguous.
 
@@ -83,8 +86,8 @@ class ColumnProfiler:
         column, usual = self._column, self._readings[0] if self._readings else None
         texts = [text for text in self._sample if len(text) <= 60]
         if usual:
-            unread = f"SELECT DISTINCT v FROM {self._values_sql} WHERE {self._value_sql(usual.cast)} IS NULL"
-            texts += self._texts(f"{unread} AND length(v) <= 60 ORDER BY hash(v) LIMIT 60")
+            unread = self._unread_sql(usual.cast)
+            texts += self._texts(f"SELECT v FROM {unread} WHERE length(v) <= 60 ORDER BY hash(v) LIMIT 60")
         texts = [text.strip() for text in texts]
         for find in (duration_casts, marked_casts, date_casts):
             casts, example = find(column.name, texts), column.example
@@ -110,8 +113,25 @@ class ColumnProfiler:
         return next(iter(self._texts(f"SELECT v FROM {self._values_sql} WHERE {condition} LIMIT 1")), None)
 
     def _reading(self, cast: Cast) -> _Reading:
-        typed = f"(SELECT {self._value_sql(cast)} AS x FROM {self._values_sql})"
-        return _Reading(cast, *self._one(f"SELECT count(x), min(x), max(x) FROM {typed}"))
+        typed = f"(SELECT v AS text, {self._value_sql(cast)} AS x FROM {self._values_sql})"
+        if self._stored or self._column.values < _MANY_VALUES or cast != self.guess():
+            return _Reading(cast, *self._one(f"SELECT count(x), min(x), max(x) FROM {typed}"))
+        # One pass makes the tally too, with an extra row for all that the cast reads.
+        text = "CASE WHEN x IS NULL THEN text END"
+        self._keep_tally(cast, f"SELECT {text} AS v, count(*) AS n, min(x) AS low, max(x) AS high FROM {typed}")
+        read = f"SELECT coalesce(sum(n), 0), min(low), max(high) FROM {self._tally} WHERE v IS NULL"
+        return _Reading(cast, *self._one(read))
+
+    def _unread_sql(self, cast: Cast) -> str:
+        """A subquery with each text that `cast` leaves out as `v`, and how often it occurs as `n`."""
+        unread = f"SELECT v, count(*) AS n FROM {self._values_sql} WHERE {self._value_sql(cast)} IS NULL"
+        if cast == self._stored != self._tallied and self._column.values >= _MANY_VALUES:
+            self._keep_tally(cast, unread)
+        return f"(FROM {self._tally} WHERE v IS NOT NULL)" if cast == self._tallied else f"({unread} GROUP BY v)"
+
+    def _keep_tally(self, cast: Cast, select: str) -> None:
+        self._duck.execute(f"CREATE OR REPLACE TEMP TABLE {self._tally} AS {select} GROUP BY 1")
+        self._tallied = cast
 
     def _best_readings(self, casts: list[Cast]) -> list[_Reading]:
         """The reading that takes the most values, or none if that is not over half of them.
@@ -148,9 +168,8 @@ class ColumnProfiler:
         """Those of `others` that read some value that `leader` does not."""
         if not others:
             return []
-        rest = f"(SELECT DISTINCT v FROM {self._values_sql} WHERE {self._value_sql(leader)} IS NULL)"
         counts = ", ".join(f"count({cast.duckdb('v')})" for cast in others)
-        found = self._one(f"SELECT {counts} FROM {rest}")
+        found = self._one(f"SELECT {counts} FROM {self._unread_sql(leader)}")
         return [cast for cast, count in zip(others, found, strict=True) if count]
 
     def _is_alternative(self, first: _Reading, second: _Reading) -> bool:
@@ -246,8 +265,7 @@ class ColumnProfiler:
             most_formatted = sorted(self._sample, key=lambda text: -len(text.strip("0123456789")))
             column.example = next((text for text in most_formatted if cast.read(text) is not None), None)
         if column.unread:
-            unread = f"SELECT v FROM {self._values_sql} WHERE {self._value_sql(cast)} IS NULL"
-            found = self._texts(f"{unread} GROUP BY v ORDER BY {_IS_MISSING}, count(*) DESC, v LIMIT 5")
+            found = self._texts(f"SELECT v FROM {self._unread_sql(cast)} ORDER BY {_IS_MISSING}, n DESC, v LIMIT 5")
             column.unread_examples = [shorten(text) for text in found]
         if cast.is_number:
             column.low, column.high = best.low, best.high

@@ -56,6 +56,10 @@ class ColumnarCopies:
         self._is_sealed = False
         self.transient: set[str] = set()  # The ids of tables that have no copy. See `Session.holding`.
 
+    @property
+    def memory_limit(self) -> int:
+        return self._memory_limit
+
     def close(self) -> None:
         if self._duck is not None:
             self._duck.close()

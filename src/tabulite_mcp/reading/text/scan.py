@@ -33,23 +33,26 @@ class Scan:
     evidence: bytes  # What tells the encoding: the first cells that are not plain ASCII, one a line.
 
 
-def scan(file: Path, report: Report, limit: int | None = None) -> Scan:
-    """Hash the file and collect evidence of its encoding. With a `limit`, read only about that many bytes."""
+def scan(file: Path, report: Report, limit: int | None = None, hashed: bool = True) -> Scan:
+    """Collect evidence of the file's encoding, and hash it. With a `limit`, read only about that many bytes."""
     digest, size, total = hashlib.sha256(), 0, file.stat().st_size
     start, blocks = b"", 0
     cells: list[bytes] = []
     with file.open("rb") as stream:
-        while (limit is None or size < limit) and (block := stream.read(BLOCK) + stream.readline(BLOCK)):
+        while (limit is None or size < limit) and (block := stream.read(BLOCK)):
+            rest = stream.readline(BLOCK)  # Joining the two would copy every byte of the file.
             start = start or block[:_WIDE_EVIDENCE_BYTES]
-            if blocks < _EVIDENCE_BLOCKS and len(cells) < _EVIDENCE_CELLS and not block.isascii():
+            if blocks < _EVIDENCE_BLOCKS and len(cells) < _EVIDENCE_CELLS and not (block.isascii() and rest.isascii()):
                 blocks += 1
-                cells += filterfalse(bytes.isascii, block.translate(_CELL_ENDS).split(b"\n"))
-            digest.update(block)
-            size += len(block)
+                cells += filterfalse(bytes.isascii, (block + rest).translate(_CELL_ENDS).split(b"\n"))
+            if hashed:
+                digest.update(block)
+                digest.update(rest)
+            size += len(block) + len(rest)
             report(size, total, "Hashing the file")
     # UTF-16 and UTF-32 cannot be cut into cells before decoding. A byte-order mark or zero bytes give them away.
     is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or start[:8].count(0) >= 3
-    return Scan(digest.hexdigest(), start if is_wide else _evidence(cells[:_EVIDENCE_CELLS]))
+    return Scan(digest.hexdigest() if hashed else "", start if is_wide else _evidence(cells[:_EVIDENCE_CELLS]))
 
 
 def _evidence(cells: list[bytes]) -> bytes:
@@ -82,6 +85,8 @@ def choose_encoding(evidence: bytes, given: str | None) -> str:
 
 
 def _likeliest(evidence: bytes) -> str:
+    if not evidence:  # All ASCII, which spares chardet's loading of its models.
+        return "utf-8"
     possible = _COMMON_ENCODINGS.split()
     guesses = chardet.detect_all(evidence, ignore_threshold=True, compat_names=False, include_encodings=possible)
     name = max(guesses, key=lambda guess: guess["confidence"] * _WEIGHTS.get(guess["encoding"] or "", 1))["encoding"]
