@@ -202,7 +202,9 @@ class Builder:
         found = []
         for stats in kept[0] if kept else [{}] * self.width:
             low, high = (stats.get(end, "").encode().decode("unicode_escape")[:1] for end in ("min", "max"))
-            found.append([text for text in prefixes if low <= chr(text.encode()[0]) <= (high or "\xff")])
+            found.append(
+                [text for text in prefixes if low <= chr(text.encode(errors="surrogatepass")[0]) <= (high or "\xff")]
+            )
         return found
 
     def text_bytes(self) -> int:

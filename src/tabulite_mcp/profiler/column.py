@@ -52,6 +52,7 @@ class ColumnProfiler:
         self._shapes = set(map(number_shape, sample))
         self.is_varied = len(set(sample)) > 0.9 * len(sample)
         self._candidates, self._is_known = known or candidates(column.name, sample), bool(known)
+        self._table = ""
         self._values_sql = ""  # A subquery with the non-null text as `v`, and any stored cast's value as `stored`.
         self._stored: Cast | None = None
         self._tally = f"tally_{column.index}"  # A temporary table of the texts that a cast leaves out,
@@ -67,7 +68,7 @@ class ColumnProfiler:
 
     def measure(self, table: str, stored: Cast | None, stats: dict[str, Any], may_have_nul: bool) -> None:
         """Try the candidates on every row. `stats` is DuckDB's statistics of the text column."""
-        column, self._stored = self._column, stored
+        column, self._table, self._stored = self._column, table, stored
         typed = f", {column.typed_field} AS stored" if stored else ""
         self._values_sql = f"(SELECT {column.text_field} AS v{typed} FROM {table} WHERE v IS NOT NULL)"
         if column.values:
@@ -114,6 +115,8 @@ class ColumnProfiler:
 
     def _reading(self, cast: Cast) -> _Reading:
         typed = f"(SELECT v AS text, {self._value_sql(cast)} AS x FROM {self._values_sql})"
+        if cast == self._stored:  # Without the text, DuckDB answers from its statistics where it can.
+            typed = f"(SELECT {self._column.typed_field} AS x FROM {self._table})"
         if self._stored or self._column.values < _MANY_VALUES or cast != self.guess():
             return _Reading(cast, *self._one(f"SELECT count(x), min(x), max(x) FROM {typed}"))
         # One pass makes the tally too, with an extra row for all that the cast reads.

@@ -164,3 +164,14 @@ def test_impossible_dialects_are_refused(options):
 def test_a_file_without_rows_is_refused(content):
     with fails("empty_source"):
         read(content)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_long_runs_of_blank_lines_are_counted_and_keep_line_numbers_right(end):
+    gap = end * 200_000
+    result = read(
+        f"Sales report{end}{gap}" + (HEADER + BODY).replace("\n", end) + f"{gap}Flo Ng,2025-01-26,1.50,x{end}"
+    )
+    assert (result.receipt["data"], result.receipt["blank"]) == (6, 400_000)
+    assert "starts at line 200002." in result.text
+    assert "400008" in result.text  # The long row.

@@ -130,6 +130,10 @@ def _record_batches(file: Path, layout: Layout, account: Account, report: Report
         if not blanks and isinstance(starts, range) and all(rows) and all(map(str.strip, map(itemgetter(0), rows))):
             yield list(zip(starts, rows, repeat(False)))  # The usual batch: one line a row, and none blank.
             continue
+        if not any(rows):  # Empty lines, of which there may be millions.
+            account.blank += len(rows)
+            blanks += len(rows)
+            continue
         batch = []
         for (line, following), cells in zip(pairwise(starts), rows, strict=True):
             # In a single column, `""` is how a writer marks an empty value.

@@ -2,16 +2,16 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.reading.sheet_facts import Area
 from tabulite_mcp.reading.text.cells import Rows
 from tabulite_mcp.reading.text.dialect import declared_delimiter
-from tabulite_mcp.reading.text.lines import is_blank, lines, open_text, quoting_error, records
+from tabulite_mcp.reading.text.lines import is_blank, line_blocks, lines, open_text, quoting_error, records
 from tabulite_mcp.reading.text.marks import Dialect
 from tabulite_mcp.reading.text.titles import COMMENT
 
@@ -28,6 +28,10 @@ class Head(NamedTuple):
     skipped_blanks: int
     declared: str | None  # The delimiter of a `sep=` line.
     is_whole: bool  # Whether the file ends here.
+    folded: dict[int, int]  # By the index of a blank line, how many more like it follow, which `lines` leaves out.
+
+    def line_number(self, index: int) -> int:
+        return self.skipped_lines + index + 1 + sum(count for at, count in self.folded.items() if at < index)
 
 
 class Parsed(NamedTuple):
@@ -48,16 +52,18 @@ def too_many_columns(count: int, line: int) -> TabuliteError:
 
 def read_head(file: Path, encoding: str, skip_rows: int | None) -> Head:
     skipped = blanks = size = content = 0
-    declared, head, is_whole = None, [], True
+    declared, head, is_whole, folded = None, [], True, {}
     with open_text(file, encoding) as stream:
-        for number, line in enumerate(lines(stream), 1):
+        for number, line, count in _folded_lines(stream, skip_rows or 0):
             if number == 1:
                 declared = declared_delimiter(line)
             if number <= (skip_rows or 0) or (number == 1 and declared):
                 skipped, blanks = skipped + 1, blanks + (not line.strip())
                 continue
+            if count > 1:
+                folded[len(head)] = count - 1
             head.append(line)
-            size += len(line)
+            size += len(line) * count
             # Lines of nothing but delimiters, and comments at the top, do not count towards the lines that we need.
             content += bool(line.strip(" \t\r\n,;|")) and not (content == 0 and COMMENT.match(line))
             is_long = size > _HEAD_CHARS or len(head) > _MOST_LINES
@@ -68,7 +74,20 @@ def read_head(file: Path, encoding: str, skip_rows: int | None) -> Head:
     fewest_delimiters = min(max(line.count(mark) for mark in ",;\t|") for line in head or [""])
     if fewest_delimiters > MOST_CELLS:
         raise too_many_columns(fewest_delimiters + 1, skipped + 1)
-    return Head(head, skipped, skipped, blanks, declared, is_whole)
+    return Head(head, skipped, skipped, blanks, declared, is_whole, folded)
+
+
+def _folded_lines(stream: TextIO, unfolded: int) -> Iterator[tuple[int, str, int]]:
+    """Each line's number, its text, and how many lines it stands for. Below line `unfolded`, a whole block of blank
+    lines is given as one.
+    """
+    number = 1
+    for block in filter(None, line_blocks(stream)):
+        if number > unfolded and not block[0].strip(" \r\n") and block.count(block[0]) == len(block):
+            yield number, block[0], len(block)
+        else:
+            yield from zip(range(number, number + len(block)), block, repeat(1))
+        number += len(block)
 
 
 def head_from_row(file: Path, encoding: str, dialect: Dialect, top: int, least_lines: int) -> Head:
@@ -83,18 +102,18 @@ def head_from_row(file: Path, encoding: str, dialect: Dialect, top: int, least_l
 
 
 def parse_head(head: Head, dialect: Dialect, window: Area | None = None) -> Parsed:
-    parsed, start = Parsed([], [], []), 0
-    for number, (row, end) in enumerate(lenient_records(head.lines, dialect, head.skipped_lines), head.skipped_rows):
+    parsed, start, number = Parsed([], [], []), 0, head.skipped_rows
+    for row, end in lenient_records(head.lines, dialect, head.skipped_lines):
         if window and number > window.bottom:
             break
         cells = row[window.left : window.right + 1] if window else row
         if len(cells) > MAX_COLUMNS and not is_blank(cells[MAX_COLUMNS:]):
-            raise too_many_columns(len(cells), head.skipped_lines + start + 1)
+            raise too_many_columns(len(cells), head.line_number(start))
         if not is_blank(cells):
             parsed.rows.append(cells)
             parsed.starts.append(start)
             parsed.numbers.append(number)
-        start = end
+        start, number = end, number + 1 + head.folded.get(start, 0)
     return parsed
 
 

@@ -153,7 +153,7 @@ def detect_layout(
     tiers = _header_tiers(parsed, first, merges, options, is_ours=bool(export))
     row = rows[tiers[0]] if len(tiers) == 1 else joined_names(rows, tiers, merges)
     first, body = tiers[0], rows[tiers.stop :]
-    line = head.skipped_lines + starts[first] + 1
+    line = head.line_number(starts[first])
     has_header = options.header
     if has_header is None:
         has_header = len(tiers) > 1 or bool(options.header_rows) or header.is_header(row, body)
