@@ -52,7 +52,9 @@ def too_many_columns(count: int, line: int) -> TabuliteError:
 
 def read_head(file: Path, encoding: str, skip_rows: int | None) -> Head:
     skipped = blanks = size = content = 0
-    declared, head, is_whole, folded = None, [], True, {}
+    declared, is_whole = None, True
+    head: list[str] = []
+    folded: dict[int, int] = {}
     with open_text(file, encoding) as stream:
         for number, line, count in _folded_lines(stream, skip_rows or 0):
             if number == 1:
