@@ -50,6 +50,11 @@ def test_generated_queries_agree_and_most_are_offloaded(engines, queries):
         "SELECT lower(word COLLATE NOCASE) = 'WEB', CASE WHEN kind = 'A' COLLATE NOCASE THEN word END = 'WEB' FROM t",
         "SELECT t.id, quote(u.word) FROM t LEFT JOIN u ON u.id = t.id WHERE hex(u.id) <> '31' ORDER BY 1",
         "WITH c(n) AS (VALUES (1), (2)) SELECT id FROM t WHERE id IN (WITH d AS (SELECT n + 1 AS n FROM c) SELECT n & 7 FROM d)",
+        "SELECT id FROM t WHERE (kind, id) >= (SELECT kind, id FROM u)",
+        "SELECT kind, count(*) FROM t GROUP BY kind COLLATE NOCASE HAVING kind = 'b'",
+        "SELECT date(day, small || ' months'), date(day, '-' || id || ' days'), ('[' || id || ']') ->> 0 FROM t",
+        "SELECT 's0.c1' || kind, count(*), avg(TRY_REAL(amount)) FROM t GROUP BY 1",
+        "SELECT * FROM (SELECT id, row_number() OVER (ORDER BY day DESC NULLS FIRST) AS n FROM t) WHERE n <= 12",
     ],
 )
 def test_constructs_where_a_plain_transpile_differs_are_offloaded_with_sqlites_answer(engines, sql):
@@ -68,6 +73,11 @@ def test_constructs_where_a_plain_transpile_differs_are_offloaded_with_sqlites_a
         "SELECT (SELECT max(t.small) FROM u) FROM t",
         "SELECT 0xFFFFFFFFFFFFFFFF FROM t",
         "SELECT coalesce(word, 0) FROM t GROUP BY 1",
+        "SELECT id, max(day) FROM t WHERE day IS NULL",
+        "SELECT id, max(kind) FROM t WHERE rowid = 30 OR rowid = 3 OR rowid > 40 OR rowid < 9",
+        "SELECT * FROM (SELECT DISTINCT kind COLLATE NOCASE AS k FROM t) WHERE k || '' = 'b'",
+        "SELECT group_concat(DISTINCT b.flag) FROM t a JOIN t b USING (small)",
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n WHERE i IN (SELECT TRY_INTEGER(id) FROM u) LIMIT 3",
         "SELECT sum(TRY_REAL(price)) || '' FROM t",
         "SELECT json_array(json_array(kind)) FROM t GROUP BY 1",
         "SELECT word FROM t ORDER BY word COLLATE RTRIM",

@@ -29,6 +29,20 @@ def test_big_tables_are_offloaded_and_small_ones_are_not(shop):
     assert shop.api.query_sql("SELECT COUNT(*) FROM small")["engine"] == "sqlite"
 
 
+def test_sqlite_runs_a_part_alone_only_if_that_reads_no_large_table(shop):
+    for table, engine, expected in (("small", "duckdb", 2), ("big", "sqlite", 4)):
+        result = shop.api.query_sql(f"SELECT COUNT(*) FROM big WHERE TRY_INTEGER(n) IN (SELECT n & 3 FROM {table})")
+        assert (result["engine"], result["rows"]) == (engine, [[expected]])
+
+
+def test_a_recursive_cte_may_take_its_ends_from_a_large_table(shop):
+    result = shop.api.query_sql(
+        "WITH RECURSIVE steps(i) AS (SELECT MIN(TRY_INTEGER(n)) FROM big UNION ALL SELECT i + 2500 FROM steps "
+        "WHERE i < (SELECT MAX(TRY_INTEGER(n)) FROM big)) SELECT i, kind FROM steps LEFT JOIN big ON TRY_INTEGER(n) = i"
+    )
+    assert (result["engine"], result["rows"]) == ("duckdb", [[0, "k0"], [2500, "k1"], [5000, "k2"], [7500, None]])
+
+
 def test_sqlite_still_judges_what_duckdb_would_run(shop):
     with fails("unknown_column"):
         shop.api.query_sql('SELECT "knd" FROM big')

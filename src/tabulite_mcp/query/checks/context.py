@@ -50,11 +50,20 @@ class Context:
     def _nodes(self) -> list[Node]:
         return list(self.analysis.tree.walk())
 
+    @cached_property
+    def _calls(self) -> list[tuple[str | None, Node]]:
+        return [(syntax.called(node), node) for node in self.find(exp.Anonymous)]
+
+    @cached_property
+    def _classes(self) -> set[type]:
+        """Every class that some node is an instance of. Most checks look for what the query lacks."""
+        return {kind for own in set(map(type, self._nodes)) for kind in own.__mro__}
+
     def find(self, *types: type[N]) -> Iterator[N]:
-        return (node for node in self._nodes if isinstance(node, types))
+        return (node for node in (() if self._classes.isdisjoint(types) else self._nodes) if isinstance(node, types))
 
     def calls(self, *names: str) -> Iterator[Node]:
-        return (node for node in self.find(exp.Anonymous) if syntax.called(node) in names)
+        return (node for name, node in self._calls if name in names)
 
     def show(self, node: Node) -> str:
         """An expression as the caller wrote it, near enough to paste."""

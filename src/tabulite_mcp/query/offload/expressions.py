@@ -132,6 +132,8 @@ class Scope:
             raise Unsupported("a column of an outer or later table")
         relation, alias = self.sources[ref.source]
         if ref.index == ROWID:
+            if node.find_ancestor(exp.Or):  # SQLite may then visit the rows in the order of the conditions.
+                raise Unsupported("rowid under OR")
             return Value(f"({alias}.rowid + 1)", "int", v.MOST_ROWS, affinity="numeric")
         return relation.value(ref.index, alias)
 
@@ -189,16 +191,24 @@ class Scope:
         relation, alias = self.nested(node.this)
         return v.truth(f"EXISTS (SELECT 1 FROM {relation.sql} {alias})")
 
-    def _scalar_subquery(self, node: Node) -> Value:
+    def first_row(self, node: Node) -> list[Value]:
+        """The values of a subquery that stands for one value, or for a row value."""
         relation, alias = self.nested(node)
-        if len(relation.values) != 1:
-            raise Unsupported("a row value from a subquery")
-        value = relation.value(0, alias)
         first = f"FROM {relation.sql} {alias} {order_by(relation.order_as(alias))} {'LIMIT 1' * bool(relation.order)}"
-        if value.type == "null":
-            return value
-        is_int = f"(SELECT {value.is_int} {first})" if value.type == "mixed" else "false"
-        return replace(value.computed(f"(SELECT {value.sql} {first})"), is_int=is_int, affinity=value.affinity)
+
+        def selected(value: Value) -> Value:
+            if value.collation and relation.values[1:]:
+                raise Unsupported("COLLATE in a subquery's row value")
+            is_int = f"(SELECT {value.is_int} {first})" if value.type == "mixed" else "false"
+            return replace(value.computed(f"(SELECT {value.sql} {first})"), is_int=is_int, affinity=value.affinity)
+
+        return [value if value.type == "null" else selected(value) for value in relation.values_as(alias)]
+
+    def _scalar_subquery(self, node: Node) -> Value:
+        value, *others = self.first_row(node)
+        if others:
+            raise Unsupported("this use of a row value")
+        return value
 
 
 _HANDLERS: dict[type, Callable[[Scope, Node], Value]] = {

@@ -64,7 +64,12 @@ class Grouping:
         by_key = Sort(v.sortable(key), descending, nulls_first=False)
         if self.is_order_certain:
             place = self.order[0].sql
-            return self._first(value, [by_key, Sort(f"CASE WHEN {key.sql} IS NULL THEN -{place} ELSE {place} END")])
+            taken = self._first(value, [by_key, Sort(f"CASE WHEN {key.sql} IS NULL THEN -{place} ELSE {place} END")])
+            if self.keys:
+                return taken
+            # Without GROUP BY, SQLite may stop at the first row where it knows that all are NULL.
+            is_void = f"{self.call(f'count({key.sql})')} = 0 AND {self.call('count(*)')} > 1"
+            return replace(taken, sql=v.unless(is_void, _BARE, taken.sql))
         low, high = (self._first(value, [by_key, Sort(value.sql, down, not down)]) for down in (False, True))
         return replace(low, sql=v.unless(f"{low.sql} IS DISTINCT FROM {high.sql}", f"{_BARE}, in tied rows", low.sql))
 

@@ -78,6 +78,8 @@ def _from_seconds(value: Value) -> Value:
 def _shifted_by_days(sql: str, modifier: Value) -> str:
     """A modifier that is computed, as in date(day, '-' || n || ' days'). A NULL one gives NULL."""
     written = v.text(modifier).sql
+    if not re.search(r"days?'\)+$", written):  # Only a hint: the guard decides.
+        raise Unsupported("this date modifier")
     days = f"CAST(split_part({written}, ' ', 1) AS INTEGER)"
     odd = f"NOT regexp_full_match({written}, '[+-]?[0-9]{{1,5}} days?')"
     return f"({sql} + to_days({v.unless(odd, 'a computed date modifier other than days', days)}))"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from tabulite_mcp.casting.grammar import any_case, escaped
-from tabulite_mcp.common.sqltext import fold_name, literal
+from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.query.offload import values as v
 from tabulite_mcp.query.offload.values import Unsupported, Value
 
@@ -73,9 +73,10 @@ def like(subject: Value, pattern: Value, escape: str | None) -> Value:
         return v.truth(f"({v.change_case('lower', subject).sql} LIKE {guarded})")
     if len(written.encode()) > 200 or (escape is not None and (len(escape) != 1 or escape in "%_")):
         raise Unsupported("this LIKE pattern")
-    if escape is None and (subject.ascii or written.lower() == written.upper()):
-        folded = subject.sql if written.lower() == written.upper() else f"lower({subject.sql})"
-        return v.truth(f"({folded} LIKE {literal(fold_name(written))})")
+    if escape is None and written.lower() == written.upper():
+        return v.truth(f"({subject.sql} LIKE {literal(written)})")
+    if escape is None and subject.ascii and written.isascii():
+        return v.truth(f"({subject.sql} ILIKE {literal(written)})")
     pieces, chars = [], iter(written)
     for char in chars:
         wildcard = {"%": ".*", "_": "."}.get(char)

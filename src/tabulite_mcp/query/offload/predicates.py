@@ -40,12 +40,14 @@ def require_unchained(node: Node) -> None:
 def _row(scope: "Scope", node: Node) -> list[Value]:
     """The members of a row value. Any other value is a row of one."""
     node = syntax.unwrap(node)
+    if isinstance(node, exp.Subquery):
+        return scope.first_row(node)
     return [scope.value(item) for item in (node.expressions if isinstance(node, exp.Tuple) else [node])]
 
 
 def _compare(operator: str, left: list[Value], right: list[Value]) -> str:
     if len(left) != len(right):
-        raise Unsupported("a row value compared with a subquery")
+        raise Unsupported("row values of different sizes")
     if operator in ("=", _SAME, "<>", _DIFFERENT) or len(left) == 1:
         tests = [v.compare(operator, *pair).sql for pair in zip(left, right, strict=True)]
         return f"({(' AND ' if operator in ('=', _SAME) else ' OR ').join(tests)})" if tests[1:] else tests[0]

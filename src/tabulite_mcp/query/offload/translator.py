@@ -157,8 +157,14 @@ class Translator:
         rest = scope.grouping.from_clause() + having if scope.grouping else rows.clauses
         if distinct := node.args.get("distinct"):
             require_only(distinct)
+            if any(value.collation for value in values) and self._may_be_filtered(select):
+                raise Unsupported("a filter over DISTINCT with COLLATE")  # SQLite may filter first, by any spelling.
             return self._distinct(values, order, natural, rest, limit_clause(node))
         return Relation.select(values, [*order, *natural], rest, limit_clause(node))
+
+    def _may_be_filtered(self, select: Select) -> bool:
+        others = () if select is self.analysis.root else (item for item in self.analysis.selects if item is not select)
+        return any(other.node.args.get(key) for other in others for key in ("where", "having", "joins"))
 
     def is_bare_scan(self, select: Select) -> bool:
         """Whether `select` only filters and projects one table. DuckDB streams that in order and in constant memory.
@@ -250,7 +256,7 @@ def _sortings(value: Value) -> set[str]:
 
 def _is_read_in_file_order(select: Select) -> bool:
     """Whether the rows come straight from one table, so that no choice of SQLite's planner changes their order."""
-    if len(select.sources) != 1:
+    if len(select.sources) != 1 or select.parent:  # For a correlated subquery, SQLite may build an index.
         return False
     inner = select.sources[0].query
     if not isinstance(inner, Select):
