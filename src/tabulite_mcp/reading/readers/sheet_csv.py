@@ -17,7 +17,7 @@ from tabulite_mcp.reading.readers.sheet_survey import Survey, require_within_cel
 from tabulite_mcp.reading.tables import oversized_row
 
 _Numbered = Iterable[tuple[int, list[str]]]
-_BATCH_ROWS = 128
+_BATCH_ROWS = 512
 _JOINED_CHARS = 1 << 22  # A larger batch is written row by row, to bound memory.
 _LONGEST_PADDED_GAP = 1000  # In a longer gap, such as that above a stray cell, rows are bare line ends.
 

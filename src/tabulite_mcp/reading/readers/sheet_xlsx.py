@@ -39,7 +39,7 @@ from tabulite_mcp.reading.sheet_facts import Area
 _TRUE = ("1", "true")
 _ZERO = ("0", "0.0")
 _PLAIN = Style()
-_REMEMBERED_VALUES = 1 << 12
+_REMEMBERED_DATES = 1 << 12
 _SHORT_FRACTION = re.compile(r"-?[1-9][0-9]*+\.[0-9]*[1-9]")
 _CELL_OR_ROW = re.compile(
     r"""<(?:
@@ -109,10 +109,10 @@ class XlsxBook:
         if cell_type in (None, "n"):
             text_of = _plain_number
             if style.is_moment or style.is_duration or style.padding:
-                text_of = lru_cache(_REMEMBERED_VALUES)(lambda value: shown_number(float(value), style, self._epoch))
+                text_of = lru_cache(_REMEMBERED_DATES)(lambda value: shown_number(float(value), style, self._epoch))
             return _Kind(text_of, style if style.currency else None, True)
         texts: dict[str | None, Callable[[str], str]] = {
-            "s": lru_cache(_REMEMBERED_VALUES)(self._strings.text),
+            "s": self._strings.text,
             "inlineStr": plain_text,
             "str": partial(plain_text, keeps_spaces=True),
             "b": lambda value: "false" if value.strip() in ("0", "false") else "true",
