@@ -8,6 +8,7 @@ import struct
 import zipfile
 
 import pytest
+import xlsxwriter
 import xlwt
 from python_calamine import CalamineWorkbook
 
@@ -109,6 +110,17 @@ def test_dates_agree_with_another_reader(is_1904):
     expected = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0).to_python()
     assert all(isinstance(cell, datetime.date) for row in expected for cell in row)
     assert read(content, header=False).rows == [list(map(str, row)) for row in expected]
+
+
+def test_a_chart_sheet_needs_no_choice_and_a_lost_sheet_is_damage():
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as workbook:
+        workbook.add_worksheet("Data").write_column(0, 0, ["n", 1])
+        (chart := workbook.add_chart({"type": "bar"})).add_series({"values": "=Data!$A$2:$A$2"})
+        workbook.add_chartsheet("Chart").set_chart(chart)
+    assert read(stream.getvalue()).rows == [["1"]]
+    with fails("source_unreadable", "damaged"):
+        read(edited(stream.getvalue(), b'r:id="rId2"', b'r:id="lost"'))
 
 
 def test_xlsb_cells_of_each_kind():

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from typing import IO
 from xml.etree import ElementTree
 
+OTHER_SHEETS = ("/chartsheet", "/dialogsheet", "Macrosheet")  # The kinds of link to sheets that hold no table.
+
 
 class Package:
     """Parts are found in any case and with either slash, as Excel finds them."""
@@ -25,7 +27,7 @@ class Package:
     def xml(self, part: str) -> ElementTree.Element:
         return ElementTree.fromstring(self.read(part) or b"<none/>")
 
-    def links(self, part: str, kind: str = "") -> dict[str, str]:
+    def links(self, part: str, kind: str | tuple[str, ...] = "") -> dict[str, str]:
         """The parts that `part` links to, by the link's id. `kind` is how the link's type must end."""
         folder, name = posixpath.split(part)
         found = {}

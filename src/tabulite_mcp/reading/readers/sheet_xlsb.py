@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from struct import unpack, unpack_from
 
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.reading.readers.sheet_package import Package
+from tabulite_mcp.reading.readers.sheet_package import OTHER_SHEETS, Package
 from tabulite_mcp.reading.readers.sheet_styles import EPOCH_1900, EPOCH_1904, Style, shown_number, style_of
 from tabulite_mcp.reading.readers.sheet_survey import SheetRows, Survey
 from tabulite_mcp.reading.sheet_facts import Area
@@ -24,14 +24,14 @@ class XlsbBook:
     def __init__(self, package: Package) -> None:
         self._package, self._epoch = package, EPOCH_1900
         self._parts: dict[str, str] = {}
-        links = package.links("xl/workbook.bin", "/worksheet")
+        links, others = package.links("xl/workbook.bin"), package.links("xl/workbook.bin", OTHER_SHEETS)
         for kind, data in _records(package.read("xl/workbook.bin")):
             if kind == _SETTINGS and data[0] & 1:
                 self._epoch = EPOCH_1904
             elif kind == _SHEET:
                 link, end = _text(data, 8)
-                if link in links:
-                    self._parts[_text(data, end)[0]] = links[link]
+                if link and link not in others:
+                    self._parts[_text(data, end)[0]] = links.get(link, "")
         self.names = list(self._parts)
         shared = _records(package.read("xl/sharedstrings.bin"))
         self._strings = [_text(data, 1)[0] for kind, data in shared if kind == _SHARED_ITEM]

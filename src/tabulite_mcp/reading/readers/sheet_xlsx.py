@@ -14,7 +14,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import tostring
 from xml.parsers import expat
 
-from tabulite_mcp.reading.readers.sheet_package import Package
+from tabulite_mcp.reading.readers.sheet_package import OTHER_SHEETS, Package
 from tabulite_mcp.reading.readers.sheet_styles import (
     EPOCH_1900,
     EPOCH_1904,
@@ -47,7 +47,8 @@ _CELL_OR_ROW = re.compile(
         c[ ]r="([A-Z]++)([0-9]++)" ([^>]*+>(?:<is><t[^>]*+>|))
         (?:<v>(?!\s) | (<f[^<]*+(?:</f>|))<v>(?!\s) | ) ([^<]++) </(?:v></c> | t></is></c>)
         # Empty cells and plain rows are passed over, unless what follows does not give its own place.
-        | (?!row[ ]r="(?![^>]*hidden)(?![^>]*outlineLevel)[^>]*+>(?:<c[ ]r=|<row[ ]r=|</row><row[ ]r=))
+        | (?!row[ ]r="(?![^>]*hidden(?!="[0f]))(?![^>]*outlineLevel(?!="0"))
+             [^>]*+>(?:<c[ ]r=|<row[ ]r=|</row><row[ ]r=))
           (?!c[ ]r="[^>/]*+/>(?:<c[ ]r=|</row>))
         # Any other row or cell, or a comment. What is left open or has a prefix of its own will fail to parse.
         (row\b[^<>]*+> | c\b[^<>]*/> | c\b.*?(?:</c\s*>|\Z) | !--.*?(?:-->|\Z) | \w++:c\b)
@@ -73,14 +74,14 @@ class XlsxBook:
     def __init__(self, package: Package) -> None:
         self._package = package
         book, links = package.xml("xl/workbook.xml"), package.links("xl/workbook.xml")
-        worksheets = set(package.links("xl/workbook.xml", "/worksheet").values())
+        others = package.links("xl/workbook.xml", OTHER_SHEETS)
         self._parts = {
             sheet.get("name", ""): links.get(link, "")
             for sheet in book.iterfind("{*}sheets/{*}sheet")
             for key, link in sheet.attrib.items()
-            if key.endswith("}id")
+            if key.endswith("}id") and link and link not in others
         }
-        self.names = [name for name, part in self._parts.items() if part in worksheets]
+        self.names = list(self._parts)
         settings = {key: value for element in book for key, value in element.attrib.items()}
         # A program that cannot calculate asks Excel to do so when it opens the file.
         asks_to_calculate = settings.get("fullCalcOnLoad") in _TRUE

@@ -14,7 +14,7 @@ from xml.parsers import expat
 
 from tabulite_mcp.reading.readers.sheet_package import Package
 
-_BLOCK = 1 << 17
+_BLOCK = 1 << 19
 _ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
 _ATTRIBUTE = re.compile(r"""\s([\w:]+)\s*=\s*["']([^"']*)""")
 _ESCAPE = re.compile("_x(?![Dd][89A-Fa-f])([0-9A-Fa-f]{4})_")  # Excel writes a carriage return as _x000D_.

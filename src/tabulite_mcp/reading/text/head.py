@@ -18,7 +18,6 @@ from tabulite_mcp.reading.text.titles import COMMENT
 MOST_CELLS = 50 * MAX_COLUMNS  # Some programs pad rows with thousands of empty cells.
 HEAD_LINES = 400
 _HEAD_CHARS = 1 << 20
-_MOST_LINES = 50_000  # Blank ones too, such as those above a stray cell at the foot of a sheet.
 
 
 class Head(NamedTuple):
@@ -68,8 +67,7 @@ def read_head(file: Path, encoding: str, skip_rows: int | None) -> Head:
             size += len(line) * count
             # Lines of nothing but delimiters, and comments at the top, do not count towards the lines that we need.
             content += bool(line.strip(" \t\r\n,;|")) and not (content == 0 and COMMENT.match(line))
-            is_long = size > _HEAD_CHARS or len(head) > _MOST_LINES
-            if content >= HEAD_LINES or (is_long and content > 2) or size > 8 * _HEAD_CHARS:
+            if content >= HEAD_LINES or (size > _HEAD_CHARS and content > 2) or size > 8 * _HEAD_CHARS:
                 is_whole = False
                 break
     # Refused before parsing, which would hold millions of cells for each delimiter tried.
