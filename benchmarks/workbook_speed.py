@@ -114,10 +114,14 @@ def stray_cell() -> list[bool]:
     for place in ("AT30", "AT1048576"):
         stray = [lambda sheet, *_, place=place: sheet.write(place, "x")]
         (folder / f"{place}.xlsx").write_bytes(xlsx(Sales=[*sales(20, 7), stray]))
-    near = timed("import_source", folder / "AT30.xlsx", 21)
+
+    def median_run(tool: str, place: str) -> tuple[float, float]:
+        return sorted(timed(tool, folder / f"{place}.xlsx", 21) for _ in range(3))[1]
+
+    near = median_run("import_source", "AT30")
     met = []
     for tool in ("inspect_source", "import_source"):
-        far = timed(tool, folder / "AT1048576.xlsx", 21)
+        far = median_run(tool, "AT1048576")
         met.append(verdict(f"{tool} with the far cell, against the import with the near: time", far[0] / near[0], 3))
         met.append(verdict("the same: memory", far[1] / near[1], 1.5))
     return met
