@@ -14,6 +14,7 @@ from python_calamine import CalamineWorkbook
 
 from tabulite_mcp.reading.opening import open_table
 from tabulite_mcp.reading.readers import sheet_xml
+from tabulite_mcp.reading.readers.sheet_styles import EPOCH_1900, shown_number, style_of
 from tabulite_mcp.specs.options import ReadOptions
 from tests.reading.readers.test_sheets import book, edited, read, record, wide, xlsb
 from tests.support import fails
@@ -141,7 +142,15 @@ def test_an_ods_cell_holds_its_paragraphs_and_not_its_comment():
         '<text:p>a<text:s text:c="2"/><text:span>b</text:span><text:tab/></text:p><text:p>c</text:p></table:table-cell>'
     )
     time = ods_cell("9:30", 'office:value-type="time" office:time-value="PT09H30M00S"')
-    assert read(ods(text + time), "a.ods", header=False).rows == [["a  b\t\nc", "09:30:00"]]
+    time += ods_cell("36:00", 'office:value-type="time" office:time-value="PT36H00M00S"')
+    assert read(ods(text + time), "a.ods", header=False).rows == [["a  b\t\nc", "09:30:00", "36:00:00"]]
+
+
+@pytest.mark.parametrize(
+    ("code", "text"), [("#,##0 USD", "45000"), ("USD 0.00", "45000"), ("0 days", "45000"), ("d.m.20yy", "2023-03-15")]
+)
+def test_the_letters_of_a_unit_do_not_make_a_date(code, text):
+    assert shown_number(45000.0, style_of(200, {200: code}, 0), EPOCH_1900) == text
 
 
 def far_apart(extension):

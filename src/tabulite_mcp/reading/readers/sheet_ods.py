@@ -14,7 +14,7 @@ _CELLS = ("table:table-cell", "table:covered-table-cell")
 _HIDDEN = ("collapse", "filter")
 _BREAKS = {"text:tab": "\t", "text:line-break": "\n"}
 _ASIDES = ("office:annotation", "draw:frame", "draw:custom-shape", "table:shapes")  # Their text is not a cell's.
-_TIME_OF_DAY = re.compile(r"PT([01]?\d|2[0-3])H([0-5]?\d)M([0-5]?\d)(\.\d+)?S")
+_TIME = re.compile(r"(-?)PT(\d{1,9})H([0-5]?\d)M([0-5]?\d)(\.\d+)?S")
 
 
 class OdsBook:
@@ -154,8 +154,10 @@ def _text(cell: Attributes, paragraphs: str) -> str:
     if "office:date-value" in cell:
         return iso_text(cell["office:date-value"])
     if "office:time-value" in cell:
-        time = _TIME_OF_DAY.fullmatch(cell["office:time-value"])
-        return iso_text("{:0>2}:{:0>2}:{:0>2}{}".format(*time.groups(""))) if time else cell["office:time-value"]
+        if not (time := _TIME.fullmatch(cell["office:time-value"])):
+            return cell["office:time-value"]
+        text = "{}{:0>2}:{:0>2}:{:0>2}{}".format(*time.groups(""))
+        return text if time[1] or int(time[2]) > 23 else iso_text(text)
     if "office:boolean-value" in cell:
         return "true" if cell["office:boolean-value"].lower() == "true" else "false"
     return cell.get("office:string-value", paragraphs[1:] if kind == "string" else "")

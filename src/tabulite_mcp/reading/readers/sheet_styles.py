@@ -47,6 +47,8 @@ def style_of(number: int, formats: dict[int, str], indent: int) -> Style:
     sections = (formats.get(number) or _BUILT_IN.get(number, ""))[:255]
     code = sections.partition(";")[0]
     letters = re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]|general', "", sections.lower()).partition(";")[0]
+    if re.search(r"#|0\.0|^0+ ", letters):  # It is for a number, so the S and D of `#,##0 USD` are only text.
+        letters = ""
     is_time = bool(re.search("[hs]", letters))
     is_date = bool(re.search("[dy]|mmm", letters))
     if re.search(r"\[[hms]+\]", code.lower()):
