@@ -98,7 +98,7 @@ def test_recommended_casts_and_remedies_can_be_pasted(call, dialect):
 
 def test_the_same_casts_on_sqlite_itself(call):
     casts = [column["recommended_cast"] for column in call("profile_table", table="names")["columns"]]
-    result = call("query_sql", sql=f"SELECT {', '.join(casts)} FROM names WHERE 'a' GLOB 'a' LIMIT 1")
+    result = call("query_sql", sql=f"SELECT {', '.join(casts)} FROM names WHERE 1 & 1 LIMIT 1")
     assert (result["engine"], result["rows"]) == ("sqlite", [list(map(int, NUMBERS[0]))])
 
 
