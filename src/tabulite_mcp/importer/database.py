@@ -2,7 +2,9 @@
 
 import secrets
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import adbc_driver_sqlite.dbapi
 
@@ -17,6 +19,7 @@ from tabulite_mcp.importer.columnar import TABLE, Builder
 Placer = Callable[[sqlite3.Connection, str], object]  # Makes the table of that name, within a transaction.
 
 _PART_BYTES = 16 << 20
+_PARTS_IN_WAL = 4
 _SMALL_BYTES = 64 << 10
 
 
@@ -52,13 +55,9 @@ def _fill_staging_table(
     # Copy in parts of about `_PART_BYTES`, since DuckDB hands over a million rows at once however long they are.
     # Callers cannot see a staging table, so each part is committed, which also keeps the WAL short.
     part_rows = max(_PART_BYTES // (text_bytes // max(end, 1) + 4 * len(names)), 1)
-    with (
-        adbc_driver_sqlite.dbapi.connect(str(workspace.database), autocommit=True) as adbc,
-        adbc.cursor() as cursor,
-    ):
-        cursor.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
-        cursor.execute("PRAGMA synchronous = NORMAL")
-        for start in range(0, end, part_rows):
+    # A checkpoint mostly waits for the disk, so it runs beside the next part.
+    with _cursor(workspace) as cursor, _cursor(workspace) as beside, ThreadPoolExecutor(1) as background:
+        for number, start in enumerate(range(0, end, part_rows), 1):
             report(start, end, "Storing and profiling rows")
             require_space(workspace.database.parent)
             rows = builder.duck.sql(
@@ -72,4 +71,23 @@ def _fill_staging_table(
                     raise
                 require_space(workspace.database.parent)
                 raise OSError("main.sqlite could not be written") from error
+            checkpoint = background.submit(_checkpoint, beside)
+            if number % _PARTS_IN_WAL == 0:  # The WAL starts over only if a write finds it all checkpointed.
+                checkpoint.result()
     return staging
+
+
+@contextmanager
+def _cursor(workspace: Workspace) -> Iterator[adbc_driver_sqlite.dbapi.Cursor]:
+    with (
+        adbc_driver_sqlite.dbapi.connect(str(workspace.database), autocommit=True) as adbc,
+        adbc.cursor() as cursor,
+    ):
+        for setting in (f"busy_timeout = {BUSY_SECONDS * 1000}", "synchronous = NORMAL", "wal_autocheckpoint = 0"):
+            cursor.execute(f"PRAGMA {setting}")
+        yield cursor
+
+
+def _checkpoint(cursor: adbc_driver_sqlite.dbapi.Cursor) -> None:
+    with suppress(adbc_driver_sqlite.dbapi.Error):  # The rows stay in the WAL, and a later checkpoint moves them.
+        cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
