@@ -114,9 +114,11 @@ class ColumnProfiler:
         return next(iter(self._texts(f"SELECT v FROM {self._values_sql} WHERE {condition} LIMIT 1")), None)
 
     def _reading(self, cast: Cast) -> _Reading:
-        typed = f"(SELECT v AS text, {self._value_sql(cast)} AS x FROM {self._values_sql})"
-        if cast == self._stored:  # Without the text, DuckDB answers from its statistics where it can.
+        if cast == self._stored:
+            # `first` makes DuckDB scan. It would otherwise try its statistics, and visit every column to do so.
             typed = f"(SELECT {self._column.typed_field} AS x FROM {self._table})"
+            return _Reading(cast, *self._one(f"SELECT count(x), min(x), max(x), first(x) FROM {typed}")[:3])
+        typed = f"(SELECT v AS text, {self._value_sql(cast)} AS x FROM {self._values_sql})"
         if self._stored or self._column.values < _MANY_VALUES or cast != self.guess():
             return _Reading(cast, *self._one(f"SELECT count(x), min(x), max(x) FROM {typed}"))
         # One pass makes the tally too, with an extra row for all that the cast reads.
