@@ -80,8 +80,8 @@ def test_mixed_formats_leave_an_open_order_of_day_and_month_to_the_reader(projec
 def test_a_long_column_reports_what_its_cast_leaves_out(is_stored):
     with duckdb.connect() as duck:
         text = "CASE WHEN range % 1000 = 0 THEN 'pending' WHEN range = 7 THEN '1e999' ELSE range || '.5' END"
-        duck.execute(f"CREATE TABLE t AS SELECT {text} AS c0, {Cast('REAL').duckdb('c0')} AS t0 FROM range(60000)")
+        duck.execute(f"CREATE TABLE t AS SELECT {text} AS c0, {Cast('REAL').duckdb('c0')} AS t0 FROM range(200000)")
         stored = {0: Cast("REAL")} if is_stored else {}
         (column,) = Profiler(duck, "t", [("amount", "amount")]).profile("t", stored, ",", may_have_nul=False)
-    assert (column.logical_type, column.low, column.high) == ("REAL", 1.5, 59999.5)
-    assert (column.unread, column.unread_examples) == (61, ["pending", "1e999"])
+    assert (column.logical_type, column.low, column.high) == ("REAL", 1.5, 199999.5)
+    assert (column.unread, column.unread_examples) == (201, ["pending", "1e999"])

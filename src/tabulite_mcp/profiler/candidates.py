@@ -9,7 +9,8 @@ from tabulite_mcp.casting.dates import MONTH_NAME, WEEKDAY_NAME, ZONE
 
 # A cast must read over half of a column. One that does is all but sure to read this share of a 1,000-value sample.
 _LEAST_SHARE = 0.3
-_DIGITS_TO_ONES = str.maketrans("23456789", "1" * 8)
+# Lists all of ASCII, since `translate` is slow on a character that its table lacks.
+_DIGITS_TO_ONES = {code: code for code in range(128)} | str.maketrans("23456789", "1" * 8)
 _NUMBER_CASTS = [Cast(kind, form) for form in (None, *numbers.FORMATS) for kind in ("INTEGER", "REAL")]
 _COMPACT_ISO = [Cast("DATETIME", "%Y%m%dT%H%M%S"), Cast("DATETIME", "%Y%m%dT%H%M%S%z")]
 # Column names that suggest a date, such as order_date, dob or created_at.

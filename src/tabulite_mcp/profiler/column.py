@@ -26,7 +26,7 @@ _STRAY_MARK = "[^.,]*[.,](?:[0-9]{0,2}|[0-9]{4,})[^0-9.,]*"
 # Up to this share of such values may be typing errors. Real three-place decimals have more of them: a tenth end in a
 # zero, which is dropped.
 _STRAY_PERCENT = 3
-_MANY_VALUES = 50_000  # From here on, another pass over a column costs more than a temporary table.
+_MANY_VALUES = 200_000  # From here on, another pass over a column costs more than a temporary table.
 _IS_MISSING = f"regexp_full_match(v, {literal(numbers.MISSING)})"
 
 
