@@ -32,7 +32,7 @@ _VECTOR_ROWS = 2048  # DuckDB holds this many rows at once, however long they ar
 # DuckDB holds a few blocks for each column that it writes, so a table of more columns than this gets small blocks.
 _WIDE = 100
 _SMALL_BLOCK = 1 << 14
-_IMPORT_MEGABYTES = 240  # DuckDB's share of the memory that an import may take.
+_IMPORT_MEGABYTES = 220  # DuckDB's share of the memory that an import may take.
 # How DuckDB fails on many long rows together. The import then falls back on `rewrite`, which measures the rows so
 # that enough memory can be allowed.
 _OUT_OF_ROOM = (duckdb.OutOfMemoryException, duckdb.TransactionException)
