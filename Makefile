@@ -9,7 +9,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 PYTHONS ?= python3.11 python3.13
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run demo readme test test-slow lint bundle bundle-check client-check image-check install-check view-check workbook-check
+.PHONY: run demo readme test test-slow test-postgres lint bundle bundle-check client-check image-check install-check view-check workbook-check
 
 run: $(VENV)/.runtime
 	$(BIN)/tabulite-mcp $(ARGS)
@@ -21,11 +21,15 @@ readme: $(VENV)/.runtime
 	$(BIN)/python -m scripts.readme
 
 test: $(VENV)/.dev
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow and not postgres and not trino" $(ARGS)
 
 # The stress cases, and most tests that start servers or commands for themselves alone.
 test-slow: $(VENV)/.dev
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) -m "slow and not postgres and not trino" $(ARGS)
+
+# Needs PostgreSQL's server programs, as in Debian's package postgresql.
+test-postgres: $(VENV)/.dev
+	$(PYTEST) -m postgres $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

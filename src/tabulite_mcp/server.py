@@ -99,6 +99,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--workspace", metavar="DIR", help="folder for the databases and exports")
     parser.add_argument("--queries", metavar="FILE", help="TOML file of saved queries")
+    parser.add_argument(
+        "--connect", metavar="NAME=URL", action="append", help="a postgresql:// or trino:// server; may be repeated"
+    )
     parser.add_argument("--version", action="version", version=VERSION)
     return parser
 
@@ -114,7 +117,7 @@ def main() -> None:
 
 
 def _serve(flags: argparse.Namespace) -> None:
-    config = load_config(flags.source, flags.workspace, queries=flags.queries)
+    config = load_config(flags.source, flags.workspace, queries=flags.queries, connect=flags.connect)
     sources = ", ".join(str(folder.path) for folder in config.sources)
     print(f"Tabulite reads {sources} and writes to {config.workspace_dir}", file=sys.stderr)
     with closing(Runtime(config)) as runtime, suppress(KeyboardInterrupt):

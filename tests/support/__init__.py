@@ -35,7 +35,7 @@ def message(result, code):
 def fails(code, *phrases):
     """Expect a TabuliteError with this code, whose message holds each phrase."""
     with pytest.raises(TabuliteError) as caught:
-        yield
+        yield caught
     assert caught.value.code == code, caught.value.message
     for phrase in phrases:
         assert phrase in caught.value.message

@@ -9,7 +9,7 @@ import typer
 from tabulite_mcp.cli import offered
 from tabulite_mcp.cli.ask import ask
 from tabulite_mcp.cli.demo.command import demo
-from tabulite_mcp.cli.options import AsJson, Shared, Source, Workspace
+from tabulite_mcp.cli.options import AsJson, Connect, Shared, Source, Workspace
 from tabulite_mcp.cli.tool_commands import add_tool_commands
 from tabulite_mcp.common.version import VERSION
 
@@ -25,10 +25,11 @@ def _root(
     as_json: AsJson = False,
     source: Source = None,
     workspace: Workspace = None,
+    connect: Connect = None,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
     """Import big CSV files and query them in read-only SQL."""
-    context.obj = Shared(as_json, source, workspace)
+    context.obj = Shared(as_json, source, workspace, connect)
 
 
 def main() -> None:

@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 from tabulite_mcp.cli import display
-from tabulite_mcp.cli.options import AsJson, Queries, Shared, Source, Workspace
+from tabulite_mcp.cli.options import AsJson, Connect, Queries, Shared, Source, Workspace
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import dumps
 from tabulite_mcp.specs import steps as transform
 from tabulite_mcp.tools.adapters.schemas import SchemaFormat, tool_schemas
 from tabulite_mcp.tools.offering import BUILT_IN
 from tabulite_mcp.tools.saved import load_offering
+from tabulite_mcp.tools.saved.entries import SavedTool
 
 
 def tools(
@@ -36,15 +37,16 @@ def check(
     as_json: AsJson = False,
     source: Source = None,
     workspace: Workspace = None,
+    connect: Connect = None,
 ) -> None:
     """Check a saved-queries file as the server does at its start, and list what it adds."""
-    shared = Shared(as_json, source, workspace).within(context)
+    shared = Shared(as_json, source, workspace, connect).within(context)
     with shared.calling(file or queries) as call:
         if call.config.queries is None:
             raise TabuliteError("invalid_argument", "Name the file with --queries or TABULITE_QUERIES.")
         offering = load_offering(call.runtime)
     added = {
-        "tools": [tool.name for tool in offering.tools if tool not in BUILT_IN.tools],
+        "tools": [tool.name for tool in offering.tools if isinstance(tool, SavedTool)],
         "resources": [resource.uri for resource in offering.resources if resource not in BUILT_IN.resources],
         "prompts": [prompt.name for prompt in offering.prompts if prompt not in BUILT_IN.prompts],
     }
@@ -59,9 +61,10 @@ def call_tool(
     as_json: AsJson = False,
     source: Source = None,
     workspace: Workspace = None,
+    connect: Connect = None,
 ) -> None:
     """Call any tool by name, a saved query too."""
-    shared = Shared(as_json, source, workspace).within(context)
+    shared = Shared(as_json, source, workspace, connect).within(context)
     with shared.calling(queries) as call:
         tool = load_offering(call.runtime).tool(name)
         document = tool.run(call, tool.read_arguments(arguments))

@@ -16,6 +16,9 @@ from tabulite_mcp.tools.runtime.calls import Call, Runtime
 AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON result.")]
 Source = Annotated[list[str] | None, typer.Option(metavar="DIR", help="Folder of data files. Repeat it for more.")]
 Workspace = Annotated[str | None, typer.Option(metavar="DIR", help="Folder for the databases and exports.")]
+Connect = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=URL", help="A postgresql:// or trino:// server. Repeat it for more.")
+]
 Queries = Annotated[str | None, typer.Option(metavar="FILE", help="TOML file of saved queries.")]
 
 
@@ -26,11 +29,17 @@ class Shared:
     as_json: AsJson = False
     source: Source = None
     workspace: Workspace = None
+    connect: Connect = None
 
     def within(self, context: typer.Context) -> "Shared":
         """These options, combined with those given before the subcommand."""
         outer: Shared = context.obj
-        return Shared(self.as_json or outer.as_json, self.source or outer.source, self.workspace or outer.workspace)
+        return Shared(
+            self.as_json or outer.as_json,
+            self.source or outer.source,
+            self.workspace or outer.workspace,
+            self.connect or outer.connect,
+        )
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -49,7 +58,9 @@ class Shared:
         """A `Call` for running tools, with a progress bar. Errors are reported, and the workers stopped at the end."""
         with (
             self.reporting(),
-            closing(Runtime(load_config(self.source, self.workspace, queries=queries))) as runtime,
+            closing(
+                Runtime(load_config(self.source, self.workspace, queries=queries, connect=self.connect))
+            ) as runtime,
             display.progress_bar() as report,
         ):
             yield Call(runtime, report)

@@ -9,7 +9,7 @@ import typer
 
 from tabulite_mcp.cli.options import Shared
 from tabulite_mcp.tools.builtin import NOT_INSTALLED, TOOLS
-from tabulite_mcp.tools.definition import Tool
+from tabulite_mcp.tools.definition import CONNECTION, Tool
 from tabulite_mcp.tools.offering import BUILT_IN
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
@@ -18,7 +18,8 @@ _OPTIONAL_ARGUMENTS = {("import_source", "path")}  # Positional, though they may
 
 def add_tool_commands(app: typer.Typer) -> None:
     for tool in TOOLS.values():
-        command = _command(tool)
+        takes_connection = CONNECTION in tool.signature.parameters
+        command = _command(tool.taking_connection("A server's name, from --connect.") if takes_connection else tool)
         is_hidden = tool.name in NOT_INSTALLED  # A hidden command still runs, and says what to install.
         app.command(tool.command, help=tool.description, short_help=tool.title, hidden=is_hidden)(command)
         for alias in {tool.name, tool.name.replace("_", "-")} - {tool.command}:
@@ -27,13 +28,17 @@ def add_tool_commands(app: typer.Typer) -> None:
 
 def _command(tool: Tool[Any]) -> Callable[..., None]:
     def run(
-        context: typer.Context, as_json: bool, source: list[str] | None, workspace: str | None, **arguments: Any
+        context: typer.Context,
+        as_json: bool,
+        source: list[str] | None,
+        workspace: str | None,
+        connect: list[str] | None,
+        **arguments: Any,
     ) -> None:
-        shared = Shared(as_json, source, workspace).within(context)
+        shared = Shared(as_json, source, workspace, connect).within(context)
         with shared.calling() as call:
-            document = BUILT_IN.tool(tool.name).run(
-                call, {name: _unwrap_json_list(value) for name, value in arguments.items()}
-            )
+            BUILT_IN.tool(tool.name)  # Raises if it needs an extra.
+            document = tool.run(call, {name: _unwrap_json_list(value) for name, value in arguments.items()})
         shared.show(document, tool.name)
 
     parameters = [

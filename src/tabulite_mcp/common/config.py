@@ -7,10 +7,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from tabulite_mcp.common.addresses import Address, read_addresses
 from tabulite_mcp.common.errors import TabuliteError
 
 # A home folder at the start of a path: /root, /home/ann, /Users/ann or C:\Users\ann.
@@ -101,6 +102,7 @@ class Config:
     host_exports_dir: str | None = None
     allowed_hosts: tuple[str, ...] = ()
     further_sources: tuple[Folder, ...] = ()  # The source folders after the first.
+    connections: dict[str, Address] = field(default_factory=dict, hash=False)  # The database servers, by name.
 
     @property
     def source(self) -> Folder:
@@ -220,6 +222,7 @@ def load_config(
     workspace_dir: str | os.PathLike[str] | None = None,
     environ: Mapping[str, str] = os.environ,
     queries: str | None = None,
+    connect: Sequence[str] | None = None,
 ) -> Config:
     """Arguments win over `TABULITE_*` variables, and those over the defaults."""
     values: dict[str, Any] = {}
@@ -236,6 +239,9 @@ def load_config(
 
     if file := queries or environ.get("TABULITE_QUERIES"):
         values["queries"] = Path(file).expanduser().resolve()
+    values["connections"] = read_addresses(
+        connect or environ.get("TABULITE_CONNECTIONS", "").split(), values.get("queries")
+    )
     sources = _places(source_dir) or _places(_split_folders(environ.get("TABULITE_SOURCE_DIR", "")))
     source = sources[0] if sources else None
     values["further_sources"] = _further_sources(sources[1:])

@@ -16,7 +16,7 @@ _TOKEN = re.compile(
       | [\w$\x80-\U0010ffff]+ | .""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
-# DuckDB has no [name] or `name`, but it has E'escaped' and $tag$quoted$tag$ strings, and comments that nest.
+# DuckDB and PostgreSQL have no [name] or `name`, but E'escaped' and $tag$quoted$tag$ strings, and comments that nest.
 _DUCKDB_TOKEN = re.compile(
     r"""(?P<skip>\s+|--[^\n\r]*) | /\* | [eE]'(?:[^'\\]|\\.|'')*+' | '[^']*(?:''[^']*)*' | "[^"]*(?:""[^"]*)*"
       | (?P<tag>\$(?:[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*)?\$).*?(?:(?P=tag)|\Z)
@@ -58,7 +58,7 @@ def numbered(name: str) -> Iterator[str]:
 
 def token_matches(sql: str, dialect: str = "sqlite") -> list[re.Match[str]]:
     """The tokens of SQL as regex matches, which give their positions. White space and comments are left out."""
-    matches = _duckdb_matches(sql) if dialect == "duckdb" else _TOKEN.finditer(sql)
+    matches = _duckdb_matches(sql) if dialect in ("duckdb", "postgres") else _TOKEN.finditer(sql)
     return [match for match in matches if not match["skip"]]
 
 

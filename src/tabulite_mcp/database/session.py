@@ -12,11 +12,14 @@ from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.store import Catalog
 from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline, Report, silent
-from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.duckdb.columnar import ColumnarCopies, spill_folder
 from tabulite_mcp.database.recovery import Recovery
+from tabulite_mcp.database.servers import open_server
+from tabulite_mcp.database.servers.base import Server
 from tabulite_mcp.database.sqlite.connect import reading, unlocked_state
 from tabulite_mcp.database.sqlite.guarded import GuardedSqlite
 from tabulite_mcp.specs.records import Column, Record, Table
@@ -42,6 +45,7 @@ class Session:
         self.spill = spill and spill_folder(spill)  # The part of it where DuckDB spills.
         self._opened: tuple[object, GuardedSqlite] | None = None
         self._names_read: set[str] = set()  # Also those of the tables with no profile.
+        self._servers: dict[str, Server] = {}  # Those that the current call has used.
         self._records: dict[str, Record] = {}
         self._facts: dict[tuple[str, str], Any] = {}
 
@@ -65,7 +69,11 @@ class Session:
                 live = {entry.id for entry in self.listing.entries.values()}
                 self.columnar.release_all_but(live)
                 self._records = {key: record for key, record in self._records.items() if key in live}
-            yield
+            try:
+                yield
+            finally:
+                while self._servers:
+                    self._servers.popitem()[1].close()
         if unlocked and unlocked_state(file) != unlocked:
             raise TabuliteError("busy", "Another user changed the workspace while it was being read. Try again.")
 
@@ -73,6 +81,18 @@ class Session:
         """Start a result of its own, which gets the warnings of only the tables that are read from here on."""
         self.tables_read, self._names_read = {}, set()
         self.unjudged_reads.clear()
+
+    def server(self, name: str) -> Server:
+        """The connection of that name, which is closed when the call ends."""
+        known = self.config.connections
+        if name not in known:
+            otherwise = f"There are: {', '.join(known)}." if known else "The operator adds one with --connect NAME=URL."
+            raise TabuliteError(
+                "invalid_argument", f"No connection '{shorten(name)}'. {did_you_mean(name, known, otherwise)}"
+            )
+        if name not in self._servers:
+            self._servers[name] = open_server(known[name])
+        return self._servers[name]
 
     def _were_replaced(self, tables: list[str]) -> bool:
         """Whether a writer has replaced or deleted one of these tables since this call began."""

@@ -19,7 +19,7 @@ from tabulite_mcp.exporter.parquet import ParquetSink
 from tabulite_mcp.exporter.sink import Sink, Target
 from tabulite_mcp.query.checks.rows import roles
 from tabulite_mcp.query.declared import declared_types, stored_columns
-from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines import engine_for
 from tabulite_mcp.query.engines.base import Rows
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.security import safe_export_name
@@ -62,7 +62,7 @@ def export_query(
                 sink = _open_sink(target, extension, cleanup)
                 return write_all(session, rows.stream, sink), sink
 
-        engine = workspace_engine(session, request.dialect)
+        engine = engine_for(session, request.dialect, request.connection)
         answer = natively_if_possible(
             lambda try_native: execute(
                 session, engine, request.sql, partial(write, try_native), suggest=not is_transform

@@ -20,8 +20,9 @@ from tabulite_mcp.reading.names import column_names
 _GROUP_BYTES = 16 << 20
 _GROUP_ROWS = 122_880
 _EXACT_IN_DOUBLE = 2**53
-# Declared types that are used without a look at the values. Only DuckDB declares them, and it enforces them. Parquet
-# holds them without loss.
+_DECIMAL_DIGITS = 38
+# Declared types that are used without a look at the values. Only engines with types declare them, and enforce them.
+# Parquet holds them without loss.
 _CERTAIN = re.compile(
     r"U?(?:TINYINT|SMALLINT|INTEGER)|UBIGINT|FLOAT|DECIMAL\(.*\)|TIME|TIMESTAMP(?:_\w+| WITH TIME ZONE)|UUID|JSON"
 )
@@ -44,6 +45,7 @@ class _Column:
         self.declared = declared
         self.classes: set[type] = set()
         self._least = self._most = 0
+        self._scale = self._whole_digits = 0  # The most that its decimals have.
         self._is_encoded = False
         self._all_are_dates = declared in ("DATE", "TIMESTAMP")
 
@@ -54,6 +56,11 @@ class _Column:
         if int in classes:
             whole = [cell for cell in cells if type(cell) is int]
             self._least, self._most = min(self._least, *whole), max(self._most, *whole)
+        if self.declared == "DECIMAL":  # PostgreSQL's numeric, which has no fixed scale.
+            for cell in filter(None, cells):
+                exponent = cell.as_tuple().exponent  # A letter, for NaN and infinity.
+                self._scale = max(self._scale, -exponent if isinstance(exponent, int) else _DECIMAL_DIGITS + 1)
+                self._whole_digits = max(self._whole_digits, cell.adjusted() + 1)
         if self._all_are_dates:
             with_time = self.declared == "TIMESTAMP"
             self._all_are_dates = all(as_datetime(cell, with_time) for cell in set(cells) if cell is not None)
@@ -71,6 +78,8 @@ class _Column:
         declared, classes, size = self.declared or "", self.classes, max(-self._least, self._most)
         if self._all_are_dates or _CERTAIN.fullmatch(declared):
             return declared
+        if declared == "DECIMAL" and self._whole_digits + self._scale <= _DECIMAL_DIGITS:
+            return f"DECIMAL({_DECIMAL_DIGITS}, {self._scale})"
         if _NESTED.fullmatch(declared):
             return "VARCHAR" if _LOSSY_WHEN_NESTED.search(declared) else declared
         if not classes:

@@ -32,6 +32,7 @@ class InspectSource:
 @dataclass(frozen=True)
 class ListTables:
     offset: int
+    connection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class ListNames:
 class ProfileTable:
     table: str
     offset: int
+    connection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class ProfileColumn:
     table: str
     column: str
     limit: int
+    connection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class SampleTable:
     limit: int
     seed: int | None
     offset: int
+    connection: str | None = None
 
 
 # The caller's SQL, steps and rules
@@ -77,6 +81,7 @@ class QuerySql:
     sql: str
     dialect: str
     limit: int | None
+    connection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,7 @@ class ExportQuery:
     dialect: str
     file_name: str | None
     escape_formulas: bool
+    connection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -137,6 +143,7 @@ class ChartQuery:
     color: str | None
     title: str | None
     format: str | None = None
+    connection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -162,6 +169,7 @@ class ReportSection:
     text: str | None
     formats: dict[str, str]
     chart: dict[str, str | None] | None  # Its kind, x, y and color.
+    connection: str | None = None
 
 
 @dataclass(frozen=True)

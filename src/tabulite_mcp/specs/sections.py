@@ -34,6 +34,7 @@ class Section(Spec):
     text: Annotated[Name, Field(max_length=MAX_SECTION_CHARS)] | None = None
     formats: dict[str, Name] = Field(default_factory=dict)
     chart: Chart | None = None
+    connection: Name | None = None
 
     @field_validator("chart", mode="before")
     @classmethod

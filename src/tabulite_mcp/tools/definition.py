@@ -3,19 +3,20 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Concatenate, Generic, ParamSpec, get_type_hints
+from typing import Annotated, Any, Concatenate, Generic, ParamSpec, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import SURROGATE, Document, within
 from tabulite_mcp.pages import View
-from tabulite_mcp.specs.base import read_model
+from tabulite_mcp.specs.base import Name, read_model
 from tabulite_mcp.tools.runtime.calls import Call
 
 P = ParamSpec("P")
+CONNECTION = "connection"  # A parameter that `@tool` leaves out, until `taking_connection` adds it.
 _BOUNDS = ("minimum", "maximum", "minLength", "maxItems")
 
 
@@ -74,6 +75,10 @@ class Tool(Generic[P]):
                 del field["default"]
         return schema
 
+    def taking_connection(self, description: str) -> "Tool[P]":
+        parameter: Any = Annotated[Name | None, Field(description=description)], None
+        return replace(self, model=create_model(self.name, __base__=self.model, connection=parameter))
+
     def read_arguments(self, arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any]:
         """The arguments as a mapping, whether they came as one or as JSON text."""
         try:
@@ -107,7 +112,9 @@ def tool(
         hints = get_type_hints(function, include_extras=True)
         _call, *parameters = inspect.signature(function).parameters.values()
         fields = {
-            item.name: (hints[item.name], ... if item.default is item.empty else item.default) for item in parameters
+            item.name: (hints[item.name], ... if item.default is item.empty else item.default)
+            for item in parameters
+            if item.name != CONNECTION
         }
         return Tool(
             name=function.__name__,

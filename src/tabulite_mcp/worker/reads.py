@@ -7,7 +7,7 @@ from tabulite_mcp.common.results import Document, Result
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.export import export_query
 from tabulite_mcp.query.answers import RowsResult, query_result
-from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines import engine_for
 from tabulite_mcp.specs import requests
 from tabulite_mcp.worker import refreshing
 from tabulite_mcp.worker.diff import diff_tables
@@ -39,7 +39,7 @@ def _perform(session: Session, request: requests.ReadRequest, inherited: list[No
     """
     match request:
         case requests.QuerySql():
-            engine = workspace_engine(session, request.dialect)
+            engine = engine_for(session, request.dialect, request.connection)
             return query_result(session, engine, request.sql, request.limit, suggest=True)
         case requests.ExportQuery():
             return export_query(session, request)

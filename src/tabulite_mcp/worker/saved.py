@@ -12,7 +12,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guard import check_text, read_only_error, require_sql_text
 from tabulite_mcp.query.analysis.syntax import Unparsable, parse
 from tabulite_mcp.query.answers import query_result
-from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines import engine_for
 from tabulite_mcp.query.engines.base import Engine, first_rows
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.reading.names import table_for, table_name
@@ -31,7 +31,7 @@ def run_saved(session: Session, request: requests.RunSaved) -> Result:
 def _engine(
     session: Session, connection: requests.NamedConnection | None, dialect: str
 ) -> AbstractContextManager[Engine]:
-    return Connector(connection).opened(session) if connection else nullcontext(workspace_engine(session, dialect))
+    return Connector(connection).opened(session) if connection else nullcontext(engine_for(session, dialect))
 
 
 def _require_unchanged(session: Session, source: requests.FollowedSource) -> None:
@@ -59,7 +59,8 @@ def check_statement(session: Session, request: requests.CheckStatement) -> Docum
         with session.columnar.using([], session.deadline) as duck:
             gate.judge(duck, sql)
         return {}
-    check_text(sql)
+    if statement.dialect == "sqlite":
+        check_text(sql)
     with _engine(session, request.connection, statement.dialect) as engine:
         try:
             engine.judge(sql, statement.parameters)

@@ -14,7 +14,7 @@ from tabulite_mcp.exporter.native import natively_if_possible
 from tabulite_mcp.exporter.sink import Sink
 from tabulite_mcp.exporter.staging import stage_rows
 from tabulite_mcp.query.declared import declared_types, stored_columns
-from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines import engine_for
 from tabulite_mcp.query.engines.base import Rows
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.reading.names import table_name
@@ -29,7 +29,7 @@ def stage(session: Session, request: StageRows, inherited: list[Notice]) -> Docu
     if not request.replace:
         _require_free(session, name, request)
     sql, notes = (recipe.sql, []) if recipe.sql else transform_sql(session, recipe.table or "", recipe.steps or [])
-    engine = workspace_engine(session, recipe.dialect or "duckdb")
+    engine = engine_for(session, recipe.dialect or "duckdb", recipe.connection)
 
     def write(try_native: bool, rows: Rows) -> tuple[list[str], list[list[Cast]], Sink | None]:
         lineage.require_no_cycle(name, session.inputs(), session.listing.inputs)

@@ -8,7 +8,7 @@ from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.deadline import Deadline, silent
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.checks.coverage import spelled_out
-from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines import engine_for
 from tabulite_mcp.query.engines.base import Statement
 from tests.support import codes, message
 from tests.support.questions import quiet, warns
@@ -54,7 +54,7 @@ def ask(project, sql):
 def test_the_checks_see_a_plain_query_with_the_same_answer(data, tmp_path, sql):
     session = Session(Config(data.source, data.workspace), tmp_path)
     with session.call(Deadline(60), silent), closing(session.columnar):
-        engine = workspace_engine(session, "duckdb")
+        engine = engine_for(session, "duckdb")
         names = engine.judge(sql, {})
         plain = spelled_out(session, engine, Statement(sql, {}, None, session.will_read(names), None), names).sql
     session.sqlite.db.close()

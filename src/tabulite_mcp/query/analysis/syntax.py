@@ -17,6 +17,7 @@ SUMS = {"sum", "total", "avg", "mean", "fsum", "favg", "quantile_cont", "quantil
 AGGREGATES = {"count", "count_if", "min", "max", "group_concat", "string_agg", "json_group_array", "list", *SUMS}
 # Functions whose arguments are not a plain list, as in CAST(x AS TEXT), and so need sqlglot's special parsers.
 _OWN_SYNTAX = {"sqlite": ("CAST",), "duckdb": ("CAST", "TRY_CAST", "EXTRACT", "POSITION")}
+_OWN_SYNTAX |= dict.fromkeys(("postgres", "trino"), (*_OWN_SYNTAX["duckdb"], "SUBSTRING", "TRIM", "OVERLAY"))
 _SPAN, _END = "span", "end of select"  # Keys of a node's `meta`.
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)

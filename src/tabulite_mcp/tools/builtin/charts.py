@@ -30,6 +30,7 @@ def plot_query(
     file_name: Annotated[Name | None, Field(description="Also save as .png, .svg or .html.")] = None,
     dialect: p.Dialect = "sqlite",
     format: Annotated[Name | None, Field(description="Excel's, as 0.0%.")] = None,
+    connection: p.Connection = None,
 ) -> Document:
     """Chart, graph, plot or visualize a query's result (bar, line, area, scatter, histogram, heatmap): a summary with
     warnings, then a PNG image. Cast and alias the columns. Aggregate to one row per x and color; a histogram or
@@ -43,7 +44,7 @@ def plot_query(
                 f"Cannot save a chart as '.{extension}'. End file_name in .png, .svg or .html.",
             )
         save_as = (stem, extension or "png")
-    query = requests.ChartQuery(sql, dialect, kind, x, y, color, title, format)
+    query = requests.ChartQuery(sql, dialect, kind, x, y, color, title, format, connection)
     chart = call.read(query)
     painted = call.paint(requests.PaintChart(query, chart, save_as))
     if call.pictures is not None:

@@ -28,16 +28,19 @@ def save_table(
     steps: Annotated[Objects | None, Field(max_length=MAX_STEPS, description="As in transform_table.")] = None,
     note: Annotated[str | None, Field(max_length=MAX_NOTE_CHARS, description="What the table is for.")] = None,
     replace: Annotated[bool, Field(description="Replace a table of this name.")] = False,
+    connection: p.Connection = None,
 ) -> Document:
     """Keep a cleaned, joined or summarized result as a new table, with a profile, for later questions
     and conversations. refresh_tables rebuilds it when its sources change. Columns are TEXT
     again: use each one's recommended_cast."""
     if (sql is None) == (table is None) or (steps and sql):
         raise TabuliteError("invalid_argument", "Give either sql, or table and steps.")
+    if connection and table:
+        raise TabuliteError("invalid_argument", "With connection, give sql, such as SELECT * FROM that table.")
     checked = checked_steps(steps or [])
     with Inputs(call) as inputs:
         if table is None:
-            recipe = Recipe(sql, dialect)
+            recipe = Recipe(sql, dialect, connection=connection)
         else:
             recipe = Recipe(table=inputs.table(table), steps=list(map(inputs.in_step, checked)))
         key = repr((name, recipe, note, replace))

@@ -13,6 +13,7 @@ TableName = Annotated[str, Field(description="Table name.")]
 Offset = Annotated[int, Field(ge=0, description="A next_offset.")]
 Sql = Annotated[SqlText, Field(description="One SELECT.")]
 Dialect = Annotated[Literal["sqlite", "duckdb"], Field(description="duckdb adds QUALIFY, PIVOT.")]
+Connection = str | None  # See `definition.CONNECTION`.
 
 Encoding = Annotated[Name | None, Field(description="Such as cp1252.")]
 Delimiter = Annotated[Name | None, Field(description="A character, or tab.")]

@@ -15,7 +15,9 @@ _Limit = Annotated[int | None, Field(ge=1, description="Most rows.")]
 
 
 @tool("Query with SQL", "query", view="grid")
-def query_sql(call: Call, sql: p.Sql, dialect: p.Dialect = "sqlite", limit: _Limit = None) -> Document:
+def query_sql(
+    call: Call, sql: p.Sql, dialect: p.Dialect = "sqlite", limit: _Limit = None, connection: p.Connection = None
+) -> Document:
     """Analyze imported tables (count, total, average, filter, group, join, rank, pivot, trend) with one read-only
     SELECT (SQLite dialect). Every column is TEXT, so to sum, compare or sort numbers and dates use the column's
     recommended_cast: TRY_INTEGER, TRY_REAL, TRY_DATE, TRY_DATETIME or TRY_BOOLEAN, with a format where the profile
@@ -24,7 +26,7 @@ def query_sql(call: Call, sql: p.Sql, dialect: p.Dialect = "sqlite", limit: _Lim
     0-100), stddev, variance, corr, regr_slope(y,x), regr_intercept, regr_r2, jaro_winkler_similarity, REGEXP, math and
     window functions. Read warnings first: each says what may be wrong and what to write instead. Tell the
     user of any that remain."""
-    return call.read(requests.QuerySql(sql, dialect, limit))
+    return call.read(requests.QuerySql(sql, dialect, limit, connection))
 
 
 @tool("Export a query", "export", Effects(read_only=False, idempotent=False))
@@ -37,10 +39,11 @@ def export_query(
     ] = None,
     dialect: p.Dialect = "sqlite",
     escape_formulas: Annotated[bool, Field(description="Put ' before text that a spreadsheet would run.")] = True,
+    connection: p.Connection = None,
 ) -> Document:
     """Save or download a query's whole result, with no row cap, as a new file (CSV, Excel spreadsheet and others) in
     the exports folder. No rows come back."""
-    return call.export(requests.ExportQuery(sql, dialect, file_name, escape_formulas))
+    return call.export(requests.ExportQuery(sql, dialect, file_name, escape_formulas, connection))
 
 
 @tool("Query a file in place", "query-file", view="grid")

@@ -14,18 +14,18 @@ from tabulite_mcp.tools.runtime.calls import Call
 
 
 @tool("List tables", "tables")
-def list_tables(call: Call, *, offset: p.Offset = 0) -> Document:
+def list_tables(call: Call, *, offset: p.Offset = 0, connection: p.Connection = None) -> Document:
     """See earlier work: each table's rows, columns, casts, notes, what it is made from and whether it is stale; and
     likely joins (relationships)."""
-    return call.read(requests.ListTables(offset))
+    return call.read(requests.ListTables(offset, connection))
 
 
 @tool("Profile a table", "profile")
-def profile_table(call: Call, table: p.TableName, *, offset: p.Offset = 0) -> Document:
+def profile_table(call: Call, table: p.TableName, *, offset: p.Offset = 0, connection: p.Connection = None) -> Document:
     """Describe or summarize a table's schema and data quality, over every row: each column's logical type, its
     missing (nulls) and unreadable (invalid) values, and its recommended_cast. Also unique keys,
     duplicate rows, and the import's warnings."""
-    return call.read(requests.ProfileTable(table, offset))
+    return call.read(requests.ProfileTable(table, offset, connection))
 
 
 @tool("Profile a column", "column")
@@ -34,10 +34,11 @@ def profile_column(
     table: p.TableName,
     column: Annotated[str, Field(description="Column name.")],
     limit: Annotated[int, Field(ge=1, description=f"Top values to list, up to {MAX_TOP_VALUES}.")] = 10,
+    connection: p.Connection = None,
 ) -> Document:
     """One column's statistics and distribution: distinct count, range, mean, quartiles, most frequent values and
     invalid examples. Use it to learn the exact values to filter on."""
-    return call.read(requests.ProfileColumn(table, column, limit))
+    return call.read(requests.ProfileColumn(table, column, limit, connection))
 
 
 @tool("Sample rows", "sample", view="grid")
@@ -48,9 +49,10 @@ def sample_table(
     seed: Annotated[int | None, Field(description="Picks random rows, repeatably.")] = None,
     *,
     offset: Annotated[int, Field(ge=0, description="A next_offset.")] = 0,
+    connection: p.Connection = None,
 ) -> Document:
     """Show a table's first rows, or random ones. For a look only: compute answers with query_sql."""
-    return call.read(requests.SampleTable(table, limit, seed, offset))
+    return call.read(requests.SampleTable(table, limit, seed, offset, connection))
 
 
 @tool("Find a value", "find")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tabulite_mcp.tools.offering import BUILT_IN
+from tabulite_mcp.tools.offering.connections import with_connections
 from tabulite_mcp.tools.offering.definition import Offering
 from tabulite_mcp.tools.runtime.calls import Call, Runtime
 from tabulite_mcp.tools.saved.entries import connection_tools, pipeline_tool, query_prompt, query_resource, query_tool
@@ -20,9 +21,10 @@ _LATER_TOOLS = {"find_values", "save_table", "refresh_tables", "set_note", "expo
 
 def load_offering(runtime: Runtime) -> Offering:
     """What a server with these settings offers. Raises `invalid_queries`, naming the entry, if the file is wrong."""
+    built_in = with_connections(BUILT_IN, runtime.config.connections.values())
     if runtime.config.queries is None:
-        return BUILT_IN
-    file = read_file(runtime.config.queries)
+        return built_in
+    file = read_file(runtime.config.queries, runtime.config.connections)
     runner = Runner(file)
     runner.check(Call(runtime))
     tools = {name: query_tool(runner, name, query) for name, query in file.queries.items()}
@@ -45,8 +47,8 @@ def load_offering(runtime: Runtime) -> Offering:
         return replace(own, is_locked=True)
     names = {tool.name for tool in own.tools}
     return replace(
-        BUILT_IN,
-        tools=[*own.tools, *(tool for tool in BUILT_IN.tools if tool.name not in names)],
+        built_in,
+        tools=[*own.tools, *(tool for tool in built_in.tools if tool.name not in names)],
         resources=[*BUILT_IN.resources, *own.resources],
         prompts=[*own.prompts, *BUILT_IN.prompts],
     )

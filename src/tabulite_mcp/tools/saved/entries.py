@@ -73,7 +73,7 @@ def _field(parameter: Parameter) -> tuple[Any, Any]:
 def _effects(file: QueriesFile, queries: list[Query]) -> Effects:
     """A query with a `source` is not read-only, since calling it may import that file."""
     connections = [file.connections[query.connection] for query in queries if query.connection]
-    is_remote = any(connection.external_access for connection in connections)
+    is_remote = any(connection.external_access or connection.url for connection in connections)
     return Effects(read_only=not any(query.source for query in queries), open_world=is_remote)
 
 
@@ -103,7 +103,7 @@ def connection_tools(runner: Runner, name: str) -> list[Tool[...]]:
     def work(call: Call, values: Document) -> Document:
         return call.read(DescribeConnection(runner.connection(name), values["offset"], values.get("table")))
 
-    effects = Effects(open_world=connection.external_access)
+    effects = Effects(open_world=connection.external_access or bool(connection.url))
     about_columns = f"List the columns of a table of {name}, with their types."
     return [
         _tool(f"{name}_tables", f"List the tables and views of {name}.", offset, work, effects),

@@ -2,13 +2,14 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
+from tabulite_mcp.common.addresses import NAME, Address
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
 from tabulite_mcp.specs.base import S, Spec, read_spec
 from tabulite_mcp.specs.connections import Connection
@@ -41,7 +42,8 @@ def refuse(path: Path, entry: str, fault: str) -> TabuliteError:
     return TabuliteError("invalid_queries", f"{path.name}, {entry}: {fault}")
 
 
-def read_file(path: Path) -> QueriesFile:
+def read_file(path: Path, servers: Mapping[str, Address]) -> QueriesFile:
+    """Its queries may use `servers`, wherever those were named."""
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -55,14 +57,16 @@ def read_file(path: Path) -> QueriesFile:
 
     def section(kind: type[S], title: str) -> dict[str, S]:
         for name in content.get(title, {}):
-            if not re.fullmatch("[A-Za-z][A-Za-z0-9_-]{0,47}", name):
+            if not re.fullmatch(NAME, name):
                 raise refuse(path, f"{title}.{name}", "a name is up to 48 letters, digits, _ and -.")
         return {name: read(kind, given, f"{title}.{name}") for name, given in content.get(title, {}).items()}
 
     locked = read(_Sections, content, "top level").locked
-    file = QueriesFile(
-        path, locked, section(Connection, "connections"), section(Query, "queries"), section(Pipeline, "pipelines")
-    )
+    declared = section(Connection, "connections")
+    if clash := next((name for name in servers if name in declared and not declared[name].url), None):
+        raise refuse(path, f"connections.{clash}", "a server has this name too. Rename one.")
+    connections = {name: Connection(url=address.written) for name, address in servers.items()} | declared
+    file = QueriesFile(path, locked, connections, section(Query, "queries"), section(Pipeline, "pipelines"))
     for name, query in file.queries.items():
         for fault in _query_faults(file, query):
             raise refuse(path, f"queries.{name}", fault)

@@ -52,7 +52,7 @@ def has_other_placeholders(sql: str, dialect: str) -> bool:
 
 def bound(sql: str, dialect: str, values: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The SQL with its engine's placeholders, and their values. A list in `IN (:name)` gets one for each item."""
-    mark, pieces, position = ":" if dialect == "sqlite" else "$", [], 0
+    mark, pieces, position = "$" if dialect == "duckdb" else ":", [], 0
     parameters: dict[str, Any] = {}
     for start, end, name, listed_in, _ in find(sql, dialect, values):
         value = values.get(name)

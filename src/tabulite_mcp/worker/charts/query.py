@@ -12,7 +12,7 @@ from tabulite_mcp.common.results import Document, Result, json_value, noted
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.pages.wording import warning_for_reader
-from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines import engine_for
 from tabulite_mcp.query.engines.base import Native, Rows
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.reading.names import sql_name
@@ -38,7 +38,7 @@ def chart_query(session: Session, request: ChartQuery) -> Document:
         except NothingToDraw as reason:
             return str(reason)
 
-    engine = workspace_engine(session, request.dialect)
+    engine = engine_for(session, request.dialect, request.connection)
     answer = execute(session, engine, request.sql, draw_or_explain, suggest=True)
     warnings = with_doubts(session, answer.warnings)  # Here, since the picture repeats them.
     if isinstance(answer.value, str):  # The query's warnings most often say why.

@@ -7,19 +7,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import duckdb
 
+from tabulite_mcp.common.addresses import expanded, hidden
 from tabulite_mcp.common.errors import ErrorCode, TabuliteError
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.sqltext import identifier, literal, sqlite_uri
 from tabulite_mcp.common.workspace import scratch
+from tabulite_mcp.database.servers import require_client
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.engines.base import Engine
 from tabulite_mcp.query.engines.duckdb import DuckdbEngine
+from tabulite_mcp.query.engines.remote import RemoteEngine
 from tabulite_mcp.query.engines.sqlite import SqliteFile
-from tabulite_mcp.specs.connections import Connection, expanded
+from tabulite_mcp.specs.connections import Connection
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.requests import NamedConnection
 from tabulite_mcp.worker.connections import remote
@@ -37,7 +39,9 @@ class Connector:
         with self._hiding_secrets():
             path = expanded(self.declared.path)
             storage = self._storage()
-            if self._is_remote():
+            if self.declared.url:
+                require_client(session.config.connections[self.name])
+            elif self._is_remote():
                 remote.require_support(path, storage)
             elif self.declared.kind == "files":
                 SourceFiles(session, *self._split(path))
@@ -51,7 +55,9 @@ class Connector:
     def opened(self, session: Session) -> Iterator[Engine]:
         with self._hiding_secrets():
             path = expanded(self.declared.path)
-            if self._is_remote():
+            if self.declared.url:
+                yield RemoteEngine(session, self.name)
+            elif self._is_remote():
                 with scratch(session.workspace.temporary) as folder:
                     yield SourceFiles(session, folder, remote.fetch(path, self._storage(), folder, session.deadline))
             elif self.declared.kind == "files":
@@ -66,6 +72,11 @@ class Connector:
     @property
     def columns_sql(self) -> str:
         """Lists each column of each table, as the table's name, its own, and its type."""
+        if self.declared.url:
+            return (
+                "SELECT table_schema || '.' || table_name, column_name, data_type FROM information_schema.columns "
+                "WHERE table_schema NOT IN ('information_schema', 'pg_catalog') ORDER BY 1, ordinal_position"
+            )
         if self.declared.kind == "files":
             return f"SELECT '{VIEW}', column_name, column_type FROM (DESCRIBE {VIEW})"
         if self.declared.kind == "duckdb":
@@ -134,8 +145,7 @@ class Connector:
             text = f"The connection {self.name} failed: {type(error).__name__}: {error}"
             if isinstance(error, TabuliteError):
                 code, text = error.code, error.message
-            for secret in sorted(filter(None, map(os.environ.get, self.declared.variables)), key=len, reverse=True):
-                text = text.replace(secret, "***").replace(quote(secret, safe=""), "***").replace(quote(secret), "***")
+            text = hidden(text, map(os.environ.get, self.declared.variables))
             raise TabuliteError(code, shorten(text, 600)) from None
 
 

@@ -19,7 +19,7 @@ from tabulite_mcp.database.sqlite.guarded import Row
 from tabulite_mcp.exporter.export import write_all
 from tabulite_mcp.exporter.sink import Sink, Target
 from tabulite_mcp.query.declared import declared_types, stored_columns
-from tabulite_mcp.query.engines import workspace_engine
+from tabulite_mcp.query.engines import engine_for
 from tabulite_mcp.query.engines.base import Rows
 from tabulite_mcp.query.execute import execute
 from tabulite_mcp.specs.records import Column
@@ -121,7 +121,7 @@ def gather(session: Session, section: ReportSection, file: Path, most_rows: int,
         return spool, write_all(session, rows.stream, spool), stored_columns(rows)
 
     session.forget_reads()
-    answer = execute(session, workspace_engine(session, section.dialect), section.sql, keep, suggest=True)
+    answer = execute(session, engine_for(session, section.dialect, section.connection), section.sql, keep, suggest=True)
     spool, row_count, stored = answer.value
     first = list(islice(chain.from_iterable(spool.batches()), MAX_CHART_POINTS))
     names, types = spool.target.columns, spool.target.types

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from tabulite_mcp.common.addresses import TITLES
 from tabulite_mcp.common.results import dumps
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.pages.wording import note_for_reader, warning_for_reader
@@ -25,7 +26,8 @@ class Fact(NamedTuple):
 def facts(session: Session, gathered: Gathered, seen: set[tuple[str, str]]) -> list[Fact]:
     """`seen` holds the name and id of each table that the report has described, and gains this section's."""
     section = gathered.section
-    found = [Fact(f"SQL ({_DIALECTS[section.dialect]})", section.sql, "code"), Fact("Rows", f"{gathered.row_count:,}")]
+    where = _where(session, section.dialect, section.connection)
+    found = [Fact(f"SQL ({where})", section.sql, "code"), Fact("Rows", f"{gathered.row_count:,}")]
     # A plain cast leaves no doubt of what a text means.
     casts = [
         column.cast.sql(sql_name(column.name)) for column in gathered.columns if column.cast and column.cast.format
@@ -35,6 +37,13 @@ def facts(session: Session, gathered: Gathered, seen: set[tuple[str, str]]) -> l
     for heading, message in dict.fromkeys(map(warning_for_reader, gathered.warnings)):
         found.append(Fact("Warning", f"{heading}. {message}", "warning"))
     return found + [Fact("Note", text) for text in map(note_for_reader, gathered.notes) if text]
+
+
+def _where(session: Session, dialect: str, connection: str | None) -> str:
+    if connection is None:
+        return _DIALECTS[dialect]
+    address = session.config.connections.get(connection)
+    return f"on the {TITLES[address.engine] if address else 'database'} server {connection}"
 
 
 def in_words(moment: str) -> str:
@@ -54,18 +63,20 @@ def _tables(session: Session, inputs: dict[str, str], seen: set[tuple[str, str]]
         elif table is None or table.entry.id != table_id:  # Today's hash would name a file that was never read.
             yield Fact(f"Table {name}", "An earlier version, since replaced or deleted. Its source is not on record.")
         else:
-            yield from _origin(table)
+            yield from _origin(session, table)
             yield from _tables(session, table.record.inputs, seen)
 
 
-def _origin(table: Table) -> Iterator[Fact]:
+def _origin(session: Session, table: Table) -> Iterator[Fact]:
     entry, recipe, label = table.entry, table.record.recipe, f"Table {table.name}"
     size = f"{entry.row_count:,} row{'s' * (entry.row_count != 1)}"
     when = in_words(entry.imported_at)
     if recipe:
         yield Fact(label, f"{size}, saved {when}.")
         if recipe.sql:
-            yield Fact(f"Its SQL ({_DIALECTS[recipe.dialect or 'sqlite']})", recipe.sql, "code")
+            yield Fact(
+                f"Its SQL ({_where(session, recipe.dialect or 'sqlite', recipe.connection)})", recipe.sql, "code"
+            )
         else:
             yield Fact(f"Its steps, from {recipe.table}", dumps(recipe.shown().get("steps", [])), "code")
         return
