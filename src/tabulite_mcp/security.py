@@ -358,6 +358,12 @@ def find_source(root: Folder | Path, path: str) -> Source:
     return Source(glob, readable or files, True, ignored, skipped.links)
 
 
+def split_pattern(whole: Path) -> tuple[Path, str]:
+    """The fixed folder that an operator's path starts with, and the name or glob within it."""
+    root = next(folder for folder in whole.parents if not re.search("[*?]", str(folder)))
+    return root.resolve(), whole.relative_to(root).as_posix()
+
+
 def split_member(root: Folder | Path, path: str, sheet: str | None) -> tuple[str, str | None]:
     """Reads `archive.zip/sales.csv` as the archive, with that member as its sheet."""
     require_short(path)

@@ -10,6 +10,7 @@ from tabulite_mcp.cli import offered
 from tabulite_mcp.cli.ask import ask
 from tabulite_mcp.cli.demo.command import demo
 from tabulite_mcp.cli.options import AsJson, Connect, Shared, Source, Workspace
+from tabulite_mcp.cli.to_parquet import to_parquet
 from tabulite_mcp.cli.tool_commands import add_tool_commands
 from tabulite_mcp.common.version import VERSION
 
@@ -40,6 +41,7 @@ def main() -> None:
     add_tool_commands(app)
     app.command("ask", short_help="Answer a question, and show the work")(ask)
     app.command("demo", short_help="Answer a few questions about made-up data")(demo)
+    app.command("to-parquet", short_help="Write files as Parquet parts for Trino")(to_parquet)
     app.command("tools", short_help="List the tools")(offered.tools)
     app.command("steps", short_help="List the steps of transform")(offered.steps)
     app.command("check", short_help="Check a saved-queries file")(offered.check)

@@ -68,15 +68,19 @@ class Workspace:
     def sweep(self) -> None:
         """Remove the scratch folders of processes that died."""
         for parent in (self.temporary, self.exports):
-            for found in parent.glob(f"{_SCRATCH_PREFIX}*"):
-                folder, lock = found.with_suffix(""), found.with_suffix(".lock")
-                with suppress(OSError, Timeout):
-                    # `scratch` creates the lock file just before it locks it, so leave a fresh one with no folder
-                    # alone. A live owner holds its lock, which makes ours time out.
-                    if folder.exists() or time.time() - lock.stat().st_mtime > 5:
-                        with FileLock(lock, timeout=0):
-                            shutil.rmtree(folder, ignore_errors=True)
-                        lock.unlink()
+            sweep_scratch(parent)
+
+
+def sweep_scratch(parent: Path) -> None:
+    for found in parent.glob(f"{_SCRATCH_PREFIX}*"):
+        folder, lock = found.with_suffix(""), found.with_suffix(".lock")
+        with suppress(OSError, Timeout):
+            # `scratch` creates the lock file just before it locks it, so leave a fresh one with no folder
+            # alone. A live owner holds its lock, which makes ours time out.
+            if folder.exists() or time.time() - lock.stat().st_mtime > 5:
+                with FileLock(lock, timeout=0):
+                    shutil.rmtree(folder, ignore_errors=True)
+                lock.unlink()
 
 
 def columnar_name(table_id: str) -> str:

@@ -348,6 +348,16 @@ class RebuildCopy:
     table: str
 
 
+@dataclass(frozen=True)
+class ConvertFile:
+    """For `tabulite to-parquet`. Its places are the operator's own, and so lie in no particular folder."""
+
+    path: str
+    file: Path
+    folder: Path
+    options: ReadOptions
+
+
 ReadRequest = (
     ListSources
     | InspectSource
@@ -375,7 +385,7 @@ ReadRequest = (
     | PlanRefresh
     | ReadTableState
 )
-WriteRequest = ImportSource | StoreRows | SetNote | DeleteTable | RebuildCopy
+WriteRequest = ImportSource | StoreRows | SetNote | DeleteTable | RebuildCopy | ConvertFile
 PaintRequest = PaintChart | ChartView | PaintReport
 Request = ReadRequest | WriteRequest | PaintRequest
 

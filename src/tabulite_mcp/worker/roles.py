@@ -25,7 +25,7 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
     """Writers change the workspace, and never run caller SQL."""
     from tabulite_mcp.database.sqlite.snapshots import keeping_connection
     from tabulite_mcp.database.sqlite.writing import tidy
-    from tabulite_mcp.importer import every_sheet, pipeline, saving, upkeep
+    from tabulite_mcp.importer import converting, every_sheet, pipeline, saving, upkeep
 
     workspace = Workspace(config.workspace_dir)
 
@@ -43,6 +43,8 @@ def start_writer(config: Config, report: Report, cleanup: ExitStack) -> Handler:
                 return upkeep.delete_table(config, report, request)
             case requests.RebuildCopy():
                 return upkeep.rebuild_copy(config, request)
+            case requests.ConvertFile():
+                return converting.convert(config, report, request)
         assert_never(request)
 
     def handle(envelope: Envelope) -> Document:

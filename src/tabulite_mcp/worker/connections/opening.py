@@ -1,7 +1,6 @@
 """Opening a named connection, read-only and for one call, so that its owner can still write to it."""
 
 import os
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from tabulite_mcp.query.engines.base import Engine
 from tabulite_mcp.query.engines.duckdb import DuckdbEngine
 from tabulite_mcp.query.engines.remote import RemoteEngine
 from tabulite_mcp.query.engines.sqlite import SqliteFile
+from tabulite_mcp.security import split_pattern
 from tabulite_mcp.specs.connections import Connection
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.requests import NamedConnection
@@ -110,10 +110,7 @@ class Connector:
         return self._folder / Path(path).expanduser()
 
     def _split(self, path: str) -> tuple[Path, str]:
-        """The fixed folder that a path starts with, and the name or glob within it."""
-        whole = self._local(path)
-        root = next(folder for folder in whole.parents if not re.search("[*?]", str(folder)))
-        return root.resolve(), whole.relative_to(root).as_posix()
+        return split_pattern(self._local(path))
 
     def _databases(self) -> dict[str, Path]:
         files = {
