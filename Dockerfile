@@ -5,7 +5,7 @@ WORKDIR /build
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY src src
 RUN python3 -m venv /opt/tabulite \
-    && /opt/tabulite/bin/pip install --no-cache-dir --constraint constraints.txt ".[charts]" \
+    && /opt/tabulite/bin/pip install --no-cache-dir --constraint constraints.txt ".[charts,postgres,trino]" \
     && /opt/tabulite/bin/pip uninstall --yes pip
 
 FROM ${BASE_IMAGE}

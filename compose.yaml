@@ -28,6 +28,7 @@ services:
       # Passed on from the shell or from .env, when set there.
       - TABULITE_ACCELERATE
       - TABULITE_ALLOWED_HOSTS
+      - TABULITE_CONNECTIONS
       - TABULITE_EXPORT_TIMEOUT
       - TABULITE_MAX_RESULT_CHARS
       - TABULITE_MAX_ROWS
