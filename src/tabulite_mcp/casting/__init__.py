@@ -1,9 +1,10 @@
-"""The five strict casts. Each grammar is written once, and serves the profiler and both engines."""
+"""The five strict casts. Each grammar is written once, and serves the profiler and every engine."""
 
 from dataclasses import dataclass
 from functools import lru_cache
 
 from tabulite_mcp.casting import booleans, dates, durations, numbers, serials
+from tabulite_mcp.casting.dialects import DUCKDB, SERVERS
 from tabulite_mcp.casting.grammar import Grammar, Value
 from tabulite_mcp.common.sqltext import literal
 
@@ -57,10 +58,14 @@ class Cast:
 
     def duckdb(self, operand: str) -> str:
         """DuckDB SQL for the value of a VARCHAR expression."""
-        return grammar(self.type, self.format).duckdb(operand)
+        return grammar(self.type, self.format).sql(DUCKDB, operand)
+
+    def on_server(self, dialect: str, operand: str) -> str:
+        """The same in `postgres` or `trino`, for an expression of text. It never raises, and repeats `operand`."""
+        return grammar(self.type, self.format).sql(SERVERS[dialect], operand)
 
     def sql(self, operand: str) -> str:
-        """The call as a user writes it, in either dialect."""
+        """The call as a user writes it, in any dialect."""
         return f"TRY_{self.type}({operand}{f', {literal(self.format)}' if self.format else ''})"
 
 

@@ -15,9 +15,9 @@ def _words(true: list[str], false: list[str]) -> Grammar:
     is_yes, is_no = re.compile(yes).fullmatch, re.compile(no).fullmatch
     return Grammar(
         lambda text: 1 if is_yes(text) else 0 if is_no(text) else None,
-        lambda operand: (
-            f"CASE WHEN regexp_full_match({operand}, {literal(yes)}) THEN 1::BIGINT"
-            f" WHEN regexp_full_match({operand}, {literal(no)}) THEN 0::BIGINT END"
+        lambda dialect, operand: (
+            f"CASE WHEN {dialect.matches(operand, yes)} THEN CAST(1 AS BIGINT)"
+            f" WHEN {dialect.matches(operand, no)} THEN CAST(0 AS BIGINT) END"
         ),
     )
 

@@ -1,21 +1,21 @@
 """The grammars of TRY_DATE and TRY_DATETIME.
 
 A format compiles to a regular expression with named groups (year, month, hour …). `_moment` builds the value from
-those groups in Python, and `_duckdb_moment` does the same in SQL.
+those groups in Python, and `_sql_moment` does the same in SQL.
 """
 
 import re
 from datetime import datetime, timedelta
 
 from tabulite_mcp.casting import months, serials
-from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped, first_of, when_matches
+from tabulite_mcp.casting.dialects import Dialect
+from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped, first_of
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import literal
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-# "jan feb mar …". A name's position in it, divided by 4, gives the month in Python and in SQL alike.
-_MONTH_KEYS = "".join(month[:3] + " " for month in _MONTHS.split())
+_MONTH_KEYS = [month[:3] for month in _MONTHS.split()]
 _FIRST_YEAR = 1969  # Of two-digit years, unless the format names another. As in POSIX, 68 is 2068.
 MOST_FORMATS = 8
 
@@ -57,7 +57,7 @@ _ISO_HOUR = "(?P<hour>[01][0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
 _ISO_DATETIME = (
     f"{_ISO_DATE}(?:[T ]{_ISO_HOUR}(?::(?P<second>[0-5][0-9])(?:[.,]{_FRACTION})?)?(?: ?(?P<zone>{ZONE}))?)?"
 )
-# What DuckDB's own cast reads as we do, several times faster than assembling the parts.
+# What an engine's own cast reads as we do, several times faster than assembling the parts.
 _NATIVE_DATETIME = rf"{_ISO_DATE}(?:[T ]{_ISO_HOUR}:[0-5][0-9](?:\.[0-9]{{1,6}})?Z?)?"
 
 
@@ -66,15 +66,15 @@ def plain(with_time: bool) -> Grammar:
     pattern = f"{PLAIN_PAD}{_ISO_DATETIME if with_time else _ISO_DATE}{PLAIN_PAD}"
     general = _grammar_from_pattern(pattern, with_time)
 
-    def duckdb(operand: str) -> str:
+    def sql(dialect: Dialect, operand: str) -> str:
         if not with_time:
-            return when_matches(operand, pattern, f"TRY_CAST({operand} AS DATE)")
+            return dialect.when_matches(operand, pattern, dialect.iso_date(operand))
         return (
-            f"CASE WHEN regexp_full_match({operand}, {literal(_NATIVE_DATETIME)})"
-            f" THEN TRY_CAST({operand} AS TIMESTAMP) ELSE {general.duckdb(operand)} END"
+            f"CASE WHEN {dialect.matches(operand, _NATIVE_DATETIME)}"
+            f" THEN {dialect.iso_moment(operand)} ELSE {general.sql(dialect, operand)} END"
         )
 
-    return Grammar(general.read, duckdb)
+    return Grammar(general.read, sql)
 
 
 def formatted(format: str, with_time: bool) -> Grammar:
@@ -140,7 +140,6 @@ def _from_codes(codes: str, with_time: bool) -> Grammar:
 
 def _grammar_from_pattern(pattern: str, with_time: bool, first_year: int = _FIRST_YEAR) -> Grammar:
     compiled = re.compile(pattern)
-    parts = list(compiled.groupindex)
 
     def read(text: str) -> str | None:
         match = compiled.fullmatch(text)
@@ -149,15 +148,13 @@ def _grammar_from_pattern(pattern: str, with_time: bool, first_year: int = _FIRS
             return None
         return moment.isoformat(" ") if with_time else moment.date().isoformat()
 
-    def duckdb(operand: str) -> str:
-        found = f"regexp_extract({operand}, {literal(f'^(?:{pattern})$')}, {parts})"
-        # A lambda over a list of one gives the match a name, so that the pattern runs once and not for each part.
-        value = f"list_transform([{found}], lambda _parts: {_duckdb_moment(parts, first_year)})[1]"
-        if "zone" in parts:  # An offset may carry a moment out of the years 1 to 9999.
-            value = f"list_filter([{value}], lambda _moment: year(_moment) BETWEEN 1 AND 9999)[1]"
+    def sql(dialect: Dialect, operand: str) -> str:
+        value = dialect.if_groups(operand, pattern, lambda parts: _sql_moment(dialect, parts, first_year))
+        if "zone" in compiled.groupindex:  # An offset may carry a moment out of the years 1 to 9999.
+            value = dialect.let(value, "_moment", _if_year_is_valid)
         return value if with_time else f"CAST({value} AS DATE)"
 
-    return Grammar(read, duckdb)
+    return Grammar(read, sql)
 
 
 def _moment(parts: dict[str, str], first_year: int) -> datetime | None:
@@ -172,7 +169,7 @@ def _moment(parts: dict[str, str], first_year: int) -> datetime | None:
     if "month_1" in parts:
         month = next(month for month in range(1, 13) if parts[f"month_{month}"])
     if "month_name" in parts:
-        month = _MONTH_KEYS.index(parts["month_name"][:3].lower()) // 4 + 1
+        month = _MONTH_KEYS.index(parts["month_name"][:3].lower()) + 1
     if "half" in parts:
         hour = number("clock_hour") % 12 + (12 if parts["half"] in "Pp" else 0)
     microsecond = int(parts.get("fraction", "").ljust(6, "0"))
@@ -187,11 +184,15 @@ def _moment(parts: dict[str, str], first_year: int) -> datetime | None:
     return moment
 
 
-def _duckdb_moment(parts: list[str], first_year: int) -> str:
-    """`_moment` in SQL. Text that did not match has empty groups, so its year is 'x' and TRY_CAST gives NULL."""
+def _if_year_is_valid(moment: str) -> str:
+    return f"CASE WHEN extract(year FROM {moment}) BETWEEN 1 AND 9999 THEN {moment} END"
+
+
+def _sql_moment(dialect: Dialect, parts: dict[str, str], first_year: int) -> str:
+    """`_moment` in SQL. If all groups are empty, the year is no number and the result NULL."""
 
     def part(name: str, default: str) -> str:
-        return f"coalesce(nullif(_parts['{name}'], ''), '{default}')" if name in parts else f"'{default}'"
+        return f"coalesce(nullif({parts[name]}, ''), '{default}')" if name in parts else f"'{default}'"
 
     year, month, hour = part("year", "x"), part("month", "x"), part("hour", "0")
     if "short_year" in parts:
@@ -199,19 +200,19 @@ def _duckdb_moment(parts: list[str], first_year: int) -> str:
         century, pivot = divmod(first_year, 100)
         year = f"CASE WHEN {short} >= '{pivot:02}' THEN '{century}' ELSE '{century + 1}' END || {short}"
     if "month_1" in parts:
-        cases = " ".join(f"WHEN _parts['month_{month}'] <> '' THEN {month}" for month in range(1, 13))
+        cases = " ".join(f"WHEN {parts[f'month_{month}']} <> '' THEN '{month}'" for month in range(1, 13))
         month = f"CASE {cases} END"
     if "month_name" in parts:
-        month = f"(strpos('{_MONTH_KEYS}', lower(left({part('month_name', 'x')}, 3))) // 4 + 1)"
+        cases = " ".join(f"WHEN '{key}' THEN '{month}'" for month, key in enumerate(_MONTH_KEYS, 1))
+        month = f"CASE lower(substr({parts['month_name']}, 1, 3)) {cases} END"
     if "half" in parts:
-        afternoon = "CASE WHEN upper(_parts['half']) = 'P' THEN 12 ELSE 0 END"
-        hour = f"({part('clock_hour', '0')}::INTEGER % 12 + {afternoon})"
-    moment = (
-        f"TRY_CAST(concat({year}, '-', {month}, '-', {part('day', '1')}, ' ', {hour}, ':', "
-        f"{part('minute', '00')}, ':', {part('second', '00')}, '.', {part('fraction', '0')}) AS TIMESTAMP)"
-    )
+        afternoon = f"CASE WHEN upper({parts['half']}) = 'P' THEN 12 ELSE 0 END"
+        hour = f"CAST(CAST({part('clock_hour', '0')} AS INTEGER) % 12 + {afternoon} AS VARCHAR)"
+    time = [hour, "':'", part("minute", "00"), "':'", part("second", "00"), "'.'", part("fraction", "0")]
+    moment = dialect.moment(year, month, part("day", "1"), time)
     if "zone" in parts:
-        digits = "rpad(regexp_replace(_parts['zone'], '[^0-9]', '', 'g'), 4, '0')"
-        direction = "CASE WHEN contains(_parts['zone'], '-') THEN 1 ELSE -1 END"
-        moment += f" + to_minutes({direction} * ({digits}[1:2]::INTEGER * 60 + {digits}[3:4]::INTEGER))"
+        digits = f"rpad({dialect.remove(parts['zone'], '[^0-9]')}, 4, '0')"
+        hours, minutes = (f"CAST(substr({digits}, {start}, 2) AS INTEGER)" for start in (1, 3))
+        direction = f"CASE WHEN strpos({parts['zone']}, '-') > 0 THEN 60 ELSE -60 END"
+        moment = dialect.add_seconds(moment, f"{direction} * ({hours} * 60 + {minutes})")
     return moment

@@ -1,9 +1,10 @@
 """The grammar of lengths of time, such as `112:00:00`. A format names the layout and the unit: `h:mm:ss as hours`."""
 
 import re
+from functools import partial
 
+from tabulite_mcp.casting.dialects import Dialect
 from tabulite_mcp.casting.grammar import SPACE, Grammar
-from tabulite_mcp.common.sqltext import literal
 
 _SECONDS_IN = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 _SIXTY = "[0-5][0-9]"
@@ -32,16 +33,19 @@ def formatted(name: str, whole: bool) -> Grammar:
         value = float(f"{'-' if parts['minus'] else ''}{seconds}.{parts.get('fraction', '')}0") / size
         return value if not whole else int(value) if value.is_integer() else None
 
-    def branch(operand: str, pattern: re.Pattern[str]) -> str:
-        parts = list(pattern.groupindex)
-        terms = (f"('0' || _parts['{part}'])::BIGINT * {_SECONDS_IN[part]}" for part in parts if part in _SECONDS_IN)
-        fraction = "_parts['fraction']" if "fraction" in parts else "''"
-        sign = "CASE WHEN _parts['minus'] <> '' THEN '-' END"
-        value = f"concat({sign}, {' + '.join(terms)}, '.', {fraction}, '0')::DOUBLE / {size}"
-        if whole:
-            value = f"CASE WHEN ({value}) % 1 = 0 THEN ({value})::BIGINT END"
-        found = f"regexp_extract({operand}, {literal(f'^(?:{pattern.pattern})$')}, {parts})"
-        test = f"regexp_full_match({operand}, {literal(pattern.pattern)})"
-        return f"WHEN {test} THEN list_transform([{found}], lambda _parts: {value})[1]"
+    def from_groups(dialect: Dialect, parts: dict[str, str]) -> str:
+        terms = (f"CAST('0' || {parts[part]} AS BIGINT) * {_SECONDS_IN[part]}" for part in parts if part in _SECONDS_IN)
+        sign, fraction = f"CASE WHEN {parts['minus']} <> '' THEN '-' ELSE '' END", parts.get("fraction", "''")
+        digits = f"{sign} || CAST({' + '.join(terms)} AS VARCHAR) || '.' || {fraction} || '0'"
+        value = f"{dialect.short_real(digits)} / {size}"
+        return f"CASE WHEN floor({value}) = {value} THEN CAST({value} AS BIGINT) END" if whole else value
 
-    return Grammar(read, lambda operand: f"CASE {' '.join(branch(operand, pattern) for pattern in patterns)} END")
+    def sql(dialect: Dialect, operand: str) -> str:
+        branches = (
+            f"WHEN {dialect.matches(operand, one.pattern)}"
+            f" THEN {dialect.with_groups(operand, one.pattern, partial(from_groups, dialect))}"
+            for one in patterns
+        )
+        return f"CASE {' '.join(branches)} END"
+
+    return Grammar(read, sql)

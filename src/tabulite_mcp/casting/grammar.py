@@ -1,6 +1,6 @@
-"""What every cast is made of: one pattern, read by Python for SQLite and by SQL for DuckDB.
+"""What every cast is made of: one pattern, read by Python for SQLite and by SQL for the other engines.
 
-Patterns keep to the syntax that Python's `re` and DuckDB's RE2 read alike, and to forms that do not
+Patterns keep to the syntax that Python, DuckDB, PostgreSQL and Trino read alike, and to forms that do not
 backtrack, since a cell may be megabytes long.
 """
 
@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tabulite_mcp.common.sqltext import literal
+from tabulite_mcp.casting.dialects import Dialect
 
 Value = int | float | str | None
 
@@ -21,23 +21,19 @@ class Grammar:
     """One cast, implemented twice. Both must give the same value, or None and NULL, for any text."""
 
     read: Callable[[str], Value]
-    duckdb: Callable[[str], str]  # From a VARCHAR expression to the expression of its value.
+    sql: Callable[[Dialect, str], str]  # From an expression of text to the expression of its value.
 
 
 def first_of(grammars: list[Grammar]) -> Grammar:
     """The value that the first of `grammars` to read a text gives."""
     return Grammar(
         lambda text: next((value for one in grammars if (value := one.read(text)) is not None), None),
-        lambda operand: f"coalesce({', '.join(one.duckdb(operand) for one in grammars)})",
+        lambda dialect, operand: f"coalesce({', '.join(one.sql(dialect, operand) for one in grammars)})",
     )
 
 
-def when_matches(operand: str, pattern: str, value: str) -> str:
-    return f"CASE WHEN regexp_full_match({operand}, {literal(pattern)}) THEN {value} END"
-
-
 def escaped(text: str) -> str:
-    """As `re.escape`, but only for the characters that are special in both engines."""
+    """As `re.escape`, but only for the characters that are special in every engine."""
     return "".join(f"\\{char}" if char in r"\.^$*+?()[]{}|" else char for char in text)
 
 

@@ -3,7 +3,8 @@
 import math
 import re
 
-from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped, when_matches
+from tabulite_mcp.casting.dialects import Dialect
+from tabulite_mcp.casting.grammar import PLAIN_PAD, SPACE, Grammar, any_case, escaped
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import literal
 
@@ -28,7 +29,6 @@ FLAGS = "[bcdefinprsuz]{1,4}"  # Eurostat's, such as p for provisional and e for
 MISSING = f" *:(?: ?(?:{FLAGS}|m|@[A-Z]))? *"  # What Eurostat writes in place of a number.
 ROUNDED_ID = r"[1-9](?:[.,][0-9]{1,5})?E\+[12][0-9]"  # As a spreadsheet shows a long number: 1.23457E+15.
 _EXPONENT = "[eE][+-]?[0-9]{1,4}"
-_SURELY_FINITE = r"-?[0-9]{1,20}(?:\.[0-9]*)?"  # Testing any other for overflow makes DuckDB convert it twice.
 # An opening parenthesis, or a minus that is not an exponent's.
 _NEGATIVE = r"\(|(?:^|[^eE])[-−–]"
 # `$ -` or `- €`, which is how a spreadsheet's accounting format writes zero.
@@ -50,11 +50,8 @@ def _real(digits: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _duckdb_number(digits: str, whole: bool) -> str:
-    if whole:
-        return f"TRY_CAST({digits} AS BIGINT)"
-    value = f"TRY_CAST({digits} AS DOUBLE)"
-    return f"CASE WHEN isfinite({value}) THEN {value} END"
+def _sql_number(dialect: Dialect, digits: str, source: str, whole: bool) -> str:
+    return dialect.integer(digits, source) if whole else dialect.real(digits, source)
 
 
 def plain(whole: bool) -> Grammar:
@@ -63,16 +60,12 @@ def plain(whole: bool) -> Grammar:
     pattern = f"{PLAIN_PAD}[+-]?{body}{PLAIN_PAD}"
     matches, convert = re.compile(pattern).fullmatch, _integer if whole else _real
 
-    def duckdb(operand: str) -> str:
-        general = when_matches(operand, pattern, _duckdb_number(operand, whole))
-        if whole:
-            return general
-        return (
-            f"CASE WHEN regexp_full_match({operand}, {literal(_SURELY_FINITE)})"
-            f" THEN TRY_CAST({operand} AS DOUBLE) ELSE {general} END"
-        )
+    def sql(dialect: Dialect, operand: str) -> str:
+        general = dialect.when_matches(operand, pattern, _sql_number(dialect, operand, operand, whole))
+        quick = dialect.shortcut(operand, whole)
+        return f"CASE WHEN {quick[0]} THEN {quick[1]} ELSE {general} END" if quick else general
 
-    return Grammar(lambda text: convert(text) if matches(text) else None, duckdb)
+    return Grammar(lambda text: convert(text) if matches(text) else None, sql)
 
 
 def _amount(group: str, decimal: str, whole: bool) -> str:
@@ -150,19 +143,18 @@ def formatted(example: str, whole: bool) -> Grammar:
         digits = ungroup("", find_core(text)[0]).replace(decimal, ".")
         return convert(("-" if negative(text) else "") + digits + ("e-2" if "%" in text else ""))
 
-    def duckdb(operand: str) -> str:
-        found = f"regexp_extract({operand}, {literal(core)})"
+    def sql(dialect: Dialect, operand: str) -> str:
         digits = (
-            f"CASE WHEN regexp_matches({operand}, {literal(minus)}) THEN '-' ELSE '' END"
-            f" || replace(regexp_replace({found}, {literal(group)}, '', 'g'), '{decimal}', '.')"
-            f" || CASE WHEN contains({operand}, '%') THEN 'e-2' ELSE '' END"
+            f"CASE WHEN {dialect.contains(operand, minus)} THEN '-' ELSE '' END"
+            f" || replace({dialect.remove(dialect.find(operand, core), group)}, '{decimal}', '.')"
+            f" || CASE WHEN strpos({operand}, '%') > 0 THEN 'e-2' ELSE '' END"
         )
         return (
-            f"CASE WHEN regexp_full_match({operand}, {literal(pattern)}) THEN {_duckdb_number(digits, whole)}"
-            f" WHEN regexp_full_match({operand}, {literal(_DASH_ZERO)}) THEN 0 END"
+            f"CASE WHEN {dialect.matches(operand, pattern)} THEN {_sql_number(dialect, digits, operand, whole)}"
+            f" WHEN {dialect.matches(operand, _DASH_ZERO)} THEN 0 END"
         )
 
-    return Grammar(read, duckdb)
+    return Grammar(read, sql)
 
 
 def marks(format: str) -> tuple[str, str]:

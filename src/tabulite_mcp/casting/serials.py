@@ -5,7 +5,8 @@ import re
 from datetime import datetime, timedelta
 
 from tabulite_mcp.casting import names
-from tabulite_mcp.casting.grammar import PLAIN_PAD, Grammar, when_matches
+from tabulite_mcp.casting.dialects import Dialect
+from tabulite_mcp.casting.grammar import PLAIN_PAD, Grammar
 
 # Each format's day 0, and its first day that can be trusted. Excel counts a 29 February 1900 that never was.
 FORMATS = {"excel": (datetime(1899, 12, 30), 61), "excel1904": (datetime(1904, 1, 1), 1)}
@@ -29,10 +30,10 @@ def formatted(name: str, with_time: bool) -> Grammar:
         moment = start + timedelta(seconds=math.floor(days * _DAY + 0.5))
         return moment.isoformat(" ") if with_time else moment.date().isoformat()
 
-    def duckdb(operand: str) -> str:
-        days = f"TRY_CAST(replace({operand}, ',', '.') AS DOUBLE)"
-        moment = f"TIMESTAMP '{start}' + to_seconds(floor({days} * {_DAY} + 0.5))"
-        value = when_matches(operand, _PATTERN, f"CASE WHEN {days} >= {first_day} THEN {moment} END")
+    def sql(dialect: Dialect, operand: str) -> str:
+        days = dialect.short_real(f"replace({operand}, ',', '.')")
+        moment = dialect.add_seconds(f"CAST('{start}' AS {dialect.timestamp})", f"floor({days} * {_DAY} + 0.5)")
+        value = dialect.when_matches(operand, _PATTERN, f"CASE WHEN {days} >= {first_day} THEN {moment} END")
         return value if with_time else f"CAST({value} AS DATE)"
 
-    return Grammar(read, duckdb)
+    return Grammar(read, sql)

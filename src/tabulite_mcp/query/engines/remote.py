@@ -6,6 +6,7 @@ from tabulite_mcp.database.servers import gate
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.database.sqlite.guarded import Parameters
 from tabulite_mcp.query.engines.base import Answer, Consumer, Rows, Statement, T
+from tabulite_mcp.query.engines.expansion import expand_casts
 from tabulite_mcp.specs.records import Table
 
 
@@ -25,8 +26,7 @@ class RemoteEngine:
         return None
 
     def run(self, statement: Statement, consume: Consumer[T]) -> Answer[T]:
-        with self.server.run(
-            statement.sql, self._session.deadline, statement.parameters, statement.most_rows
-        ) as running:
+        sql = expand_casts(statement.sql, self.dialect)
+        with self.server.run(sql, self._session.deadline, statement.parameters, statement.most_rows) as running:
             value = consume(Rows(statement, running.columns, running.rows, running.types))
         return Answer(value, self.server.address.engine, [])
