@@ -29,7 +29,11 @@ class Postgres:
 
     @property
     def admin_url(self):
-        return f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
+        return self.url_for("postgres")
+
+    def url_for(self, role):
+        """Only `reader` needs a password."""
+        return f"postgresql://{role}@127.0.0.1:{self.port}/postgres"
 
     def admin(self, sql, parameters=None):
         with psycopg.connect(self.admin_url, autocommit=True) as db:

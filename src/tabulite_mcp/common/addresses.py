@@ -1,5 +1,6 @@
 """The database servers that the operator has named, and the secrets in their addresses."""
 
+import base64
 import os
 import re
 import tomllib
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from tabulite_mcp.common.errors import TabuliteError
 
@@ -17,6 +18,26 @@ TITLES = {"postgresql": "PostgreSQL", "trino": "Trino"}  # By engine, as results
 _ENGINES = {"postgresql": "postgresql", "postgres": "postgresql", "trino": "trino"}  # By a URL's scheme.
 _DIALECTS = {"postgresql": "postgres", "trino": "trino"}  # As sqlglot names them.
 _SECRET_OPTION = re.compile("password|token|secret", re.IGNORECASE)
+# Stricter than the clients, which would take part of a password with a bare @ or / for a host, and quote it in errors.
+_HOST = r"(?:\[[\w:.%]+\]|[\w.%-]*)(?::[0-9]{1,5})?"
+_URL = re.compile(
+    rf"""(?!.*(?:[\s\#]|%(?![0-9A-Fa-f]{{2}})|%00)) \w+://
+    (?: (?P<user>[^:@/?]*) (?::(?P<password>[^@/?]*))? @ )?
+    (?P<hosts>{_HOST}(?:,{_HOST})*) (?:/(?P<path>[^@?]*))? (?:\?(?P<options>\w+=[^@&]*(?:&\w+=[^@&]*)*))?""",
+    re.VERBOSE | re.DOTALL,
+)
+_TRINO_OPTIONS = ("access_token", "http_scheme", "verify")
+
+
+@dataclass(frozen=True, repr=False)
+class Parts:
+    """A URL's parts, decoded. One that is missing is empty."""
+
+    user: str
+    password: str
+    hosts: str  # With their ports.
+    path: list[str]
+    options: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -34,7 +55,11 @@ class Address:
         scheme, separator, _ = _filled(url).partition("://")
         if not separator or scheme not in _ENGINES:
             raise TabuliteError("invalid_setting", f"The URL of {name} must start with postgresql:// or trino://.")
-        return cls(name, _ENGINES[scheme], url)
+        address = cls(name, _ENGINES[scheme], url)
+        parts = address.parts
+        if address.engine == "trino" and (fault := _fault_for_trino(parts)):
+            raise TabuliteError("invalid_setting", f"The URL of {name} {fault}.")
+        return address
 
     @property
     def dialect(self) -> str:
@@ -44,13 +69,43 @@ class Address:
     def url(self) -> str:
         return _filled(self.written)
 
+    @property
+    def parts(self) -> Parts:
+        if not (match := _URL.fullmatch(self.url)):
+            raise TabuliteError(
+                "invalid_setting",
+                f"The URL of {self.name} is not of the form scheme://user:password@host:port/path?option=value. Within "
+                "a part, percent-encode @ / ? # & % and spaces (@ is %40), or write ${env.NAME} for it.",
+            )
+        found = match.groupdict("")
+        pairs = (pair.partition("=") for pair in found["options"].split("&") if pair)
+        path = [unquote(step) for step in found["path"].split("/") if step]
+        options = {key: unquote(value) for key, _, value in pairs}
+        return Parts(unquote(found["user"]), unquote(found["password"]), found["hosts"], path, options)
+
     def hide_secrets(self, text: str) -> str:
         secrets = [os.environ.get(name) for name in VARIABLE.findall(self.written)]
-        with suppress(ValueError):  # The client refuses such a URL, and may quote any part of it.
-            parts = urlsplit(self.url)
-            secrets += [parts.password, unquote(parts.password or "")]
-            secrets += [value for key, value in parse_qsl(parts.query) if _SECRET_OPTION.search(key)]
+        parts = self.parts
+        secrets += [value.strip() for key, value in parts.options.items() if _SECRET_OPTION.search(key)]
+        if parts.password:  # Also as HTTP's header has it, which a proxy's error page may repeat.
+            login = f"{parts.user}:{parts.password}".encode("latin-1", "replace")
+            secrets += [parts.password, base64.b64encode(login).decode()]
         return hidden(text, [self.url, *secrets])
+
+
+def _fault_for_trino(parts: Parts) -> str | None:
+    options, token = parts.options, parts.options.get("access_token", "").strip()
+    if not re.fullmatch(r"(?:\[.+\]|[^:,]+)(?::[0-9]+)?", parts.hosts) or len(parts.path) > 2:
+        return "must name one host, then at most a catalog and a schema"
+    if parts.path and parts.path[0].strip().lower() == "system":
+        return "names the catalog system, which shows other people's queries. Name the catalog that has the data"
+    if not set(options) <= set(_TRINO_OPTIONS) or options.get("http_scheme", "http") not in ("http", "https"):
+        return "may have only the options access_token, http_scheme (http or https) and verify"
+    if (token or parts.password) and options.get("http_scheme") == "http":
+        return "would send its login unencrypted. Remove http_scheme=http"
+    if not re.fullmatch("[!-~]*", token) or re.search("[^\0-\xff]", parts.user + parts.password):
+        return "has a login with characters that HTTP cannot carry"
+    return None
 
 
 def expanded(text: str) -> str:

@@ -16,13 +16,29 @@ _TOKEN = re.compile(
       | [\w$\x80-\U0010ffff]+ | .""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
-# DuckDB and PostgreSQL have no [name] or `name`, but E'escaped' and $tag$quoted$tag$ strings, and comments that nest.
+# DuckDB has no [name] or `name`, but E'escaped' and $tag$quoted$tag$ strings, and comments that nest.
 _DUCKDB_TOKEN = re.compile(
     r"""(?P<skip>\s+|--[^\n\r]*) | /\* | [eE]'(?:[^'\\]|\\.|'')*+' | '[^']*(?:''[^']*)*' | "[^"]*(?:""[^"]*)*"
       | (?P<tag>\$(?:[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*)?\$).*?(?:(?P=tag)|\Z)
       | [\w$\x80-\U0010ffff]+ | .""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
+# PostgreSQL's are much the same. A string that goes on after a line break keeps the escapes of its first part, and a
+# number ends where a word or a string begins.
+_POSTGRES_TOKEN = re.compile(
+    r"""(?P<skip>\s+|--[^\n\r]*) | /\* | '[^']*(?:''[^']*)*' | "[^"]*(?:""[^"]*)*"
+      | [eE]'(?:[^'\\]|\\.|''|'(?:[ \t\f\v]|--[^\n\r]*+)*+[\n\r](?:\s|--[^\n\r]*+)*+')*+(?:'|\\?\Z)
+      | (?P<tag>\$(?:[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*)?\$).*?(?:(?P=tag)|\Z)
+      | \$\d+ | \d+(?:[eE]\d+)? | (?<=\d\.)[eE]\d+ | [A-Za-z_\x80-\U0010ffff][\w$\x80-\U0010ffff]* | .""",
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+# Trino has only 'strings' and "names". Its comments do not nest, and a carriage return ends one too.
+_TRINO_TOKEN = re.compile(
+    r"""(?P<skip>\s+|--[^\n\r]*|/\*.*?(?:\*/|\Z))
+      | '[^']*(?:''[^']*)*' | "[^"]*(?:""[^"]*)*" | [\w\x80-\U0010ffff]+ | .""",
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_TOKENS = {"duckdb": _DUCKDB_TOKEN, "postgres": _POSTGRES_TOKEN, "trino": _TRINO_TOKEN}
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
@@ -58,13 +74,14 @@ def numbered(name: str) -> Iterator[str]:
 
 def token_matches(sql: str, dialect: str = "sqlite") -> list[re.Match[str]]:
     """The tokens of SQL as regex matches, which give their positions. White space and comments are left out."""
-    matches = _duckdb_matches(sql) if dialect in ("duckdb", "postgres") else _TOKEN.finditer(sql)
+    token = _TOKENS.get(dialect, _TOKEN)
+    matches = _outside_nested_comments(sql, token) if dialect in ("duckdb", "postgres") else token.finditer(sql)
     return [match for match in matches if not match["skip"]]
 
 
-def _duckdb_matches(sql: str) -> Iterator[re.Match[str]]:
+def _outside_nested_comments(sql: str, token: re.Pattern[str]) -> Iterator[re.Match[str]]:
     position = 0
-    while match := _DUCKDB_TOKEN.match(sql, position):
+    while match := token.match(sql, position):
         if match[0] == "/*":
             position = _end_of_comment(sql, position)
         else:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.common.config import Config
+from tabulite_mcp.common.unfinished import UNFINISHED
 from tabulite_mcp.specs.requests import Envelope, RebuildFirst
 from tabulite_mcp.worker.failures import reply_to_failure
 from tabulite_mcp.worker.roles import ROLES
@@ -43,6 +44,15 @@ def main() -> None:
                 envelopes.put(pickle.load(incoming))
         envelopes.put(None)
         if not idle.is_set():
+            abandon()
+
+    def abandon() -> None:
+        try:
+            if queries := UNFINISHED.queries:
+                from tabulite_mcp.database.servers import stop_queries
+
+                stop_queries(queries, config.connections)
+        finally:
             os._exit(1)
 
     def send(message: dict[str, Any]) -> None:
@@ -60,6 +70,7 @@ def main() -> None:
             reported, step = time.monotonic(), message
             send({"progress": [done, total, message]})
 
+    UNFINISHED.tell = lambda queries: send({"unfinished": queries})
     idle.set()
     threading.Thread(target=listen, daemon=True).start()
     with ExitStack() as cleanup, Path(os.devnull).open("wb") as nowhere:

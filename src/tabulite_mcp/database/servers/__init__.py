@@ -1,5 +1,6 @@
 """Guarded connections to database servers. A client is imported only when a connection to its server is used."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
 
 from tabulite_mcp.common.addresses import Address
@@ -26,3 +27,11 @@ def open_server(address: Address) -> Server:
     from tabulite_mcp.database.servers.trino import Trino
 
     return Trino(address)
+
+
+def stop_queries(queries: Mapping[str, str], addresses: Mapping[str, Address]) -> None:
+    """Stop what `common.unfinished` lists. Only Trino puts queries there."""
+    for query_id, connection in queries.items():
+        from tabulite_mcp.database.servers.trino import Trino
+
+        Trino(addresses[connection]).stop(query_id)

@@ -6,12 +6,22 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from tabulite_mcp.common.addresses import Address
+from tabulite_mcp.common.addresses import TITLES, Address
 from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import ErrorCode, TabuliteError
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.sqltext import token_matches
 from tabulite_mcp.database.sqlite.guarded import NO_PARAMETERS, Parameters, Row
+
+# How long past a deadline a server may stay silent before it counts as hung. A worker is killed after one second.
+SILENCE_SECONDS = 0.5
+_ADVICE: dict[ErrorCode, str] = {
+    "unknown_table": "list_tables({}) lists the tables.",
+    "unknown_column": "profile_table(table_name, {}) lists a table's columns.",
+    "read_only": "SQL here is one read-only SELECT.",
+    "limit_exceeded": "Filter or aggregate earlier.",
+}
+_WHEN_DENIED = "This login lacks the permission. Use what list_tables({}) shows, or ask the user to have it granted."
 
 
 @dataclass(frozen=True)
@@ -51,9 +61,24 @@ class Server(ABC):
         return TabuliteError(code, shorten(self.address.hide_secrets(message), 900))
 
     def unreachable(self, reason: object) -> TabuliteError:
-        why = shorten(" ".join(self.address.hide_secrets(str(reason)).split()), 400).rstrip(".")
+        why = self._in_short(reason)
         advice = "Try again; if it persists, ask the user to check the server. Local tables still work."
         return self.error("connection_failed", f"The connection {self.address.name} failed: {why}. {advice}")
+
+    def login_refused(self, reason: object) -> TabuliteError:
+        why = self._in_short(reason)
+        advice = "Ask the user to check the login in its URL. Local tables still work."
+        return self.error("invalid_setting", f"The connection {self.address.name} was refused: {why}. {advice}")
+
+    def _in_short(self, reason: object) -> str:
+        return shorten(" ".join(self.address.hide_secrets(str(reason)).split()), 400).rstrip(".")
+
+    def rejected(self, code: ErrorCode, message: str, is_denied: bool = False) -> TabuliteError:
+        """The server's own objection to a query, and what to do about it."""
+        advice = _WHEN_DENIED if is_denied else _ADVICE.get(code, "")
+        said = shorten(self.address.hide_secrets(message), 600).rstrip(".")
+        where = f'connection="{self.address.name}"'
+        return TabuliteError(code, f"{TITLES[self.address.engine]}: {said}. {advice.format(where)}".rstrip())
 
     def positional(self, sql: str, parameters: Parameters, mark: Callable[[int], str]) -> tuple[str, list[Any]]:
         """The SQL with the `mark` of a number for each `:name`, and the values in that order.

@@ -16,6 +16,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.specs.requests import Envelope
 
 TICK = 0.05  # Seconds between a waiting caller's checks for cancellation and timeouts.
+_CLEANUP_SECONDS = 5.0  # The longest wait for a dead worker's queries to be stopped.
 
 
 class Worker:
@@ -24,7 +25,9 @@ class Worker:
         self.is_ready = False
         self.idle_since = time.monotonic()
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, daemon=True).start()
+        self._unfinished: dict[str, str] = {}  # As in `common.unfinished`.
+        self._listener = threading.Thread(target=self._listen, args=[config], daemon=True)
+        self._listener.start()
         self.send(config)
 
     def start_process(self, role: str) -> subprocess.Popen[bytes]:
@@ -32,13 +35,20 @@ class Worker:
         command = [sys.executable, "-P", "-m", "tabulite_mcp.worker", role]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-    def _listen(self) -> None:
+    def _listen(self, config: Config) -> None:
         assert self.process.stdout
         with self.process.stdout as replies:
             for line in replies:
-                self._messages.put(line)
+                if line.startswith(b'{"unfinished"') and line.endswith(b"\n"):
+                    self._unfinished = json.loads(line)["unfinished"]
+                else:
+                    self._messages.put(line)
         self.process.wait()
         self._messages.put(b"")
+        if self._unfinished:
+            from tabulite_mcp.database.servers import stop_queries
+
+            stop_queries(self._unfinished, config.connections)
 
     def send(self, message: Config | Envelope) -> None:
         assert self.process.stdin
@@ -68,3 +78,5 @@ class Worker:
             self.process.wait(patience)
         self.process.kill()
         self.process.wait()
+        if self._unfinished:
+            self._listener.join(_CLEANUP_SECONDS)
