@@ -24,6 +24,7 @@ _MEANS_ALL = re.compile(rf"\W*(?:{_ALL}|all \w+s)\W*", re.IGNORECASE)
 _MENTIONS_ALL = re.compile(rf"\b(?:{_ALL})\b", re.IGNORECASE)
 _SURELY_ALL = re.compile(r"\W*(?:world|(?:grand )?total)\W*", re.IGNORECASE)
 _MANY_MEMBERS = 20
+_LARGEST = 1e200  # Sums of greater amounts could overflow.
 
 
 @dataclass(frozen=True)
@@ -57,31 +58,31 @@ class _Search:
         self._labels = [column for column in roles.leading_columns(table) if not roles.is_amount(column)][:_MOST_LABELS]
         # The rows that the import has a caution about are told as footer_rows.
         told = [in_columnar_copy(table, scope) for scope in table.record.scopes.values() if scope.rows]
-        self._rows = f"{relation(table)} WHERE abs({self._value}) < 1e200" + "".join(f" AND NOT ({it})" for it in told)
+        self._untold = f"{relation(table)} WHERE true" + "".join(f" AND NOT ({it})" for it in told)
+        self._rows = f"{self._untold} AND {self._value} IS NOT NULL"
 
     def _ask(self, sql: str) -> list[Any]:
         return self._facts.ask([self._table], sql)[0]
 
     def candidates(self) -> Iterator[tuple[Column, str | None, float, int]]:
         """The labels of the greatest value. Each has its share of the amount's sum, and a fingerprint of its rows."""
-        columns = [
-            column for column in self._labels if not column.casts or column.unread or column.is_code or column.nulls
-        ]
-        if not columns:
+        if not self._labels or max(self._amount.high or 0, -(self._amount.low or 0)) >= _LARGEST:
             return
-        texts = [f"coalesce({column.text_field}, '')" for column in columns]
+        # These two run for every sum, so each reads the amount only once. In a file read in place, that is a cast.
+        texts = [f"coalesce({column.text_field}, '')" for column in self._labels]
         sole = ", ".join(f"CASE WHEN min({text}) = max({text}) THEN min({text}) END" for text in texts)
-        labels = self._ask(f"SELECT {sole} FROM {self._rows} AND {self._value} >= {self._amount.high!r}")
+        labels = self._ask(f"SELECT {sole} FROM {self._untold} AND {self._value} >= {self._amount.high!r}")
         pairs = [
             (column, label or None)
-            for column, label in zip(columns, labels, strict=True)
-            if label is not None and len(label) <= _LONGEST_LABEL and "\0" not in label and not self._was_told(label)
+            for column, label in zip(self._labels, labels, strict=True)
+            if label is not None and _may_be_label(column, label) and not self._was_told(label)
         ]
         if not pairs:
             return
         tests = [_is_label(column, label) for column, label in pairs]
-        sums = ", ".join(f"sum({self._value}) FILTER ({test}), sum(rowid) FILTER ({test})" for test in tests)
-        whole, *found = self._ask(f"SELECT sum({self._value}), {sums} FROM {self._rows}")
+        sums = ", ".join(f"sum(v) FILTER ({test}), sum(place) FILTER ({test} AND v IS NOT NULL)" for test in tests)
+        rows = f"SELECT *, rowid AS place, {self._value} AS v FROM {self._untold}"
+        whole, *found = self._ask(f"SELECT sum(v), {sums} FROM ({rows})")
         for (column, label), own, places in zip(pairs, found[::2], found[1::2], strict=True):
             if whole:
                 yield column, label, own / whole, places
@@ -143,6 +144,12 @@ class _Search:
             f"SELECT count(*), max(s) FILTER (is_own), max(s), median(s) FROM ({sums} GROUP BY {column.text_field})"
         )
         return bool(count >= _MANY_MEMBERS and own == largest and own >= count / 2 * usual)
+
+
+def _may_be_label(column: Column, text: str) -> bool:
+    """A number or a date is no total's label, unless its column holds codes."""
+    is_plain = not column.casts or column.is_code or column.casts[0].read(text) is None
+    return is_plain and len(text) <= _LONGEST_LABEL and "\0" not in text
 
 
 def _is_label(column: Column, label: str | None) -> str:
