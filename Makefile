@@ -7,9 +7,11 @@ NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
 PYTHONS ?= python3.11 python3.13
+CONDA ?= micromamba
+export TRINO_HOME ?= $(abspath build/trino)
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run demo readme test test-slow test-postgres lint bundle bundle-check client-check image-check install-check view-check workbook-check
+.PHONY: run demo readme test test-slow test-postgres cluster-check lint bundle bundle-check client-check image-check install-check view-check workbook-check
 
 run: $(VENV)/.runtime
 	$(BIN)/tabulite-mcp $(ARGS)
@@ -64,6 +66,14 @@ view-check: $(VENV)/.runtime tests/views/node_modules
 # Needs LibreOffice, as soffice on PATH.
 workbook-check: $(VENV)/.runtime
 	$(BIN)/python -m scripts.check_workbook
+
+# Needs micromamba (or name another with CONDA=mamba), 8 GB of memory and 10 GB of disk.
+cluster-check: $(VENV)/.dev $(TRINO_HOME)/opt/trino-server
+	$(BIN)/python -m pytest -m trino
+	$(BIN)/python -m benchmarks.cluster $(ARGS)
+
+$(TRINO_HOME)/opt/trino-server:
+	$(CONDA) create --yes --quiet --prefix "$(TRINO_HOME)" --override-channels --channel conda-forge trino-server=434
 
 %/node_modules: %/package.json
 	cd $* && npm install --no-package-lock --no-audit --no-fund --ignore-scripts

@@ -38,5 +38,25 @@ services:
       - TABULITE_QUERY_TIMEOUT
     restart: unless-stopped
 
+  # With --profile cluster: a Trino coordinator and two workers. See docs/servers.md.
+  # They have no login, so their port is not published.
+  trino:
+    image: &trino trinodb/trino:434
+    profiles: [cluster]
+    volumes:
+      - ./cluster/coordinator/config.properties:/etc/trino/config.properties:ro
+      - ./cluster/coordinator/access-control.properties:/etc/trino/access-control.properties:ro
+      - ./cluster/coordinator/rules.json:/etc/trino/rules.json:ro
+      - &catalog ./cluster/catalog:/etc/trino/catalog:ro
+      - &parts ./workspace/exports:/workspace/exports:ro
+  trino-worker:
+    image: *trino
+    profiles: [cluster]
+    scale: 2
+    volumes:
+      - ./cluster/worker/config.properties:/etc/trino/config.properties:ro
+      - *catalog
+      - *parts
+
 volumes:
   workspace:

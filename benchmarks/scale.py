@@ -22,6 +22,7 @@ from tests.support.servers import Client, Server, ToolFailed
 
 Jobs = Iterator[tuple[str, Callable[[], object]]]
 MOST_GROWTH = 15  # For ten times the size.
+_MOST_GROWTH_OF_IMPORTS = 12
 _RESOLUTION = 0.05  # Shorter times are mostly noise, so a ratio takes them as this.
 _WIDE_ROWS = 200
 
@@ -179,6 +180,8 @@ def main() -> int:
         print(of_small, of_large, sep="\n")
         steepest = max(ratios, key=ratios.__getitem__)
         are_met.append(verdict(f"steepest growth ({steepest})", ratios[steepest], MOST_GROWTH))
+        if jobs is tables:
+            are_met.append(verdict("growth of importing", ratios["Importing all but one"], _MOST_GROWTH_OF_IMPORTS))
         sys.stdout.flush()
     return 0 if all(are_met) else 1
 
