@@ -122,10 +122,10 @@ def _serve(flags: argparse.Namespace) -> None:
     print(f"Tabulite reads {sources} and writes to {config.workspace_dir}", file=sys.stderr)
     with closing(Runtime(config)) as runtime, suppress(KeyboardInterrupt):
         runtime.readers.warm()
-        runtime.writers.warm()
         from tabulite_mcp.tools.saved import load_offering
 
         server = build_server(runtime, load_offering(runtime), has_one_client=flags.stdio)
+        runtime.writers.warm()  # Only now, since on two cores it would delay the tool list.
         if flags.stdio:
             from tabulite_mcp.transports.stdio import serve_stdio
 
