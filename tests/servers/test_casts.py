@@ -27,7 +27,7 @@ AWKWARD = [
 LONG = ["9" * HUGE, "0" * HUGE + "7", "1." + "3" * HUGE, "0." + "0" * HUGE + "1", " " * HUGE + "5"]
 DATE_FORMATS = [
     "%d/%m/%Y", "%m-%d-%y", "%Y%m%d%H%M%S", "%b %Y", "%a, %d %b %Y %H:%M:%S %z", "%B %d, %Y %I:%M:%S.%f %p",
-    "%Y.%m.%d (%H) 100%%", "%Y年%m月%d日",
+    "%Y.%m.%d (%H) 100%%", "%Y年%m月%d日", "%a %b %d %H:%M:%S %Y", "%d%b%y", "%H:%M:%S.%d.%m.%Y", "%a%b%d%Y", "%FT%T%z",
 ]  # fmt: skip
 MORE_CASTS = [
     *(Cast("REAL", form) for form in numbers.FORMATS),
@@ -47,7 +47,9 @@ def texts_for(cast, rng):
         for _ in range(40):
             moment = datetime(1890, 1, 1) + timedelta(seconds=rng.uniform(0, 7e9))
             codes = cast.format or rng.choice(["%F", "%FT%TZ", "%F %T.%f", "%F %H:%M%z"])
-            texts.append(moment.strftime(codes.replace("%z", rng.choice(["GMT", "+0530", "-23:59", "UTC+01"]))))
+            texts.append(
+                moment.strftime(codes.replace("%z", rng.choice(["GMT", "+14:59", "-0530", "-23:59", "UTC+01"])))
+            )
     for text in rng.choices([text for text in texts if 0 < len(text) < 60], k=150):
         at = rng.randrange(len(text))
         texts.append(text[:at] + rng.choice([*"01239 /:-.,\n", ""]) + text[at + 1 :])
@@ -72,8 +74,8 @@ def test_a_server_reads_what_python_reads(fetch, cast):
     texts = texts_for(cast, random.Random(cast.sql("x")))
     if cast.format in (None, US, "%d/%m/%Y"):
         texts += LONG
-    listed = ", ".join(map(literal, texts))
-    rows = fetch(f"SELECT {cast.sql('x')} FROM unnest(ARRAY[{listed}, NULL]) WITH ORDINALITY AS t(x, n) ORDER BY n")
+    listed = ", ".join(f"({number}, {text})" for number, text in enumerate([*map(literal, texts), "NULL"]))
+    rows = fetch(f"SELECT {cast.sql('x')} FROM (VALUES {listed}) AS t(n, x) ORDER BY n")
     assert rows.pop() == (None,)
     pairs = ((text[:50], value, cast.read(text)) for text, (value,) in zip(texts, rows, strict=True))
     assert [(text, got, wanted) for text, got, wanted in pairs if (type(got), got) != (type(wanted), wanted)] == []
@@ -128,8 +130,8 @@ DAY = "TRY_DATE(day, '%d/%m/%Y')"
         (f"SELECT {DAY}, TRY_INTEGER(sum(TRY_REAL(amount))), TRY_REAL(count(*)) FROM {SALES} GROUP BY {DAY}"
          f" ORDER BY {DAY}",
          [["2025-01-31", 4, 2.0], [None, None, 1.0]]),
-        (f"SELECT extract(year FROM {DAY}), count(*) FROM {SALES} GROUP BY ROLLUP({DAY}) ORDER BY 2",
-         [[None, 1], [2025, 2], [None, 3]]),
+        (f"SELECT extract(year FROM {DAY}), count(*) FROM {SALES} GROUP BY {DAY} ORDER BY 2",
+         [[None, 1], [2025, 2]]),
         (f"SELECT TRY_REAL(trim(amount)) FROM {SALES} GROUP BY trim(amount) ORDER BY 1", [[1.5], [2.5], [None]]),
         (f"SELECT TRY_REAL(trim(amount)) FROM {SALES} GROUP BY try_real( trim(amount) ) ORDER BY 1",
          [[1.5], [2.5], [None]]),

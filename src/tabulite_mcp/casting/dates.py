@@ -51,6 +51,8 @@ _DIRECTIVES = {
     "%": "%",
 }
 _SYNONYMS = {"B": "%b", "h": "%b", "A": "%a", "e": "%d", "Z": "%z", "F": "%Y-%m-%d", "T": "%H:%M:%S"}
+# Where only what follows can tell where a part ends, as with the seconds of `%S.%d`, which may have a fraction.
+_UNCLEAR_END = r"[0-9]|%S[.,]|%f%[^zp]|%[YymdHIMS]%f|%z[^ ]|%[abp](?:%[^YymdHI]|[.]|[^\W_])|%d[a-zº]"
 
 _ISO_DATE = f"(?P<year>{_YEAR})-(?P<month>0[1-9]|1[0-2])-(?P<day>0[1-9]|[12][0-9]|3[01])"
 _ISO_HOUR = "(?P<hour>[01][0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
@@ -68,11 +70,13 @@ def plain(with_time: bool) -> Grammar:
 
     def sql(dialect: Dialect, operand: str) -> str:
         if not with_time:
-            return dialect.when_matches(operand, pattern, dialect.iso_date(operand))
-        return (
+            date = dialect.when_matches(operand, pattern, dialect.iso_date(operand))
+            return dialect.after_shortcut(operand, "DATE", date)
+        moment = (
             f"CASE WHEN {dialect.matches(operand, _NATIVE_DATETIME)}"
             f" THEN {dialect.iso_moment(operand)} ELSE {general.sql(dialect, operand)} END"
         )
+        return dialect.after_shortcut(operand, "DATETIME", moment)
 
     return Grammar(general.read, sql)
 
@@ -87,21 +91,17 @@ def formatted(format: str, with_time: bool) -> Grammar:
 
 
 def _month_names(language: str) -> str:
-    """A pattern with a group for each month, `month_1` to `month_12`."""
-    names = months.month_numbers(language)
-    groups = (
-        f"(?P<month_{month}>{'|'.join(any_case(name) for name in names if names[name] == month)})"
-        for month in range(1, 13)
-    )
-    return rf"(?:{'|'.join(groups)})\.?"
+    return rf"(?P<month_word>{'|'.join(map(any_case, months.month_numbers(language)))})\.?"
 
 
 def _from_codes(codes: str, with_time: bool) -> Grammar:
     """The grammar for a strftime format such as `%d/%m/%Y`. `%(fr)b` has a language, and `%(1930)y` a first year."""
     directives, first_year, usual = _DIRECTIVES, _FIRST_YEAR, codes.strip()
+    language = None
     if found := re.search(rf"%\(({'|'.join(months.LANGUAGES)})\)[bB]", usual):
-        directives = directives | {"b": _month_names(found[1]), "d": directives["d"].replace("st|nd|rd|th", "er|º")}
-        directives["a"] = rf"(?:{'|'.join(map(any_case, months.weekday_names(found[1])))})\.?"
+        language = found[1]
+        directives = directives | {"b": _month_names(language), "d": directives["d"].replace("st|nd|rd|th", "er|º")}
+        directives["a"] = rf"(?:{'|'.join(map(any_case, months.weekday_names(language)))})\.?"
         usual = usual.replace(found[0], "%b")
     if found := re.search(r"%\(([12][0-9]{3})\)y", usual):
         first_year, usual = int(found[1]), usual.replace(found[0], "%y")
@@ -135,21 +135,26 @@ def _from_codes(codes: str, with_time: bool) -> Grammar:
                 pattern += f"(?:[.,]{_FRACTION})?"
         else:
             pattern += f"{SPACE}+" if piece[0] == " " else escaped(piece)
-    return _grammar_from_pattern(f"{SPACE}*{pattern}{SPACE}*", with_time, first_year)
+    in_turn = not re.search(_UNCLEAR_END, spelled.replace("%S.%f", "%f").replace("%S,%f", "%f"))
+    return _grammar_from_pattern(f"{SPACE}*{pattern}{SPACE}*", with_time, first_year, language, in_turn)
 
 
-def _grammar_from_pattern(pattern: str, with_time: bool, first_year: int = _FIRST_YEAR) -> Grammar:
+def _grammar_from_pattern(
+    pattern: str, with_time: bool, first_year: int = _FIRST_YEAR, language: str | None = None, in_turn: bool = True
+) -> Grammar:
     compiled = re.compile(pattern)
 
     def read(text: str) -> str | None:
         match = compiled.fullmatch(text)
-        moment = match and _moment(match.groupdict(""), first_year)
+        moment = match and _moment(match.groupdict(""), first_year, language)
         if not moment:
             return None
         return moment.isoformat(" ") if with_time else moment.date().isoformat()
 
     def sql(dialect: Dialect, operand: str) -> str:
-        value = dialect.if_groups(operand, pattern, lambda parts: _sql_moment(dialect, parts, first_year))
+        value = dialect.if_groups(
+            operand, pattern, lambda parts: _sql_moment(dialect, parts, first_year, language), in_turn
+        )
         if "zone" in compiled.groupindex:  # An offset may carry a moment out of the years 1 to 9999.
             value = dialect.let(value, "_moment", _if_year_is_valid)
         return value if with_time else f"CAST({value} AS DATE)"
@@ -157,7 +162,7 @@ def _grammar_from_pattern(pattern: str, with_time: bool, first_year: int = _FIRS
     return Grammar(read, sql)
 
 
-def _moment(parts: dict[str, str], first_year: int) -> datetime | None:
+def _moment(parts: dict[str, str], first_year: int, language: str | None) -> datetime | None:
     """The datetime that a match's groups spell, moved to UTC if it has a zone. None for one such as 31 February."""
 
     def number(name: str, default: int = 0) -> int:
@@ -166,8 +171,9 @@ def _moment(parts: dict[str, str], first_year: int) -> datetime | None:
     year, month, hour = number("year"), number("month"), number("hour")
     if "short_year" in parts:
         year = first_year + (number("short_year") - first_year) % 100
-    if "month_1" in parts:
-        month = next(month for month in range(1, 13) if parts[f"month_{month}"])
+    if language:
+        table, numbers = months.in_capitals(language)
+        month = numbers[parts["month_word"].translate(table)]
     if "month_name" in parts:
         month = _MONTH_KEYS.index(parts["month_name"][:3].lower()) + 1
     if "half" in parts:
@@ -188,7 +194,7 @@ def _if_year_is_valid(moment: str) -> str:
     return f"CASE WHEN extract(year FROM {moment}) BETWEEN 1 AND 9999 THEN {moment} END"
 
 
-def _sql_moment(dialect: Dialect, parts: dict[str, str], first_year: int) -> str:
+def _sql_moment(dialect: Dialect, parts: dict[str, str], first_year: int, language: str | None) -> str:
     """`_moment` in SQL. If all groups are empty, the year is no number and the result NULL."""
 
     def part(name: str, default: str) -> str:
@@ -199,9 +205,11 @@ def _sql_moment(dialect: Dialect, parts: dict[str, str], first_year: int) -> str
         short = part("short_year", "x")
         century, pivot = divmod(first_year, 100)
         year = f"CASE WHEN {short} >= '{pivot:02}' THEN '{century}' ELSE '{century + 1}' END || {short}"
-    if "month_1" in parts:
-        cases = " ".join(f"WHEN {parts[f'month_{month}']} <> '' THEN '{month}'" for month in range(1, 13))
-        month = f"CASE {cases} END"
+    if language:
+        table, numbers = months.in_capitals(language)
+        small, capital = (literal("".join(map(chr, letters))) for letters in (table, table.values()))
+        cases = " ".join(f"WHEN {literal(name)} THEN '{month}'" for name, month in numbers.items())
+        month = f"CASE translate({parts['month_word']}, {small}, {capital}) {cases} END"
     if "month_name" in parts:
         cases = " ".join(f"WHEN '{key}' THEN '{month}'" for month, key in enumerate(_MONTH_KEYS, 1))
         month = f"CASE lower(substr({parts['month_name']}, 1, 3)) {cases} END"

@@ -33,6 +33,14 @@ def month_numbers(language: str) -> dict[str, int]:
 
 
 @cache
+def in_capitals(language: str) -> tuple[dict[int, int], dict[str, int]]:
+    """A table for `translate` that puts the names in capitals, and each name's month. Engines differ in `upper`."""
+    names = month_numbers(language)
+    table = {ord(char): ord(char.upper()) for char in sorted(set("".join(names))) if len(char.upper()) == 1}
+    return table, {name.translate(table): number for name, number in names.items()}
+
+
+@cache
 def weekday_names(language: str) -> list[str]:
     """In lower case and without a full stop."""
     from babel.dates import get_day_names

@@ -62,8 +62,7 @@ def plain(whole: bool) -> Grammar:
 
     def sql(dialect: Dialect, operand: str) -> str:
         general = dialect.when_matches(operand, pattern, _sql_number(dialect, operand, operand, whole))
-        quick = dialect.shortcut(operand, whole)
-        return f"CASE WHEN {quick[0]} THEN {quick[1]} ELSE {general} END" if quick else general
+        return dialect.after_shortcut(operand, "INTEGER" if whole else "REAL", general)
 
     return Grammar(lambda text: convert(text) if matches(text) else None, sql)
 

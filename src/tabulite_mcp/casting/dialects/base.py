@@ -70,13 +70,21 @@ class Dialect(ABC):
     def when_matches(self, text: str, pattern: str, value: str) -> str:
         return f"CASE WHEN {self.matches(text, pattern)} THEN {value} END"
 
-    def if_groups(self, text: str, pattern: str, body: GroupsBody) -> str:
-        """As `with_groups`, for any text: NULL if it does not fit. `body` must give NULL if all groups are empty."""
+    def if_groups(self, text: str, pattern: str, body: GroupsBody, in_turn: bool) -> str:
+        """As `with_groups`, for any text: NULL if it does not fit. `body` must give NULL if all groups are empty.
+
+        `in_turn` promises that each group can be found without looking ahead: it is the longest match of its own
+        pattern, after the longest match of what precedes it.
+        """
         return self.when_matches(text, pattern, self.with_groups(text, pattern, body))
 
-    def shortcut(self, text: str, whole: bool) -> tuple[str, str] | None:
-        """A quick test that passes only plain numbers, and most of them, with the value of those that pass."""
+    def shortcut(self, text: str, kind: str) -> tuple[str, str] | None:
+        """A quick test that passes only texts of the plain cast to `kind`, with the value of those that pass."""
         return None
+
+    def after_shortcut(self, text: str, kind: str, general: str) -> str:
+        quick = self.shortcut(text, kind)
+        return f"CASE WHEN {quick[0]} THEN {quick[1]} ELSE {general} END" if quick else general
 
 
 class ServerDialect(Dialect):
@@ -108,6 +116,6 @@ class ServerDialect(Dialect):
         """`body` of a caller's expression, in a form that does not multiply the length of nested casts."""
 
 
-def numbered_groups(pattern: str) -> str:
+def without_names(pattern: str, opening: str = "(") -> str:
     """The pattern without the names of its groups, which the servers cannot read."""
-    return re.sub(r"(?<!\\)\(\?P<\w+>", "(", pattern)
+    return re.sub(r"(?<!\\)\(\?P<\w+>", opening, pattern)

@@ -26,7 +26,7 @@ class Duckdb(Dialect):
         found = f"regexp_extract({text}, {literal(f'^(?:{pattern})$')}, {names})"
         return self.let(found, "_parts", lambda parts: body({name: f"{parts}['{name}']" for name in names}))
 
-    def if_groups(self, text: str, pattern: str, body: GroupsBody) -> str:
+    def if_groups(self, text: str, pattern: str, body: GroupsBody, in_turn: bool) -> str:
         """Text that does not fit has empty groups, so the pattern need run only once."""
         return self.with_groups(text, pattern, body)
 
@@ -37,8 +37,8 @@ class Duckdb(Dialect):
         value = f"TRY_CAST({digits} AS DOUBLE)"
         return f"CASE WHEN isfinite({value}) THEN {value} END"
 
-    def shortcut(self, text: str, whole: bool) -> tuple[str, str] | None:
-        return None if whole else (self.matches(text, _SURELY_FINITE), f"TRY_CAST({text} AS DOUBLE)")
+    def shortcut(self, text: str, kind: str) -> tuple[str, str] | None:
+        return (self.matches(text, _SURELY_FINITE), self.short_real(text)) if kind == "REAL" else None
 
     def iso_date(self, text: str) -> str:
         return f"TRY_CAST({text} AS DATE)"

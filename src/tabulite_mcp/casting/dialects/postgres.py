@@ -8,8 +8,9 @@ aggregates and windows. So values are repeated.
 """
 
 import re
+from collections.abc import Iterator
 
-from tabulite_mcp.casting.dialects.base import Body, GroupsBody, ServerDialect, numbered_groups
+from tabulite_mcp.casting.dialects.base import Body, GroupsBody, ServerDialect, without_names
 from tabulite_mcp.common.sqltext import literal
 
 _PADDING = "' \t'"
@@ -18,6 +19,16 @@ _LEAP_DAY = "(?:(?:0[48]|[2468][048]|[13579][26])(?:00)?)-02-29"
 # A double is 0 below the first and infinite from the second. PostgreSQL raises for both.
 _DOUBLE_RANGE = "ARRAY[2.47032822920623272088284396435e-324, 2::numeric ^ 1024 - 2::numeric ^ 970]"
 _MOST_DIGITS = 12_000  # More than a four-digit exponent can bring into that range, and fewer than a numeric holds.
+_SURE_DAY = "[12][0-9][0-9][0-9]-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
+_CLOCK = r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,6})?"
+# What its own conversions read as we do, and never refuse: a pattern, a length and the conversion.
+_SHORTCUTS = {
+    "INTEGER": ("-?[0-9]+", 18, "bigint"),
+    "REAL": (r"-?[0-9]+\.?[0-9]*", 200, "float8"),
+    "DATE": (_SURE_DAY, 10, "date"),
+    "DATETIME": (f"{_SURE_DAY}{_CLOCK}(?:Z|[+-](?:0[0-9]|1[0-4]):?[0-5][0-9])?", 32, "timestamptz AT TIME ZONE 'UTC'"),
+}
+_PATTERN_TOKEN = re.compile(r"\\.|\[[^\]]*\]|\(\?P<(\w+)>|[()]")
 _MOST_REPEATED = 60_000  # Characters of a cast that holds another.
 
 
@@ -27,7 +38,7 @@ class Postgres(ServerDialect):
     moment_types = ("date", "timestamp", "timestamptz")
 
     def pattern(self, pattern: str) -> str:
-        return literal(numbered_groups(pattern))
+        return literal(without_names(pattern))
 
     def matches(self, text: str, pattern: str) -> str:
         return self.contains(text, f"^(?:{pattern})$")
@@ -44,6 +55,16 @@ class Postgres(ServerDialect):
     def with_groups(self, text: str, pattern: str, body: GroupsBody) -> str:
         found = f"(regexp_match({text}, {self.pattern(f'^(?:{pattern})$')}))"
         return body({name: f"coalesce({found}[{at}], '')" for name, at in re.compile(pattern).groupindex.items()})
+
+    def if_groups(self, text: str, pattern: str, body: GroupsBody, in_turn: bool) -> str:
+        """Two patterns without groups take a small part of the time of one with groups."""
+        if not in_turn:
+            return super().if_groups(text, pattern, body, in_turn)
+        groups = {}
+        for name, before, own in _groups_in_turn(pattern):
+            rest = f"substr({text}, length({self.find(text, f'^(?:{before})')}) + 1)"
+            groups[name] = f"coalesce({self.find(rest, f'^(?:{own})')}, '')"
+        return self.when_matches(text, pattern, body(groups))
 
     def integer(self, digits: str, source: str) -> str:
         whole = f"split_part({digits}, '.', 1)"
@@ -65,9 +86,9 @@ class Postgres(ServerDialect):
     def short_real(self, digits: str) -> str:
         return f"({digits})::float8"
 
-    def shortcut(self, text: str, whole: bool) -> tuple[str, str] | None:
-        pattern, kind = ("-?[0-9]+", "bigint") if whole else (r"-?[0-9]+\.?[0-9]*", "float8")
-        return f"octet_length({text}) < {19 if whole else 200} AND {self.matches(text, pattern)}", f"({text})::{kind}"
+    def shortcut(self, text: str, kind: str) -> tuple[str, str]:
+        pattern, longest, conversion = _SHORTCUTS[kind]
+        return f"octet_length({text}) <= {longest} AND {self.matches(text, pattern)}", f"(({text})::{conversion})"
 
     def iso_date(self, text: str) -> str:
         return self._if_day_exists(f"ltrim({text}, {_PADDING})", f"({text})::date")
@@ -108,3 +129,14 @@ class Postgres(ServerDialect):
         if len(repeated := body(operand)) <= _MOST_REPEATED or not holds_cast:
             return repeated
         return f"(SELECT {body('_operand')} FROM unnest(ARRAY[{operand}]) AS _cast(_operand))"
+
+
+def _groups_in_turn(pattern: str) -> Iterator[tuple[str, str, str]]:
+    """Each group's name, a pattern without groups for all that precedes it, and its own pattern."""
+    opened = []
+    for token in _PATTERN_TOKEN.finditer(pattern):
+        if token[0][0] == "(":
+            opened.append(token)
+        elif token[0] == ")" and (group := opened.pop())[1]:
+            before = without_names(pattern[: group.start()], "(?:") + ")" * len(opened)
+            yield group[1], before, pattern[group.end() : token.start()]

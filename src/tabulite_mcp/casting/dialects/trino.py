@@ -2,7 +2,7 @@
 
 import re
 
-from tabulite_mcp.casting.dialects.base import Body, GroupsBody, ServerDialect, numbered_groups
+from tabulite_mcp.casting.dialects.base import Body, GroupsBody, ServerDialect, without_names
 from tabulite_mcp.common.sqltext import literal
 
 _COLUMN = re.compile(r'(?:\w+|"[^"]*")(?:\.(?:\w+|"[^"]*"))*')
@@ -15,7 +15,7 @@ class Trino(ServerDialect):
     moment_types = ("date", "timestamp", "timestamp with time zone")
 
     def pattern(self, pattern: str) -> str:
-        return literal(numbered_groups(pattern))
+        return literal(without_names(pattern))
 
     def matches(self, text: str, pattern: str) -> str:
         return self.contains(text, _whole(pattern))
