@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabulite_mcp.casting import Cast, numbers
+from tabulite_mcp.casting import Cast, months, numbers
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import json_value
 
@@ -141,3 +141,11 @@ def test_dates_read_back_and_engines_agree_on_damaged_ones(codes, moment, damage
     for reader, whole in ((cast, text), (Cast("DATETIME"), iso), (Cast("DATE"), iso[:10])):
         texts = [whole, *(whole[:at] + char + whole[at + 1 :] for at, char in damage)]
         assert on_duckdb(reader, texts) == [reader.read(text) for text in texts]
+
+
+@pytest.mark.parametrize("language", months.LANGUAGES)
+def test_engines_know_every_month_name(language):
+    cast, names = Cast("DATE", f"%d %({language})b %Y"), months.month_numbers(language)
+    texts = [f"3 {case(name)} 2025" for name in names for case in (str.lower, str.upper)]
+    expected = [f"2025-{month:02}-03" for month in names.values() for _ in range(2)]
+    assert on_duckdb(cast, texts) == list(map(cast.read, texts)) == expected

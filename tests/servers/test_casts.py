@@ -6,14 +6,16 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tabulite_mcp.casting import Cast, numbers
+from tabulite_mcp.casting import Cast, months, numbers
 from tabulite_mcp.common.addresses import Address
 from tabulite_mcp.common.deadline import Deadline
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.database.servers import open_server
 from tabulite_mcp.query.engines.expansion import expand_casts
 from tests.casting.test_casting import DE, KNOWN, NUMBER_PIECES, US
 from tests.support import fails
+from tests.support.fuzz import cast_with_texts
 
 HUGE = 140_000  # More digits than PostgreSQL's numeric holds.
 AWKWARD = [
@@ -34,13 +36,12 @@ MORE_CASTS = [
     *(Cast("INTEGER", form) for form in (US, US + " CR", DE + " S", "m:ss as seconds")),
     *(Cast("DATETIME", form) for form in DATE_FORMATS),
     Cast("BOOLEAN", "sí/não"),
-    Cast("DATE", "%d %(ru)b %Y"),
 ]
 
 
 def texts_for(cast, rng):
     """Texts that it reads, the same with a character changed, and texts made to break it."""
-    texts = [*KNOWN.get(cast, ()), "SÍ", "5 Мая 2025"]
+    texts = [*KNOWN.get(cast, ()), "SÍ"]
     if cast.is_number:
         texts += ["".join(rng.choices(NUMBER_PIECES, k=rng.randint(1, 5))) for _ in range(300)]
     if cast.format in DATE_FORMATS or (cast.is_date and not cast.format):
@@ -66,7 +67,15 @@ def fetch(server):
     """All rows of SQL with casts, past the caps on a tool's input and result."""
     address = Address.read("db", server.url)
     with closing(open_server(address)) as connection:
-        yield lambda sql: connection.fetch(expand_casts(sql, address.dialect), Deadline(60))
+        yield lambda sql, **values: connection.fetch(expand_casts(sql, address.dialect), Deadline(60), values)
+
+
+def differences(fetch, cast, texts):
+    listed = ", ".join(f"({number}, {text})" for number, text in enumerate([*map(literal, texts), "NULL"]))
+    rows = fetch(f"SELECT {cast.sql('x')} FROM (VALUES {listed}) AS t(n, x) ORDER BY n")
+    assert rows.pop() == (None,)
+    pairs = ((text[:50], value, cast.read(text)) for text, (value,) in zip(texts, rows, strict=True))
+    return [(text, got, wanted) for text, got, wanted in pairs if (type(got), got) != (type(wanted), wanted)]
 
 
 @pytest.mark.parametrize("cast", dict.fromkeys([*KNOWN, *MORE_CASTS]), ids=lambda cast: cast.sql("x"))
@@ -74,11 +83,26 @@ def test_a_server_reads_what_python_reads(fetch, cast):
     texts = texts_for(cast, random.Random(cast.sql("x")))
     if cast.format in (None, US, "%d/%m/%Y"):
         texts += LONG
-    listed = ", ".join(f"({number}, {text})" for number, text in enumerate([*map(literal, texts), "NULL"]))
-    rows = fetch(f"SELECT {cast.sql('x')} FROM (VALUES {listed}) AS t(n, x) ORDER BY n")
-    assert rows.pop() == (None,)
-    pairs = ((text[:50], value, cast.read(text)) for text, (value,) in zip(texts, rows, strict=True))
-    assert [(text, got, wanted) for text, got, wanted in pairs if (type(got), got) != (type(wanted), wanted)] == []
+    assert differences(fetch, cast, texts) == []
+
+
+def test_a_server_agrees_on_random_formats(fetch, server):
+    cases, compared = 300 if server.engine == "postgresql" else 40, 0
+    for seed in range(cases):
+        cast, texts = cast_with_texts(random.Random(seed))
+        try:
+            cast.read("")
+        except TabuliteError:
+            continue
+        assert differences(fetch, cast, [text[:2000] for text in texts if "\0" not in text]) == [], cast
+        compared += 1
+    assert compared > cases / 2
+
+
+@pytest.mark.parametrize("language", months.LANGUAGES)
+def test_a_server_knows_every_month_name(fetch, language):
+    texts = [f"3 {case(name)} 2025" for name in months.month_numbers(language) for case in (str.lower, str.upper)]
+    assert differences(fetch, Cast("DATE", f"%d %({language})b %Y"), texts) == []
 
 
 @pytest.mark.parametrize("cast", KNOWN, ids=lambda cast: cast.sql("x"))
@@ -118,6 +142,23 @@ TYPED = {
 
 def test_a_value_with_a_type_keeps_its_meaning(fetch):
     assert dict(zip(TYPED, fetch(f"SELECT {', '.join(TYPED)}")[0], strict=True)) == TYPED
+
+
+def test_a_parameter_can_be_cast(fetch):
+    sql = "SELECT TRY_DATE(:date, '%d/%m/%Y'), TRY_INTEGER(:text), TRY_INTEGER(:number), TRY_REAL(:nothing)"
+    assert fetch(sql, date="1/2/2025", text="x", number=3.0, nothing=None) == [("2025-02-01", None, 3, None)]
+
+
+@pytest.mark.postgres
+def test_postgres_columns_of_its_own_kinds(postgres, make_shared_project):
+    postgres.admin(
+        "CREATE COLLATION cast_loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);"
+        "CREATE DOMAIN cast_price AS numeric; CREATE TABLE cast_kinds AS SELECT '1.5' COLLATE cast_loose AS a,"
+        " 1.234::cast_price AS b, '7'::char(5) AS c, 'infinity'::date AS d, '0044-03-15 BC'::timestamp AS e"
+    )
+    sql = "SELECT TRY_REAL(a), TRY_REAL(b, '1.234,56'), TRY_INTEGER(c), TRY_DATE(d), TRY_DATE(e) FROM cast_kinds"
+    project = make_shared_project(connections=f"db={postgres.url}")
+    assert project.api.query_sql(sql, connection="db")["rows"] == [[1.5, 1.234, 7, None, None]]
 
 
 SALES = "(VALUES ('31/01/2025', '1.5'), ('31/1/2025', ' 2.5'), ('30/02/2025', 'n/a')) AS sales(day, amount)"

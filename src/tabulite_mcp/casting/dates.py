@@ -15,7 +15,8 @@ from tabulite_mcp.common.sqltext import literal
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_MONTH_KEYS = [month[:3] for month in _MONTHS.split()]
+# "jan feb mar …". A name's position in it, divided by 4, gives the month in Python and in SQL alike.
+_MONTH_KEYS = "".join(month[:3] + " " for month in _MONTHS.split())
 _FIRST_YEAR = 1969  # Of two-digit years, unless the format names another. As in POSIX, 68 is 2068.
 MOST_FORMATS = 8
 
@@ -175,7 +176,7 @@ def _moment(parts: dict[str, str], first_year: int, language: str | None) -> dat
         table, numbers = months.in_capitals(language)
         month = numbers[parts["month_word"].translate(table)]
     if "month_name" in parts:
-        month = _MONTH_KEYS.index(parts["month_name"][:3].lower()) + 1
+        month = _MONTH_KEYS.index(parts["month_name"][:3].lower()) // 4 + 1
     if "half" in parts:
         hour = number("clock_hour") % 12 + (12 if parts["half"] in "Pp" else 0)
     microsecond = int(parts.get("fraction", "").ljust(6, "0"))
@@ -194,6 +195,12 @@ def _if_year_is_valid(moment: str) -> str:
     return f"CASE WHEN extract(year FROM {moment}) BETWEEN 1 AND 9999 THEN {moment} END"
 
 
+def _sql_month(name: str, numbers: dict[str, int]) -> str:
+    """Finds the name in `01 jan 02 feb …`, and gives the digits before it. A CASE would compute it for each branch."""
+    listed = literal("".join(f"{number:02} {known} " for known, number in numbers.items()))
+    return f"substr({listed}, strpos({listed}, ' ' || {name} || ' ') - 2, 2)"
+
+
 def _sql_moment(dialect: Dialect, parts: dict[str, str], first_year: int, language: str | None) -> str:
     """`_moment` in SQL. If all groups are empty, the year is no number and the result NULL."""
 
@@ -207,12 +214,10 @@ def _sql_moment(dialect: Dialect, parts: dict[str, str], first_year: int, langua
         year = f"CASE WHEN {short} >= '{pivot:02}' THEN '{century}' ELSE '{century + 1}' END || {short}"
     if language:
         table, numbers = months.in_capitals(language)
-        small, capital = (literal("".join(map(chr, letters))) for letters in (table, table.values()))
-        cases = " ".join(f"WHEN {literal(name)} THEN '{month}'" for name, month in numbers.items())
-        month = f"CASE translate({parts['month_word']}, {small}, {capital}) {cases} END"
+        month = _sql_month(dialect.in_capitals(parts["month_word"], table), numbers)
     if "month_name" in parts:
-        cases = " ".join(f"WHEN '{key}' THEN '{month}'" for month, key in enumerate(_MONTH_KEYS, 1))
-        month = f"CASE lower(substr({parts['month_name']}, 1, 3)) {cases} END"
+        position = f"strpos('{_MONTH_KEYS}', lower(substr({parts['month_name']}, 1, 3)))"
+        month = f"CAST(CAST(({position} + 3) / 4 AS INTEGER) AS VARCHAR)"
     if "half" in parts:
         afternoon = f"CASE WHEN upper({parts['half']}) = 'P' THEN 12 ELSE 0 END"
         hour = f"CAST(CAST({part('clock_hour', '0')} AS INTEGER) % 12 + {afternoon} AS VARCHAR)"

@@ -36,7 +36,7 @@ def formatted(name: str, whole: bool) -> Grammar:
     def from_groups(dialect: Dialect, parts: dict[str, str]) -> str:
         terms = (f"CAST('0' || {parts[part]} AS BIGINT) * {_SECONDS_IN[part]}" for part in parts if part in _SECONDS_IN)
         sign, fraction = f"CASE WHEN {parts['minus']} <> '' THEN '-' ELSE '' END", parts.get("fraction", "''")
-        digits = f"{sign} || CAST({' + '.join(terms)} AS VARCHAR) || '.' || {fraction} || '0'"
+        digits = dialect.joined([sign, f"CAST({' + '.join(terms)} AS VARCHAR)", "'.'", fraction, "'0'"])
         value = f"{dialect.short_real(digits)} / {size}"
         return f"CASE WHEN floor({value}) = {value} THEN CAST({value} AS BIGINT) END" if whole else value
 

@@ -34,7 +34,7 @@ def month_numbers(language: str) -> dict[str, int]:
 
 @cache
 def in_capitals(language: str) -> tuple[dict[int, int], dict[str, int]]:
-    """A table for `translate` that puts the names in capitals, and each name's month. Engines differ in `upper`."""
+    """A table for `translate` that puts the names in capitals, and each name's month."""
     names = month_numbers(language)
     table = {ord(char): ord(char.upper()) for char in sorted(set("".join(names))) if len(char.upper()) == 1}
     return table, {name.translate(table): number for name, number in names.items()}

@@ -27,6 +27,14 @@ class Dialect(ABC):
     def remove(self, text: str, pattern: str) -> str:
         return f"regexp_replace({text}, {self.pattern(pattern)}, '', 'g')"
 
+    def joined(self, texts: list[str]) -> str:
+        """None of them is NULL."""
+        return f"concat({', '.join(texts)})"
+
+    def in_capitals(self, text: str, table: dict[int, int]) -> str:
+        """`table` gives the capital of each small letter that the text may hold."""
+        return f"upper({text})"
+
     @abstractmethod
     def pattern(self, pattern: str) -> str:
         """One of our patterns as a literal."""

@@ -49,6 +49,14 @@ class Postgres(ServerDialect):
     def find(self, text: str, pattern: str) -> str:
         return f"substring({text}, {self.pattern(pattern)})"
 
+    def joined(self, texts: list[str]) -> str:
+        return f"({' || '.join(texts)})"  # `concat` is not immutable.
+
+    def in_capitals(self, text: str, table: dict[int, int]) -> str:
+        """Its `upper` depends on the collation."""
+        small, capital = (literal("".join(map(chr, letters))) for letters in (table, table.values()))
+        return f"translate({text}, {small}, {capital})"
+
     def let(self, value: str, name: str, body: Body) -> str:
         return body(f"({value})")
 
@@ -103,7 +111,7 @@ class Postgres(ServerDialect):
     def moment(self, year: str, month: str, day: str, time: list[str]) -> str:
         first, days = f"make_date(({year})::int, ({month})::int, 1)", f"({day})::int"
         last = f"extract(day FROM {first} + interval '1 month -1 day')"
-        clock = f"({' || '.join(time)})::time"
+        clock = f"{self.joined(time)}::time"
         return f"CASE WHEN {days} <= 28 OR {days} <= {last} THEN {first} + ({days} - 1) + {clock} END"
 
     def add_seconds(self, moment: str, seconds: str) -> str:
