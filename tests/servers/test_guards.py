@@ -28,6 +28,8 @@ WRITES = [
 POSTGRES_WRITES = [
     "SELECT * INTO guarded_copy FROM guarded",
     "SELECT 1. INTO guarded_copy",
+    "SELECT 1 AS as INTO guarded_copy",
+    "WITH RECURSIVE a(set) AS (SELECT 1) SEARCH DEPTH FIRST BY set SET o DELETE FROM guarded",
     "SELECT * FROM guarded FOR UPDATE",
     "SELECT substring((SELECT 'x' FROM guarded FOR NO KEY UPDATE) FOR 1)",
     "SELECT * FROM guarded FOR/**/KEY SHARE",

@@ -40,6 +40,25 @@ class Postgres:
             cursor = db.execute(sql, parameters)
             return cursor.fetchall() if cursor.description else None
 
+    def use_tls(self):
+        """Restart with a new certificate for 127.0.0.1, and return its file."""
+        files = certificate(self.folder / "data")
+        if os.geteuid() == 0:
+            for file in files:
+                shutil.chown(file, "postgres")
+        self.admin("ALTER SYSTEM SET ssl = on")
+        self.stop()
+        self.start()
+        return files[0]
+
+    def running(self, marker):
+        """The ids of the reader's running queries whose text has `marker`."""
+        sql = "SELECT pid FROM pg_stat_activity WHERE usename = 'reader' AND state = 'active' AND strpos(query, %s) > 0"
+        return [pid for (pid,) in self.admin(sql, [marker])]
+
+    def kill(self, pid):
+        self.admin("SELECT pg_terminate_backend(%s)", [pid])
+
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
         _run("pg_ctl", "-D", self.folder / "data", "-l", self.folder / "log", "-w", "-o", options, "start")
@@ -47,6 +66,15 @@ class Postgres:
     def stop(self):
         if (self.folder / "data/postmaster.pid").exists():
             _run("pg_ctl", "-D", self.folder / "data", "-w", "-m", "immediate", "stop")
+
+
+def certificate(folder):
+    """A self-signed certificate for 127.0.0.1, and its key."""
+    files = folder / "server.crt", folder / "server.key"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test"
+    more = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0], "-keyout", files[1]]
+    subprocess.run([*command.split(), *more], check=True, capture_output=True)
+    return files
 
 
 def _run(program, *arguments):

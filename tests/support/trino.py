@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import requests
 import trino
 
 from tests.support import ROOT
@@ -37,6 +38,18 @@ class Trino:
     def admin(self, sql, parameters=None):
         with trino.dbapi.connect("127.0.0.1", self.port, "admin", catalog="memory", schema="default") as db:
             return db.cursor().execute(sql, parameters).fetchall()
+
+    def running(self, marker):
+        """The ids of the reader's running queries whose text has `marker`."""
+        sql = (
+            "SELECT query_id FROM system.runtime.queries WHERE user = 'reader' AND state NOT IN ('FINISHED', 'FAILED')"
+        )
+        return [query_id for (query_id,) in self.admin(f"{sql} AND strpos(query, '{marker}') > 0")]
+
+    def kill(self, query_id):
+        """Cancel one of the reader's queries, as its owner."""
+        url = f"http://127.0.0.1:{self.port}/v1/query/{query_id}"
+        requests.delete(url, headers={"X-Trino-User": "reader"}, timeout=30).raise_for_status()
 
 
 def _write(file, *lines):

@@ -17,6 +17,7 @@ Document = dict[str, Any]
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 SURROGATE = re.compile("[\ud800-\udfff]")
 _TERMINAL_CONTROL = re.compile("[\x7f-\x9f]")  # Control characters that `json` leaves unescaped.
+_MOST_DIGITS = 4300  # Python refuses to write or read a longer integer.
 _WARNING_SHARE = 0.45  # The share of a result's size that its warnings may take.
 _NOTE_SHARE = 0.125  # The share that each note may take.
 _SHORT_NOTE = 250  # A note up to this length is never cut.
@@ -35,6 +36,8 @@ def json_value(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else json.dumps(value)
     if isinstance(value, Decimal):
+        if not value.is_finite() or value.adjusted() >= _MOST_DIGITS:
+            return format(value, "f")
         if value.as_tuple().exponent == 0:
             return int(value)
         return float(value) if Decimal(repr(float(value))) == value else format(value, "f")

@@ -1,9 +1,11 @@
-"""The queries that this process has running on servers which would not notice its death, as Trino does not.
+"""The queries that this process has running on database servers.
 
-A worker keeps its parent told of them. Whichever of the two outlives the other stops them.
+A worker keeps its parent told of them. Trino does not notice that a client has died, so whichever of the two outlives
+the other stops them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 
@@ -20,6 +22,14 @@ class Unfinished:
     def remove(self, query_id: str) -> None:
         self.queries = {key: name for key, name in self.queries.items() if key != query_id}
         self.tell(self.queries)
+
+    @contextmanager
+    def during(self, query_id: str, connection: str) -> Iterator[None]:
+        self.add(query_id, connection)
+        try:
+            yield
+        finally:
+            self.remove(query_id)
 
 
 UNFINISHED = Unfinished()

@@ -150,5 +150,7 @@ def _too_big(what: str, remedy: str) -> TabuliteError:
 def _fits_a_number(cell: int | float | Decimal) -> bool:
     if isinstance(cell, float):
         return math.isfinite(cell) and (not cell or 2.2251e-308 <= abs(cell) < 1e308)
+    if isinstance(cell, Decimal) and not cell.is_finite():
+        return False
     digits = format(cell, "f").strip("-0").replace(".", "").strip("0") if isinstance(cell, Decimal) else ""
     return abs(cell) < 10**EXCEL_DIGITS and len(digits) <= EXCEL_DIGITS

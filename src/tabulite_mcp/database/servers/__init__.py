@@ -30,8 +30,9 @@ def open_server(address: Address) -> Server:
 
 
 def stop_queries(queries: Mapping[str, str], addresses: Mapping[str, Address]) -> None:
-    """Stop what `common.unfinished` lists. Only Trino puts queries there."""
+    """Stop what `common.unfinished` lists. PostgreSQL needs no telling: it sees the socket close."""
     for query_id, connection in queries.items():
-        from tabulite_mcp.database.servers.trino import Trino
+        if addresses[connection].engine == "trino":
+            from tabulite_mcp.database.servers.trino import Trino
 
-        Trino(addresses[connection]).stop(query_id)
+            Trino(addresses[connection]).stop(query_id)

@@ -17,7 +17,7 @@ from tabulite_mcp.database.sqlite.guarded import NO_PARAMETERS, Parameters, Row
 SILENCE_SECONDS = 0.5
 _ADVICE: dict[ErrorCode, str] = {
     "unknown_table": "list_tables({}) lists the tables.",
-    "unknown_column": "profile_table(table_name, {}) lists a table's columns.",
+    "unknown_column": "profile_table(table, {}) lists a table's columns.",
     "read_only": "SQL here is one read-only SELECT.",
     "limit_exceeded": "Filter or aggregate earlier.",
 }

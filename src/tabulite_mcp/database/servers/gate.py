@@ -94,7 +94,10 @@ def _judge_with(words: list[str], index: int, closing: dict[int, int]) -> None:
         index = closing[body - 1] + 1
         for clause, last_keyword in (("search", "set"), ("cycle", "using")):
             if words[index] == clause:
-                index = after(last_keyword, index) + 1
+                index = after(last_keyword, index)
+                while words[index - 1] == "set" and words[index - 2] in ("by", ","):  # That was a column's name.
+                    index = after(last_keyword, index)
+                index += 1
         if words[index] != ",":
             break
     require_query(index)
@@ -102,10 +105,11 @@ def _judge_with(words: list[str], index: int, closing: dict[int, int]) -> None:
 
 def _judge_postgres(words: list[str]) -> None:
     callers = [""]  # The word before each open parenthesis.
+    is_label = False
     for index, word in enumerate(words):
         before, ahead = words[index - 1], words[index + 1 : index + 3]
-        is_label = before in ("as", ".")  # There even a reserved word is a name.
-        is_label &= not (before == "." and words[index - 2].isdecimal())  # But `1.` is a number.
+        # After AS or a dot even a reserved word is a name. But `1.` is a number, and AS may itself be such a name.
+        is_label = (before == "as" and not is_label) or (before == "." and not words[index - 2].isdecimal())
         if word == "(":
             callers.append(before)
         elif word == ")":

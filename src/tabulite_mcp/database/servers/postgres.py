@@ -19,6 +19,7 @@ from psycopg.types.string import TextLoader
 from tabulite_mcp.common.addresses import Address
 from tabulite_mcp.common.deadline import Deadline, timeout_error
 from tabulite_mcp.common.errors import ErrorCode, TabuliteError
+from tabulite_mcp.common.unfinished import UNFINISHED
 from tabulite_mcp.database.servers.base import SILENCE_SECONDS, Running, Server, timestamp_text
 from tabulite_mcp.database.sqlite.guarded import NO_PARAMETERS, Parameters, Row
 
@@ -143,7 +144,7 @@ class Postgres(Server):
         # As a subquery it can be nothing but a query. `stream` refuses a second statement.
         sql = f"SELECT * FROM (\n{sql}\n) q" + ("" if most_rows is None else f" LIMIT {most_rows}")
         is_new, self._is_hung = self._db is None or self._db.closed, False
-        with self._explaining(deadline):
+        with UNFINISHED.during(self.address.name, self.address.name), self._explaining(deadline):
             db = self._db = self._db if self._db and not is_new else self._connect(deadline)
             with self._hanging_up(db, deadline), psycopg.RawCursor(db) as cursor:
                 if is_new:

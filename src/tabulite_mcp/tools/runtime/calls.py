@@ -15,8 +15,8 @@ from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.specs import requests
 from tabulite_mcp.specs.requests import Envelope, RebuildFirst
-from tabulite_mcp.tools.runtime.jobs import Jobs, Key
-from tabulite_mcp.tools.runtime.pool import KILL_GRACE, Pool, Task
+from tabulite_mcp.tools.runtime.jobs import Job, Jobs, Key, Work
+from tabulite_mcp.tools.runtime.pool import KILL_GRACE, Pool, Task, cancelled_error
 from tabulite_mcp.tools.runtime.process import TICK
 
 _REBUILD_WAIT = 15.0
@@ -58,6 +58,7 @@ class Call:
     inherited: list[Notice] = field(default_factory=list)  # Warnings from earlier steps or imports, for the result.
     pictures: list[Picture] | None = None  # A tool appends its images here. None if the caller cannot show images.
     view: Document | None = None  # Gets the sort orders of the last rows read. None if the caller shows no view.
+    is_abandoned: Callable[[], bool] = lambda: False  # For a job's call: whether the job's own caller has cancelled.
 
     @property
     def config(self) -> Config:
@@ -77,15 +78,17 @@ class Call:
     def export(self, request: requests.ReadRequest) -> Document:
         """Run a long read. If the caller stops waiting, this returns the status `running` and the work goes on."""
 
-        def work(report: Report) -> Document:
-            unhurried = Call(self.runtime, report, inherited=self.inherited)
-            return unhurried._read(self.runtime.exporters, self.config.export_timeout, request)
+        def work(job: Job) -> Document:
+            return self._unhurried(job)._read(self.runtime.exporters, self.config.export_timeout, request)
 
         return self._await((type(request), repr((request, self.inherited))), work)
 
     def job(self, kind: type, arguments: str, work: Callable[["Call"], Document]) -> Document:
         """Do long work that takes several requests. `work` gets a call that waits for each, however long it takes."""
-        return self._await((kind, arguments), lambda report: work(Call(self.runtime, report, inherited=self.inherited)))
+        return self._await((kind, arguments), lambda job: work(self._unhurried(job)))
+
+    def _unhurried(self, job: Job) -> "Call":
+        return Call(self.runtime, job.report, inherited=self.inherited, is_abandoned=lambda: job.is_abandoned)
 
     def write(self, request: requests.WriteRequest, state: str = "") -> Document:
         """Change the workspace. Like `export`, this may return `running` while the work goes on.
@@ -94,8 +97,8 @@ class Call:
         that a file which has changed meanwhile is imported again.
         """
 
-        def work(report: Report) -> Document:
-            result = self.runtime.writers.call(Task(Envelope(request), report))
+        def work(job: Job) -> Document:
+            result = self.runtime.writers.call(Task(Envelope(request), job.report))
             assert not isinstance(result, RebuildFirst)
             self.runtime.jobs.drop_finished(*_outdated_by(request))
             return result
@@ -107,9 +110,10 @@ class Call:
             return max(min(timeout, self.patience.remaining - 2 * KILL_GRACE), TICK)
 
         envelope = Envelope(request, self.inherited, for_view=self.view is not None)
-        while isinstance(answer := pool.call(Task(envelope, self.report, seconds, self._tick)), RebuildFirst):
+        task = Task(envelope, self.report, seconds, self._tick, self.is_abandoned)
+        while isinstance(answer := pool.call(task), RebuildFirst):
             self._rebuild(answer.tables)
-            envelope = replace(envelope, may_rebuild=False)
+            task = replace(task, envelope=replace(envelope, may_rebuild=False))
         if self.view is not None and requests.ORDERS in answer:
             self.view[requests.ORDERS] = answer.pop(requests.ORDERS)
         return answer
@@ -125,16 +129,18 @@ class Call:
     def _tick(self) -> None:
         """Called repeatedly during a read. Raises once the caller has cancelled or can wait no longer."""
         if self.cancelled.is_set():
-            raise TabuliteError("cancelled", "The call was cancelled. Make it again if it is still wanted.")
+            raise cancelled_error()
         if not self.patience.remaining:
             raise TabuliteError("busy", "Every worker is busy with other queries. Try again shortly.")
 
-    def _await(self, key: Key, work: Callable[[Report], Document]) -> Document:
+    def _await(self, key: Key, work: Work) -> Document:
         """Start the job for `key`, or join it, and wait for its result for as long as the caller allows."""
         job, reported = self.runtime.jobs.join(key, work), 0.0
         while not wait([job.future], TICK).done:
             done, total, step = job.progress
-            if self.cancelled.is_set() or not self.patience.remaining:
+            is_cancelled = self.cancelled.is_set()
+            job.is_abandoned = is_cancelled or self.is_abandoned()
+            if is_cancelled or not self.patience.remaining:
                 return {
                     "status": "running",
                     "progress": f"{step} ({done / total:.0%})" if total else step,

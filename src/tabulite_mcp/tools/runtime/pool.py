@@ -30,6 +30,11 @@ class Task:
     report: Report
     seconds: Callable[[], float | None] = lambda: None  # Its time limit, asked for once a worker is ready.
     tick: Callable[[], None] = lambda: None  # Called repeatedly while waiting. It raises to abandon the request.
+    is_abandoned: Callable[[], bool] = lambda: False  # If so, it goes on here, but may not keep a database server busy.
+
+
+def cancelled_error() -> TabuliteError:
+    return TabuliteError("cancelled", "The call was cancelled. Make it again if it is still wanted.")
 
 
 class _FairSemaphore:
@@ -191,6 +196,8 @@ def _exchange(worker: Worker, task: Task) -> dict[str, Any]:
     def watch() -> None:
         if limit and hard and not hard.remaining:
             raise timeout_error(limit, is_preview=isinstance(task.envelope.request, InspectSource))
+        if worker.unfinished and task.is_abandoned():
+            raise cancelled_error()
         task.tick()
 
     worker.send(replace(task.envelope, seconds=limit))

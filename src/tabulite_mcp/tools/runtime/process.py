@@ -25,7 +25,7 @@ class Worker:
         self.is_ready = False
         self.idle_since = time.monotonic()
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._unfinished: dict[str, str] = {}  # As in `common.unfinished`.
+        self.unfinished: dict[str, str] = {}  # As in `common.unfinished`.
         self._listener = threading.Thread(target=self._listen, args=[config], daemon=True)
         self._listener.start()
         self.send(config)
@@ -40,15 +40,15 @@ class Worker:
         with self.process.stdout as replies:
             for line in replies:
                 if line.startswith(b'{"unfinished"') and line.endswith(b"\n"):
-                    self._unfinished = json.loads(line)["unfinished"]
+                    self.unfinished = json.loads(line)["unfinished"]
                 else:
                     self._messages.put(line)
         self.process.wait()
         self._messages.put(b"")
-        if self._unfinished:
+        if self.unfinished:
             from tabulite_mcp.database.servers import stop_queries
 
-            stop_queries(self._unfinished, config.connections)
+            stop_queries(self.unfinished, config.connections)
 
     def send(self, message: Config | Envelope) -> None:
         assert self.process.stdin
@@ -78,5 +78,5 @@ class Worker:
             self.process.wait(patience)
         self.process.kill()
         self.process.wait()
-        if self._unfinished:
+        if self.unfinished:
             self._listener.join(_CLEANUP_SECONDS)
