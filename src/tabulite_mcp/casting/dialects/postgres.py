@@ -19,7 +19,7 @@ _LEAP_DAY = "(?:(?:0[48]|[2468][048]|[13579][26])(?:00)?)-02-29"
 # A double is 0 below the first and infinite from the second. PostgreSQL raises for both.
 _DOUBLE_RANGE = "ARRAY[2.47032822920623272088284396435e-324, 2::numeric ^ 1024 - 2::numeric ^ 970]"
 _MOST_DIGITS = 12_000  # More than a four-digit exponent can bring into that range, and fewer than a numeric holds.
-_SURE_DAY = "[12][0-9][0-9][0-9]-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
+_SURE_DAY = "[12][0-9]{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30))"
 _CLOCK = r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,6})?"
 # What its own conversions read as we do, and never refuse: a pattern, a length and the conversion.
 _SHORTCUTS = {
