@@ -35,7 +35,7 @@ def _method(tool: Tool[P]) -> Callable[Concatenate["Tabulite", P], Document]:
             raise TypeError(f"{tool.name}() got two values for '{min(repeated)}'.")
         return self.call(tool.name, given | named)
 
-    hints, fields = get_type_hints(tool.handler), tool.input_schema["properties"]
+    hints, fields = get_type_hints(tool.handler), tool.in_full.input_schema["properties"]
     parameters = [item.replace(annotation=hints[name]) for name, item in tool.signature.parameters.items()]
     described = (fill(f"{name}: {field['description']}", subsequent_indent="    ") for name, field in fields.items())
     method.__name__, method.__qualname__ = tool.name, f"Tabulite.{tool.name}"

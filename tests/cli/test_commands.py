@@ -68,10 +68,18 @@ def test_a_failure_exits_with_one(shared):
 
 def test_every_tool_is_a_subcommand_and_a_method():
     listed = {line.split()[0] for line in run("tabulite", "--help").stdout.partition("Commands:\n")[2].splitlines()}
-    assert listed == {tool.command for tool in TOOLS.values()} | {"ask", "demo", "tools", "steps", "check", "call"}
+    assert listed == {tool.command for tool in TOOLS.values()} | {
+        "ask",
+        "demo",
+        "tools",
+        "steps",
+        "check",
+        "call",
+        "to-parquet",
+    }
     for name, tool in TOOLS.items():
         method = getattr(Tabulite, name)
-        assert list(inspect.signature(method).parameters) == ["self", *tool.input_schema["properties"]]
+        assert list(inspect.signature(method).parameters) == ["self", *tool.in_full.input_schema["properties"]]
         shown = "".join(pydoc.render_doc(method, renderer=pydoc.plaintext).split())
         for text in (tool.description, *(field["description"] for field in tool.input_schema["properties"].values())):
             assert "".join(text.split()) in shown

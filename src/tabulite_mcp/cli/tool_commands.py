@@ -9,7 +9,7 @@ import typer
 
 from tabulite_mcp.cli.options import Shared
 from tabulite_mcp.tools.builtin import NOT_INSTALLED, TOOLS
-from tabulite_mcp.tools.definition import CONNECTION, Tool
+from tabulite_mcp.tools.definition import Tool
 from tabulite_mcp.tools.offering import BUILT_IN
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
@@ -18,8 +18,7 @@ _OPTIONAL_ARGUMENTS = {("import_source", "path")}  # Positional, though they may
 
 def add_tool_commands(app: typer.Typer) -> None:
     for tool in TOOLS.values():
-        takes_connection = CONNECTION in tool.signature.parameters
-        command = _command(tool.taking_connection("A server's name, from --connect.") if takes_connection else tool)
+        command = _command(tool.in_full)
         is_hidden = tool.name in NOT_INSTALLED  # A hidden command still runs, and says what to install.
         app.command(tool.command, help=tool.description, short_help=tool.title, hidden=is_hidden)(command)
         for alias in {tool.name, tool.name.replace("_", "-")} - {tool.command}:

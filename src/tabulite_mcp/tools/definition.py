@@ -75,6 +75,12 @@ class Tool(Generic[P]):
                 del field["default"]
         return schema
 
+    @property
+    def in_full(self) -> "Tool[P]":
+        """With every parameter, for a command or a Python method, which is made before the settings are known."""
+        takes_one = CONNECTION in self.signature.parameters
+        return self.taking_connection("A database server's name, if one is configured.") if takes_one else self
+
     def taking_connection(self, description: str) -> "Tool[P]":
         parameter: Any = Annotated[Name | None, Field(description=description)], None
         return replace(self, model=create_model(self.name, __base__=self.model, connection=parameter))
