@@ -32,3 +32,4 @@ MAX_PAGE_ROWS = 5000  # In one table of a report's page.
 MAX_PAGE_CHARS = 20 << 20
 MAX_NOTE_CHARS = 500
 MAX_FIND_SECONDS = 20
+SERVER_CHECK_SECONDS = 2.0  # For all the checks of a query on a server, unless the query itself took longer.

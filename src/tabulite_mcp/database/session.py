@@ -1,12 +1,13 @@
 """A reader process's view of a workspace: its connections, its catalog, and the state of the current call."""
 
 import sqlite3
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from tabulite_mcp.catalog import manifest
 from tabulite_mcp.catalog.store import Catalog
@@ -26,6 +27,8 @@ from tabulite_mcp.specs.records import Column, Record, Table
 
 _ENGINE_SHARE = 0.6  # Of the memory limit. The rest is for Python and for what the engines do not count.
 _MAX_REMEMBERED = 2000
+_BRIEF_SECONDS = 60
+T = TypeVar("T")
 
 
 class Session:
@@ -48,6 +51,7 @@ class Session:
         self._servers: dict[str, Server] = {}  # Those that the current call has used.
         self._records: dict[str, Record] = {}
         self._facts: dict[tuple[str, str], Any] = {}
+        self._recent: dict[Hashable, tuple[float, Any]] = {}  # Each with the time until which it holds.
 
     @contextmanager
     def call(self, deadline: Deadline, report: Report) -> Iterator[None]:
@@ -177,6 +181,14 @@ class Session:
             keep = keep and table.entry.id not in self.columnar.transient
             self._facts[key] = self.catalog.fact(*key, compute) if keep else compute()
         return self._facts[key]
+
+    def briefly(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Remember what a server said, for so short a time that it is unlikely to have changed."""
+        now = time.monotonic()
+        if key not in self._recent or self._recent[key][0] < now:
+            self._recent = {other: kept for other, kept in self._recent.items() if kept[0] >= now}
+            self._recent[key] = now + _BRIEF_SECONDS, compute()
+        return cast(T, self._recent[key][1])
 
     @contextmanager
     def holding(self, table: Table) -> Iterator[None]:

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlglot import exp
@@ -18,7 +19,9 @@ from tabulite_mcp.query.analysis.binding import Analysis
 from tabulite_mcp.query.analysis.syntax import Unparsable
 from tabulite_mcp.query.checks.context import cast_of
 from tabulite_mcp.query.checks.coverage import spelled_out, told_once
+from tabulite_mcp.query.checks.servers import check_on_server
 from tabulite_mcp.query.engines.base import Answer, Consumer, Engine, Statement, T
+from tabulite_mcp.query.engines.remote import RemoteEngine
 
 _LEAST_SECONDS_IN_PLACE = 5.0
 _log = logging.getLogger(__name__)
@@ -50,6 +53,9 @@ def execute(
         statement = Statement(sql, parameters, _analyse(engine, sql, parameters), tables, most_rows)
         answer = engine.run(statement, consume)
         kept = shown(answer.value) if shown else None
+        if isinstance(engine, RemoteEngine):
+            warnings, notes = check_on_server(session, engine, statement, time.monotonic() - started, kept, suggest)
+            return replace(answer, warnings=answer.warnings + warnings, notes=notes + answer.notes)
         # Of files read in place nothing is kept, so the checks start afresh each call and must not dwarf the query.
         is_in_place = tables and not names
         seconds = max(_LEAST_SECONDS_IN_PLACE, 2 * (time.monotonic() - started)) if is_in_place else math.inf

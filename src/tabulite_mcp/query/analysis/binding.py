@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database.sqlite.guarded import NO_PARAMETERS, Parameters
+from tabulite_mcp.query.analysis.dialects import RULES
 from tabulite_mcp.query.analysis.syntax import (
     Node,
     called,
@@ -129,14 +130,18 @@ class Analysis:
         self,
         sql: str,
         dialect: str,
-        find_table: Callable[[str], Table | None],
+        find_table: Callable[..., Table | None],
         parameters: Parameters = NO_PARAMETERS,
         tree: Node | None = None,
     ) -> None:
-        """With a `tree`, that is bound and `sql` is not parsed."""
+        """With a `tree`, that is bound and `sql` is not parsed.
+
+        `find_table` is given a table's name; or for a server, each part of the name as it is written.
+        """
         self.parameters = parameters
         self.sql, self.dialect, self._find_table = sql, dialect, find_table
-        self.tree = tree or with_values(parse(sql, dialect), parameters)
+        self.rules = RULES[dialect]
+        self.tree = tree or with_values(parse(sql, dialect), parameters, self.rules.is_server)
         self.selects: list[Select] = []
         # Keyed by id(node): sqlglot compares nodes by value, and `x` may mean different columns in two places.
         self._targets: dict[int, Ref | Node] = {}
@@ -247,15 +252,16 @@ class Analysis:
         renames = node.alias_column_names
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             cte = None if node.db else ctes.get(fold_name(node.name))
-            if cte and cte.is_open and self.dialect == "duckdb" and not isinstance(cte.node.this, exp.Union):
-                cte = None  # In DuckDB, the inner `t` of `WITH t AS (SELECT * FROM t)` is the real table.
+            if cte and cte.is_open and self.dialect != "sqlite" and not isinstance(cte.node.this, exp.Union):
+                cte = None  # Outside SQLite, the inner `t` of `WITH t AS (SELECT * FROM t)` is the real table.
             if cte and not cte.is_open:
                 cte.is_open = True
                 cte.query = cte.query or self._bind(cte.node.this, cte.parent, cte.visible)
                 cte.is_open = False
                 source.query, renames = cte.query, renames or cte.node.alias_column_names
             elif not cte:
-                source.table, source.stored_name = self._find_table(node.name), fold_name(node.name)
+                parts = [part.sql(self.dialect) for part in node.parts] if self.rules.is_server else [node.name]
+                source.table, source.stored_name = self._find_table(*parts), fold_name(node.name)
         elif isinstance(node, exp.Query):
             source.query = self._bind(node, select.parent, ctes)
         else:

@@ -53,6 +53,10 @@ class Kinds:
         )
         return "integer" if is_whole else "real"
 
+    def scale(self, node: Node) -> int | None:
+        """The places of a decimal. None for any other value, and SQLite has no decimals."""
+        return None
+
     def _infer(self, node: Node) -> Kind | None:
         name, number = syntax.called(node), syntax.number_value(node)
         if number is not None:

@@ -8,6 +8,7 @@ from typing import Any
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 
+from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database.sqlite.statistics import AGGREGATES as STATISTICS
 
 Node = exp.Expr
@@ -15,6 +16,7 @@ Node = exp.Expr
 # Aggregates that do arithmetic on their input, and so read text as numbers.
 SUMS = {"sum", "total", "avg", "mean", "fsum", "favg", "quantile_cont", "quantile_disc", *STATISTICS}
 AGGREGATES = {"count", "count_if", "min", "max", "group_concat", "string_agg", "json_group_array", "list", *SUMS}
+AGGREGATES |= {"approx_distinct", "approx_percentile"}  # Trino's.
 # Functions whose arguments are not a plain list, as in CAST(x AS TEXT), and so need sqlglot's special parsers.
 _OWN_SYNTAX = {"sqlite": ("CAST",), "duckdb": ("CAST", "TRY_CAST", "EXTRACT", "POSITION")}
 _OWN_SYNTAX |= dict.fromkeys(("postgres", "trino"), (*_OWN_SYNTAX["duckdb"], "SUBSTRING", "TRIM", "OVERLAY"))
@@ -42,7 +44,17 @@ def _grammar(dialect: str) -> tuple[Dialect, Any]:
     else:
         known.to_json_path = lambda path: path  # type: ignore[method-assign]  # Keeps the path of `->>` as written.
         changes |= _recording_spans(base)
+    if dialect == "postgres":
+        known.NORMALIZE_NOT_NULL = True  # As in the other dialects, IS NOT NULL is a NOT around IS NULL.
+    if dialect == "trino":
+        changes["TYPE_LITERAL_PARSERS"] = base.TYPE_LITERAL_PARSERS | {exp.DType.DECIMAL: _decimal_literal}
     return known, type("VerbatimParser", (base,), changes)
+
+
+def _decimal_literal(parser: Any, text: Node, kind: Node) -> Node:
+    """sqlglot would write DECIMAL '1.5' as a cast to DECIMAL, which has no places and so gives 2."""
+    digits, places = sum(map(str.isdigit, text.name)), len(text.name.strip().partition(".")[2])
+    return exp.Cast(this=text, to=exp.DataType.build(f"DECIMAL({digits}, {places})"))
 
 
 def _recording_spans(base: Any) -> dict[str, Any]:
@@ -87,18 +99,25 @@ def parse(sql: str, dialect: str) -> Node:
     if len(trees) != 1 or isinstance(trees[0], exp.Command):
         raise Unparsable
     tree: Node = trees[0]
+    for name in tree.find_all(exp.Identifier) if dialect == "postgres" else ():
+        if not name.quoted:  # PostgreSQL folds it, so a probe that quotes it must too.
+            name.set("this", fold_name(name.name))
     return tree
 
 
-def with_values(tree: Node, parameters: Mapping[str, Any]) -> Node:
-    """Replace each placeholder, such as `:year`, with its value, so that the checks and the offload can see it."""
+def with_values(tree: Node, parameters: Mapping[str, Any], are_typed: bool = False) -> Node:
+    """Replace each placeholder, such as `:year`, with its value, so that the checks and the offload can see it.
+
+    With `are_typed`, as on a server, a truth value is no integer and a float is no decimal.
+    """
     for node in list(tree.find_all(exp.Placeholder)) if parameters else ():
         value, holder = parameters.get(node.name, ...), node.parent
         while isinstance(holder, exp.Paren | exp.Neg):
             holder = holder.parent
         # In ORDER BY or GROUP BY a bound 2 is a constant, where a literal would be a column's position.
         if isinstance(value, str | int | float | None) and not isinstance(holder, exp.Ordered | exp.Group):
-            node.replace(exp.convert(int(value) if isinstance(value, bool) else value))
+            known = exp.convert(int(value) if isinstance(value, bool) and not are_typed else value)
+            node.replace(exp.cast(known, "double") if are_typed and isinstance(value, float) else known)
     return tree
 
 

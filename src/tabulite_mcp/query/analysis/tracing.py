@@ -22,9 +22,10 @@ _ANY_ARGUMENT = {"coalesce", "ifnull", "min", "max"}
 
 
 class FileColumn(Column):
-    """A column of a file that is read in place. Its profile is made when a check first looks at it."""
+    """A column that is read in place, in a file or on a server. Its profile is made when a check first looks at it."""
 
     is_typed = False  # Whether it has a type of its own, as in Parquet, and so no stored text to trace.
+    declared_type = ""  # As a server writes it.
     is_used = False  # Whether the query takes values from it. The type of any other is judged by its first rows.
 
 
@@ -161,7 +162,7 @@ class Tracer:
         if isinstance(target, Ref) and target.source.table:
             yield (node,)
             return
-        operand = [node.this] if isinstance(node, exp.Cast) else node.expressions[:1]
+        operand = [node.this] if isinstance(node, exp.Cast | exp.Trim) else node.expressions[:1]
         for option in self.alternatives(node) or operand:
             for trail in self.trails(option, text):
                 yield (*trail, node) if isinstance(node, exp.Column | exp.Subquery) else trail
@@ -175,6 +176,8 @@ class Tracer:
             return [Text(table, column, (), self._analysis.dialect)]
         if isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEXT_TYPES):
             return self.texts(node.this)
+        if isinstance(node, exp.Trim) and not (node.expression or node.args.get("position")):  # A server's trim().
+            return [text.then("trim") for text in self.texts(node.this)]
         if (name := syntax.called(node)) in _CLEANERS and node.expressions:
             first, *rest = node.expressions
             read = syntax.number_value if name.startswith("substr") else syntax.string_value

@@ -1,8 +1,8 @@
 """Checking a query against what is known of the data. A check warns; it never blocks or alters a query."""
 
 import logging
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from tabulite_mcp.database.session import Session
 from tabulite_mcp.query.analysis.syntax import Unparsable
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks import casts, coverage, filters, joins, nulls, order, rows, slips
-from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.context import Check, Context
 from tabulite_mcp.query.checks.facts import Facts
 from tabulite_mcp.query.checks.findings import Finding, Outcome, Suspicion
 from tabulite_mcp.query.checks.probes import Probes
@@ -44,37 +44,55 @@ def check(
     suggest: bool = False,
 ) -> tuple[list[Notice], list[str]]:
     """Warnings and notes for a statement that has run, and that reads the workspace's tables named `read`."""
-    analysis, tables, run = statement.analysis, statement.tables, _Run()
+    analysis, tables, run = statement.analysis, statement.tables, Run(session)
     warnings: list[Notice] = []
     notes: list[str] = []
     if analysis:
         probes = Probes(session, engine, statement, is_immutable=len(read) == len(tables))
         query = Context(analysis, Facts(session), probes, shown)
-        with session.allowing(min(session.deadline.remaining * 0.9, _MOST_SECONDS)):
-            findings = run.findings(query)
-        told = _once_each(findings)
-        notes = [finding.message for finding in told if not finding.code]
-        warnings = by_consequence(Notice(code=item.code, message=item.message) for item in told if item.code)
+        with run.budget():
+            warnings, notes = run.check(query, [(subject, one) for subject, some in _CHECKS.items() for one in some])
         if suggest:
-            with run.guarded(None):
-                _add_suggestion(query, engine, findings, run.unproven, warnings)
-    reasons = [f"the checks of {' and '.join(run.skipped)} could not be finished"] if run.skipped else []
-    reasons += coverage.blind_spots(session, analysis, read, tables)
-    if reasons:
-        message = (
-            f"The query ran but went unchecked, wholly or in part: {'; '.join(reasons)}. Make sure yourself that "
-            "numbers and dates use their recommended casts, and that joins do not repeat or drop rows."
-        )
-        warnings.append(Notice(code="unchecked", message=message))
-    return warnings, notes
+            run.suggest(query, warnings, lambda sql: engine.judge(sql, {}))
+    return warnings + unchecked([*run.reasons(), *coverage.blind_spots(session, analysis, read, tables)]), notes
 
 
-class _Run:
-    """Runs every check. One that fails or runs out of time does not stop the others."""
+def unchecked(reasons: list[str]) -> list[Notice]:
+    """The warning, if there is any reason for it."""
+    message = (
+        f"The query ran but went unchecked, wholly or in part: {'; '.join(reasons)}. Make sure yourself that "
+        "numbers and dates use their recommended casts, and that joins do not repeat or drop rows."
+    )
+    return [Notice(code="unchecked", message=message)] if reasons else []
 
-    def __init__(self) -> None:
-        self.skipped: dict[str, None] = {}  # The subjects of the checks that did not finish.
-        self.unproven: list[Suspicion] = []
+
+class Run:
+    """Runs the checks of one query. One that fails or runs out of time does not stop the others."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._skipped: dict[str, None] = {}  # The subjects of the checks that did not finish.
+        self._findings: list[Finding] = []
+        self._unproven: list[Suspicion] = []
+
+    def budget(self) -> AbstractContextManager[None]:
+        return self._session.allowing(min(self._session.deadline.remaining * 0.9, _MOST_SECONDS))
+
+    def check(self, query: Context, checks: list[tuple[str, Check]]) -> tuple[list[Notice], list[str]]:
+        """The warnings and notes of these checks, each of which comes with its subject."""
+        self._findings = self._find(query, checks)
+        self._skipped |= query.gaps
+        told = _once_each(self._findings)
+        warnings = by_consequence(Notice(code=item.code, message=item.message) for item in told if item.code)
+        return warnings, [finding.message for finding in told if not finding.code]
+
+    def suggest(self, query: Context, warnings: list[Notice], vet: Callable[[str], object]) -> None:
+        """Add `suggested_sql`, unless `vet` raises an error for it."""
+        with self.guarded(None):
+            _add_suggestion(query, vet, self._findings, self._unproven, warnings)
+
+    def reasons(self) -> list[str]:
+        return [f"the checks of {' and '.join(self._skipped)} could not be finished"] if self._skipped else []
 
     @contextmanager
     def guarded(self, subject: str | None) -> Iterator[None]:
@@ -84,19 +102,18 @@ class _Run:
             expected = isinstance(error, TabuliteError | RecursionError | Unsupported | Unparsable)
             _log.log(logging.DEBUG if expected else logging.ERROR, "A check of %s failed", subject, exc_info=True)
             if subject:
-                self.skipped[subject] = None
+                self._skipped[subject] = None
 
-    def findings(self, query: Context) -> list[Finding]:
+    def _find(self, query: Context, checks: list[tuple[str, Check]]) -> list[Finding]:
         """All suspicions are gathered before any is settled, so that they share their scans."""
         settler = Settler(query)
         outcomes: list[tuple[str, Outcome]] = []
-        for subject, checks in _CHECKS.items():
-            for one_check in checks:
-                with self.guarded(subject):
-                    for outcome in one_check(query):
-                        if isinstance(outcome, Suspicion):
-                            settler.add(outcome)
-                        outcomes.append((subject, outcome))
+        for subject, one_check in checks:
+            with self.guarded(subject):
+                for outcome in one_check(query):
+                    if isinstance(outcome, Suspicion):
+                        settler.add(outcome)
+                    outcomes.append((subject, outcome))
         findings = []
         for subject, outcome in outcomes:
             with self.guarded(subject):
@@ -106,7 +123,7 @@ class _Run:
                     mend, topic = outcome.mend or finding.mend, outcome.topic or finding.topic
                     findings.append(replace(finding, mend=mend, topic=topic))
                 else:
-                    self.unproven.append(outcome)
+                    self._unproven.append(outcome)
         return findings
 
 
@@ -123,7 +140,11 @@ def _once_each(findings: list[Finding]) -> list[Finding]:
 
 
 def _add_suggestion(
-    query: Context, engine: Engine, findings: list[Finding], unproven: list[Suspicion], warnings: list[Notice]
+    query: Context,
+    vet: Callable[[str], object],
+    findings: list[Finding],
+    unproven: list[Suspicion],
+    warnings: list[Notice],
 ) -> None:
     """One query mends every fault that can be mended wholly. It goes with the first warning that it answers."""
     by_topic: dict[Hashable, list[Finding]] = {}
@@ -138,5 +159,5 @@ def _add_suggestion(
             edits += [edit for mend in mends for edit in mend]
             answered.add(same[0].message)
     if edits and (sql := query.mend.mended(edits)):
-        engine.judge(sql, {})
+        vet(sql)
         next(warning for warning in warnings if warning["message"] in answered)["suggested_sql"] = sql

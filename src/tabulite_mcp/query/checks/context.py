@@ -11,6 +11,7 @@ from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.binding import Analysis
 from tabulite_mcp.query.analysis.kinds import Kinds
+from tabulite_mcp.query.analysis.server_kinds import ServerKinds
 from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text, Tracer
 from tabulite_mcp.query.checks.facts import Facts
@@ -42,8 +43,12 @@ class Context:
         self.mend = Mending(analysis)
         self.tracer = Tracer(analysis)
         self.routes = Routes(analysis, self.tracer, probes)
-        self.kinds = Kinds(self.tracer, facts.has_whole_numbers)
+        self.rules = analysis.rules
+        self.kinds = (
+            ServerKinds(analysis, self.tracer) if self.rules.is_server else Kinds(self.tracer, facts.has_whole_numbers)
+        )
         self.is_sqlite = analysis.dialect == "sqlite"
+        self.gaps: dict[str, None] = {}  # The subjects in which a check could not settle its question.
         self._said: set[object] = set()
 
     @cached_property

@@ -1,5 +1,6 @@
 """What the checks ask of the data. Answers come from the profile, or from the columnar copy, once."""
 
+from collections.abc import Collection
 from typing import Any
 
 from tabulite_mcp.casting import Cast
@@ -50,6 +51,14 @@ class Facts:
             "GROUP BY v ORDER BY count(*) DESC, v LIMIT 4",
         )
         return (rows[0][1] if rows else 0), [shorten(value) for value, _ in rows]
+
+    def is_key(self, table: Table, columns: Collection[str]) -> bool:
+        """Whether a declared key is among these columns. Only a server enforces one."""
+        return False
+
+    def refers(self, table: Table, other: Table, pairs: Collection[tuple[str, str]]) -> bool:
+        """Whether a declared foreign key has just these pairs of a column of `table` and one of `other`."""
+        return False
 
     def has_whole_numbers(self, text: Text) -> bool:
         """Whether any value is written with no decimal point, so that SQLite takes it for an integer."""

@@ -32,6 +32,7 @@ class Probes:
         self._selects = {id(select.node): select for select in self._analysis.selects}
         self._added: dict[Select, dict[str, str]] = {}  # The columns that we add to subqueries: by SQL, their names.
         self._numbers = count(1)
+        self._answers: dict[str, list[Sequence[Any]]] = {}  # Those that are good for this statement only.
 
     def select_of(self, node: Node) -> Select | None:
         """The SELECT in which `node` stands."""
@@ -48,6 +49,10 @@ class Probes:
             if isinstance(meaning := self._analysis.target(column), Node):
                 edits.append(written_as(column, f"({self.sql(meaning)})"))
         return to_sql(node, self._analysis.dialect, edits)
+
+    def as_example(self, sql: str) -> str:
+        """A value in a form of which `min` can pick one. PostgreSQL has no least boolean or uuid."""
+        return f"CAST({sql} AS VARCHAR)" if self._analysis.rules.is_server else sql
 
     def conditions(self, select: Select) -> list[Node]:
         """The parts of the WHERE, less any that depend on an enclosing query's row."""
@@ -139,7 +144,9 @@ class Probes:
         """The first rows of `sql`, a SELECT with no WITH of its own, which sees the CTEs that `select` sees."""
         sql, tables = self._with_clause(select) + sql, self._statement.tables
         if not (tables and self._is_immutable) or self._statement.parameters or _VOLATILE.search(sql):
-            return self._run(sql)
+            if sql not in self._answers:
+                self._answers[sql] = self._run(sql)
+            return self._answers[sql]
         question = f"{self._engine.dialect} {[(table.name, table.entry.id) for table in tables]} {sql}"
         rows: list[Sequence[Any]] = self._session.fact(tables[0], question, lambda: self._run(sql), keep=False)
         return rows
@@ -161,8 +168,8 @@ class Probes:
             is_recursive |= bool(clause.args.get("recursive"))
             for cte in clause.expressions:
                 is_own = any(holder is cte for holder in holders)
-                if is_own and self._analysis.dialect == "duckdb" and not clause.args.get("recursive"):
-                    break  # In DuckDB a CTE sees only those before it.
+                if is_own and self._analysis.dialect != "sqlite" and not clause.args.get("recursive"):
+                    break  # Outside SQLite, a CTE sees only those before it.
                 visible.append(cte)
         written = ", ".join(to_sql(cte, self._analysis.dialect) for cte in visible)
         return f"WITH {'RECURSIVE ' * is_recursive}{written} " if visible else ""

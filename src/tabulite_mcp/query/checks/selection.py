@@ -73,7 +73,7 @@ def changes_result(query: Context, edits: Sequence[Edit]) -> bool:
         return True
     if not (mended := query.mend.mended(edits)):
         return True
-    rows = query.probes.ask(root.branches[0], f"SELECT * FROM ({mended}) LIMIT {len(query.shown) + 1}")
+    rows = query.probes.ask(root.branches[0], f"SELECT * FROM ({mended}) AS r LIMIT {len(query.shown) + 1}")
     return _content(map(json_value, row) for row in rows) != _content(query.shown)
 
 

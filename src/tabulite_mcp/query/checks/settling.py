@@ -101,7 +101,11 @@ class Settler:
             items += [*cells.totals(), f"max({cells.example})"]
         if are_hits_alone := all(tally.only_if for tally in tallies):
             shared.append(" OR ".join(dict.fromkeys(f"({tally.only_if})" for tally in tallies)))
-        rows = f"FROM ({probes.whole(scan.select)})" if scan.is_output else probes.rows(scan.select, shared, scan.only)
+        rows = (
+            f"FROM ({probes.whole(scan.select)}) AS r"
+            if scan.is_output
+            else probes.rows(scan.select, shared, scan.only)
+        )
         row = probes.ask(scan.select, f"SELECT {', '.join(items)} {rows}")[0]
         found = []
         for start in range(0, len(row), 4):
@@ -139,7 +143,7 @@ class Settler:
 
     def _tally(self, suspicion: Suspicion, value: str, stops: tuple[Stop, ...]) -> _Tally:
         test, probes = suspicion.condition(value), self._probes
-        example = f"substr({value}, 1, 100)" if suspicion.text else value
+        example = f"substr({value}, 1, 100)" if suspicion.text else probes.as_example(value)
         cells = _Cells("1", "1", example).where([test])._replace(present=f"CASE WHEN {value} IS NOT NULL THEN 1 END")
         for inner, outer in pairwise(stops):
             assert outer.via
@@ -184,11 +188,16 @@ class Settler:
         """A fellow condition that is unknown for a value that a cast skips must not hide that row from us."""
         analysis, sql = self._query.analysis, self._probes.sql(condition)
         columns = [node for node in syntax.own_nodes(condition) if analysis.target(node)]
-        stored = [node for node in columns if self._query.tracer.texts(node)]
+        stored = list(filter(self._is_stored, columns))
         if len(stored) == len(columns) and not any(syntax.called(node) in FUNCTIONS for node in condition.walk()):
             return sql
         present = " AND ".join(dict.fromkeys(f"{self._probes.sql(node)} IS NOT NULL" for node in stored))
         return f"coalesce({sql}, {present or '1 = 1'})"
+
+    def _is_stored(self, column: Node) -> bool:
+        tracer = self._query.tracer
+        is_typed = self._query.rules.is_server and isinstance(tracer.definition(column), exp.Column)
+        return is_typed or bool(tracer.texts(column))
 
     def _guards(self, stop: Stop, suspicion: Suspicion) -> Iterator[str]:
         """The tests of each CASE, FILTER, AND and OR around the value that decide whether it is looked at."""

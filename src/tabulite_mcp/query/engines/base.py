@@ -75,7 +75,7 @@ class Engine(Protocol):
         """Keep the data open for one query and its checks. Given what `judge` returned, gives the profiled tables."""
 
     def profile(self, name: str) -> Table | None:
-        """What is known of the table that SQL here calls `name`."""
+        """What is known of the table that SQL here calls `name`, without asking a server."""
 
     def run(self, statement: Statement, consume: Consumer[T]) -> Answer[T]:
         """Run a statement that passed `judge`, within the call's deadline."""

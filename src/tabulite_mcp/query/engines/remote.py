@@ -22,7 +22,8 @@ class RemoteEngine:
     def reading(self, names: list[str]) -> AbstractContextManager[list[Table]]:
         return nullcontext([])
 
-    def profile(self, name: str) -> Table | None:
+    def profile(self, name: str, *more_parts: str) -> Table | None:
+        """The checks look tables up after the query, and only if they need to."""
         return None
 
     def run(self, statement: Statement, consume: Consumer[T]) -> Answer[T]:

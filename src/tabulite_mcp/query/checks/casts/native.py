@@ -1,4 +1,4 @@
-"""wrong_format and values_skipped, for DuckDB's own ways to turn a failed conversion into NULL."""
+"""wrong_format and values_skipped, for DuckDB's and Trino's own ways to turn a failed conversion into NULL."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,6 +17,7 @@ from tabulite_mcp.query.checks.casts.strict import (
     share,
     tried_together,
     unread_by,
+    unread_on_server,
     values_skipped,
     wrong_format,
 )
@@ -33,11 +34,11 @@ class _Conversion(NamedTuple):
     is_strptime: bool
 
 
-def _conversion(node: Node) -> _Conversion | None:
+def _conversion(query: Context, node: Node) -> _Conversion | None:
     is_tried = isinstance(node, exp.Try) or syntax.called(node) == "try"
     inner = syntax.unwrap(next(node.iter_expressions(), node)) if is_tried else node
     if isinstance(inner, exp.Cast if is_tried else exp.TryCast):
-        kind = inner.args["to"].sql("duckdb")
+        kind = inner.args["to"].sql(query.analysis.dialect)
         if _PLAIN_TYPE.fullmatch(kind):
             return _Conversion(inner.this, lambda value: f"TRY_CAST({value} AS {kind})", False)
     if syntax.called(inner) == ("strptime" if is_tried else "try_strptime") and len(inner.expressions) == 2:
@@ -53,18 +54,23 @@ def _conversions_of(query: Context, node: Node, text: Text) -> Iterator[Callable
     """Each conversion of `text` that is tried together with `node`, our own casts included."""
     for option in tried_together(node):
         cast = cast_of(option)
-        conversion = _Conversion(option.expressions[0], cast.duckdb, False) if cast else _conversion(option)
+        own = cast and _Conversion(option.expressions[0], cast.sql if query.rules.is_server else cast.duckdb, False)
+        conversion = own or _conversion(query, option)
         if conversion and query.tracer.may_yield(conversion.operand, text):
             yield conversion.sql
 
 
 def native_casts(query: Context) -> Iterator[Outcome]:
     for node in () if query.is_sqlite else query.find(exp.TryCast, exp.Try, exp.Anonymous):
-        conversion = _conversion(node)
+        conversion = _conversion(query, node)
         if not conversion:
             continue
         for text in query.tracer.texts(conversion.operand):
-            yield from _judge(query, node, text, conversion)
+            if query.rules.is_server:
+                tried = list(_conversions_of(query, node, text))
+                yield from unread_on_server(query, node, conversion.operand, text, tried)
+            else:
+                yield from _judge(query, node, text, conversion)
 
 
 def _judge(query: Context, node: Node, text: Text, conversion: _Conversion) -> Iterator[Outcome]:

@@ -1,6 +1,7 @@
 """values_skipped, wrong_format and ambiguous_format: what a strict cast leaves out."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from sqlglot import exp
 
@@ -23,8 +24,11 @@ def strict_casts(query: Context) -> Iterator[Outcome]:
                 for option in tried_together(call)
                 if (cast := cast_of(option)) and query.tracer.may_yield(option.expressions[0], text)
             ]
-            if options[0][0] is call:
-                yield from _judge(query, call, text, [cast for _, cast in options])
+            casts = [cast for _, cast in options]
+            if options[0][0] is call and query.rules.is_server:
+                yield from unread_on_server(query, call, call.expressions[0], text, [cast.sql for cast in casts])
+            elif options[0][0] is call:
+                yield from _judge(query, call, text, casts)
 
 
 def tried_together(call: Node) -> list[Node]:
@@ -92,10 +96,34 @@ def _judge(query: Context, call: Node, text: Text, casts: list[Cast]) -> Iterato
             mend=[query.mend.replace(call, mended)] if mended else [],
         )
     elif not is_null_test(call):
-
-        def skipped(hits: Hits) -> Finding:
-            if isinstance(call.parent, exp.Is):  # IS NOT NULL: the query itself asks to leave them out.
-                return note(f"{query.show(call)} IS NOT NULL leaves out {share(column, hits)}.")
-            return Finding("values_skipped", values_skipped(query.show(call), share(column, hits), written))
-
+        skipped = partial(_skipped, query, call, operand, column)
         yield Suspicion(operand, text, is_unread, skipped, in_table, topic=("skipped", text.key))
+
+
+def _skipped(query: Context, call: Node, operand: Node, column: Column, hits: Hits) -> Finding:
+    if isinstance(call.parent, exp.Is):  # IS NOT NULL: the query itself asks to leave them out.
+        return note(f"{query.show(call)} IS NOT NULL leaves out {share(column, hits)}.")
+    return Finding("values_skipped", values_skipped(query.show(call), share(column, hits), query.show(operand)))
+
+
+def unread_on_server(
+    query: Context, call: Node, operand: Node, text: Text, tried: list[Callable[[str], str]]
+) -> Iterator[Suspicion]:
+    """With no profile, a probe counts what is left out. The format is wrong if a sample's cast reads those values."""
+    column, is_unread = text.column, unread_by(tried)
+
+    def verdict(hits: Hits) -> Finding:
+        own = next(
+            (cast for cast in column.casts if any(cast.read(value) is not None for value in hits.examples)), None
+        )
+        if not own or not text.keeps_meaning or len(tried) > 1:
+            return _skipped(query, call, operand, column, hits)
+        cast, remedy = cast_of(call), query.remedy(text, operand, own)
+        is_alike = cast and (cast.type == own.type or (cast.is_number and own.is_number))
+        mended = query.recast(text, operand, own) if is_alike else None
+        mend = [query.mend.replace(call, mended)] if mended else []
+        return Finding("wrong_format", wrong_format(query.show(call), share(column, hits), remedy), mend)
+
+    if not is_null_test(call):
+        # An import would have stored a blank cell as NULL.
+        yield Suspicion(operand, text, lambda value: f"trim({value}) <> '' AND {is_unread(value)}", verdict)

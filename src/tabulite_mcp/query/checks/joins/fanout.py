@@ -39,7 +39,10 @@ def _judge(query: Context, call: Node, measure: Measure, mends: _Mends) -> Findi
     links, refs = links_of(query, measure.select), measure.refs(query)
     question = Question(query, links, [*measure.groups, *links.pinned], measure.tests_sql(query))
     repeats, within = [], []
-    for root in list(dict.fromkeys(ref.source for ref in refs)) or measure.select.sources:
+    roots = list(dict.fromkeys(ref.source for ref in refs)) or measure.select.sources
+    if any(map(question.is_keyed, roots)):
+        return None
+    for root in roots:
         if repeat := next(question.repeats(root), None):
             repeats.append(repeat)
         elif found := [item for inner in measure.inside(query, root) if (item := _judge(query, call, inner, mends))]:
@@ -51,7 +54,8 @@ def _judge(query: Context, call: Node, measure: Measure, mends: _Mends) -> Findi
     # The join to blame is the one that stops the root from which most others lead to one row.
     repeat = max(repeats, key=lambda repeat: repeat.depth)
     # With a grain, the join has one row for each row of some source. Without, as for two children, it has none.
-    has_grain = any(not any(question.repeats(source)) for source in measure.select.sources if _is_known(source))
+    known = list(filter(_is_known, measure.select.sources))
+    has_grain = any(map(question.is_keyed, known)) or any(not any(question.repeats(source)) for source in known)
     intent = _intent(question, call, refs, repeat, has_grain)
     topic = ("fanout", measure.select)
     if intent == "doubtful":

@@ -88,7 +88,7 @@ def label_of(query: Context, select: Select, nodes: Iterable[Node], optional: So
     """SQL for the first of `nodes` that can name a kept row."""
     for node in map(query.analysis.resolved, nodes):
         if isinstance(node, exp.Column) and node.parent and optional not in sources_in(query, select, node):
-            return query.probes.sql(node)
+            return query.probes.as_example(query.probes.sql(node))
     return "NULL"
 
 

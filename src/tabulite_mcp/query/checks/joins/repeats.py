@@ -11,7 +11,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.writing import Edit, to_sql, verbatim
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.joins.links import Links, Pair, sources_in
-from tabulite_mcp.query.checks.joins.sides import key_sql, source_sql, spread
+from tabulite_mcp.query.checks.joins.sides import is_declared_key, key_sql, source_sql, spread
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,16 @@ class Question:
             reached.append(source)
             waiting.remove(source)
 
+    def is_keyed(self, root: Source) -> bool:
+        """Whether declared keys alone show that every join from a table leads to at most one row."""
+        reached = [root]
+        for near in reached:
+            for source in self.links.select.sources:
+                keys = [theirs for _, theirs in self._pairs([near], source)]
+                if source not in reached and is_declared_key(self.query, source, keys):
+                    reached.append(source)
+        return root.table is not None and len(reached) == len(self.links.select.sources)
+
     def _pairs(self, reached: list[Source], source: Source) -> list[Pair]:
         return [pair for near in reached for pair in self.links.keys.get((near, source), [])]
 
@@ -72,7 +82,7 @@ class Question:
         joined = " ".join(probes.sql(clause, our_edits + their_edits) for clause in clauses)
         tests = [*map(probes.sql, probes.conditions(select)), *self.tests, f"{ours} IS NOT NULL"]
         groups = [probes.sql(node) for node in self.groups if sources_in(query, select, node)]
-        label = key_sql(query, pairs[0][1]) if pairs else "''"
+        label = probes.as_example(key_sql(query, pairs[0][1])) if pairs else "''"
         met = (
             f"SELECT count(DISTINCT {theirs}) AS n, min({label}) AS label {joined} "
             f"WHERE {' AND '.join(f'({test})' for test in tests)} GROUP BY {', '.join([ours, *groups])}"

@@ -80,9 +80,24 @@ def selection(query: Context, links: Links, source: Source, apart: set[Source], 
 
 
 def stored(query: Context, keys: list[Node]) -> list[Text] | None:
-    """The columns of one table whose values the keys have, if nothing but text cleaning lies between."""
+    """The columns of one columnar copy whose values the keys have, if nothing but text cleaning lies between."""
+    if query.rules.is_server:
+        return None
     texts = [text for key in keys if (text := _stored(query, key))]
     return texts if len(texts) == len(keys) and len({text.table.name for text in texts}) == 1 else None
+
+
+def column_names(query: Context, source: Source, keys: list[Node]) -> list[str]:
+    """The name of each key that is a plain column of `source`, and '' for any other."""
+    refs = (query.analysis.target(query.analysis.resolved(key)) for key in keys)
+    columns = source.table.columns if source.table else []
+    return [
+        columns[ref.index].name if columns and isinstance(ref, Ref) and ref.source is source else "" for ref in refs
+    ]
+
+
+def is_declared_key(query: Context, source: Source, keys: list[Node]) -> bool:
+    return source.table is not None and query.facts.is_key(source.table, column_names(query, source, keys))
 
 
 def stored_spread(query: Context, texts: list[Text]) -> Spread:
@@ -108,6 +123,8 @@ def has_unmatched(query: Context, ours: list[Text], theirs: list[Text]) -> bool:
 
 def spread(query: Context, source: Source, keys: list[Node], filters: Iterable[Node] = ()) -> Spread:
     """Of the rows of a source that pass `filters`. Keys that are unique in the whole table need no probe."""
+    if source.table and is_declared_key(query, source, keys):
+        return Spread(source.table.entry.row_count, source.table.entry.row_count)
     tests = list(map(query.probes.sql, filters))
     if source.table and (texts := stored(query, keys)):
         whole = stored_spread(query, texts)

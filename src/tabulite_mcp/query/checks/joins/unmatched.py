@@ -18,6 +18,7 @@ from tabulite_mcp.query.checks.joins.links import Links, joining_selects, links_
 from tabulite_mcp.query.checks.joins.outer import null_tests
 from tabulite_mcp.query.checks.joins.sides import (
     Spread,
+    column_names,
     has_unmatched,
     key_sql,
     name_of,
@@ -27,6 +28,7 @@ from tabulite_mcp.query.checks.joins.sides import (
     stored,
     stored_spread,
 )
+from tabulite_mcp.query.checks.nulls.nullable import may_be_null
 
 
 class _Loss(NamedTuple):
@@ -56,10 +58,21 @@ def _may_lose(query: Context, links: Links, ours: Source, theirs: Source) -> boo
         return False
     if query.has_said("mismatch", frozenset((ours, theirs))):
         return False
+    if _refers(query, links, theirs, ours):  # A parent with no children is no lost row.
+        return False
+    if _refers(query, links, ours, theirs):
+        return any(may_be_null(query, key) for key in _keys(links, ours, theirs))
     our_texts, their_texts = stored(query, _keys(links, ours, theirs)), stored(query, _keys(links, theirs, ours))
     if not our_texts or not their_texts:
         return True
     return any(text.column.nulls for text in our_texts) or has_unmatched(query, our_texts, their_texts)
+
+
+def _refers(query: Context, links: Links, child: Source, parent: Source) -> bool:
+    """Whether the two are joined by a declared foreign key."""
+    names = (column_names(query, sides[0], _keys(links, *sides)) for sides in ((child, parent), (parent, child)))
+    pairs = list(zip(*names, strict=True))
+    return bool(child.table and parent.table and query.facts.refers(child.table, parent.table, pairs))
 
 
 def _is_whole(source: Source) -> bool:
@@ -139,6 +152,8 @@ def _is_subject(query: Context, ours: Source, theirs: Source) -> bool:
 def _picks_rows(query: Context, links: Links, source: Source) -> bool:
     """Whether a filter names the rows that it wants, as `c.name = 'Ann'` does. No lost row could be among them."""
     named = [test.this for test in links.filters.get(source, []) if isinstance(test, exp.EQ | exp.In | exp.Like)]
+    if query.rules.is_server:
+        return any(spread(query, source, [node]).is_nearly_unique for node in named)
     texts = filter(None, (stored(query, [node]) for node in named))
     return any(stored_spread(query, text).is_nearly_unique for text in texts)
 

@@ -19,18 +19,18 @@ _RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE)
 _OF_ONE_SUBJECT = (*_PATTERNS, exp.In, exp.Between, exp.Glob, exp.RegexpLike, exp.EQ, exp.NEQ)
 
 
-def _is_negation(node: Node) -> bool:
+def is_negation(node: Node) -> bool:
     return isinstance(node, exp.NEQ | exp.Not) or (isinstance(node, _PATTERNS) and bool(node.args.get("negate")))
 
 
 def dropped_rows(query: Context) -> Iterator[Outcome]:
-    for test in filter(_is_negation, query.find(exp.NEQ, exp.Not, *_PATTERNS)):
+    for test in filter(is_negation, query.find(exp.NEQ, exp.Not, *_PATTERNS)):
         inner = syntax.unwrap(test.this) if isinstance(test, exp.Not) else test
         if not has_blanks(query, inner) or not (select := query.probes.select_of(test)):
             continue
         around = holders(test)
         is_filter = is_in_aggregate(test) or any(isinstance(holder, exp.Where) for holder in around)
-        is_double = (inner is not test and _is_negation(inner)) or any(isinstance(n, exp.Not | exp.Is) for n in around)
+        is_double = (inner is not test and is_negation(inner)) or any(isinstance(n, exp.Not | exp.Is) for n in around)
         if not is_filter or is_double or any(map(syntax.is_aggregate, syntax.own_nodes(test))):
             continue
         if isinstance(inner, _RANGES) and all(map(query.analysis.refs, (inner.this, inner.expression))):
@@ -85,7 +85,7 @@ def _suspect(query: Context, select: Select, test: Node, subject: Node, is_whole
         """In `x <> 'a' AND x <> 'b'`, each test hides the NULLs from the other."""
         inner = syntax.unwrap(other.this) if isinstance(other, exp.Not) else other
         is_plain = isinstance(inner, _OF_ONE_SUBJECT) and not _asks_for_values(inner)
-        return _is_negation(other) and is_plain and set(query.analysis.refs(inner.this)) == refs
+        return is_negation(other) and is_plain and set(query.analysis.refs(inner.this)) == refs
 
     def ignoring(other: Node) -> bool:
         return all(map(is_alike, syntax.conjuncts(other)))

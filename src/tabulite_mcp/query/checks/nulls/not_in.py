@@ -33,7 +33,7 @@ def null_in_subquery(query: Context) -> Iterator[Outcome]:
             continue
         sql, written = query.probes.sql(value), query.show(value)
         rows = selected(query, select, [f"{sql} AS v"], ("having", "qualify", "limit"))
-        missing = query.probes.ask(select, f"SELECT count(*) - count(v) FROM ({rows})")[0][0]
+        missing = query.probes.ask(select, f"SELECT count(*) - count(v) FROM ({rows}) AS r")[0][0]
         is_of_rows = not any(isinstance(part, exp.Window) or syntax.is_aggregate(part) for part in value.walk())
         mend = [query.mend.require(select, f"{sql} IS NOT NULL")] if is_of_rows else []
         # The probe of a correlated subquery sees more rows than any one run of it.

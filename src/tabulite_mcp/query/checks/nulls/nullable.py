@@ -63,10 +63,12 @@ class _Nullable:
 
     def _makes_null(self, node: Node) -> bool:
         query, name = self._query, syntax.called(node)
+        if query.rules.is_server and (cast_of(node) or isinstance(node, exp.TryCast)):
+            return True
         if cast := cast_of(node):
             return any(query.facts.unread(text, [cast])[0] for text in query.tracer.texts(node.expressions[0]))
-        if isinstance(node, exp.Div):
-            return self._may_be_zero(node.expression)
+        if isinstance(node, exp.Div):  # On a server, division by zero is an error.
+            return not query.rules.is_server and self._may_be_zero(node.expression)
         if isinstance(node, exp.Case):
             return not node.args.get("default")
         if isinstance(node, exp.Filter):

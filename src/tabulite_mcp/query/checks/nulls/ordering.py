@@ -1,6 +1,7 @@
 """null_logic: rows with no value that an ordering ranks as if they had one.
 
-SQLite sorts NULL before every value, so it wins an ascending order. DuckDB sorts it last in both directions.
+SQLite sorts NULL before every value, so it wins an ascending order. On PostgreSQL it wins a descending one.
+DuckDB and Trino sort it last in both directions.
 """
 
 import re
@@ -20,7 +21,7 @@ from tabulite_mcp.query.checks.nulls.nullable import may_be_null
 from tabulite_mcp.query.checks.selection import can_probe, changes_result, is_same, selected
 
 _RANKS = ("rank", "dense_rank", "row_number", "first_value", "nth_value")
-_SHARES = ("ntile", "percent_rank", "cume_dist")  # Every row counts in these, at whichever end it is.
+SHARES = ("ntile", "percent_rank", "cume_dist")  # Every row counts in these, at whichever end it is.
 _ASKED_FOR = re.compile(r"\bnulls\s+first\b", re.IGNORECASE)
 
 
@@ -46,12 +47,12 @@ def under_limit(query: Context) -> Iterator[Outcome]:
 
 
 def under_rank(query: Context) -> Iterator[Outcome]:
-    for call in query.calls(*_RANKS, *_SHARES):
+    for call in query.calls(*_RANKS, *SHARES):
         over, select, name = syntax.window_of(call), query.probes.select_of(call), call.name.upper()
         if not over or not select or not (order := (window := _definition(over, select)).args.get("order")):
             continue
         term, keys = order.expressions[0], window.args.get("partition_by") or []
-        is_share = syntax.called(call) in _SHARES
+        is_share = syntax.called(call) in SHARES
         if not (is_share or _puts_null_first(query, term)) or not _is_measure(query, term.this):
             continue
         if not can_probe(query, select, term.this, *keys) or not (missing := _missing(query, select, term.this, keys)):
@@ -77,7 +78,7 @@ def _definition(window: Node, select: Select) -> Node:
 
 def _puts_null_first(query: Context, term: Node) -> bool:
     """Whether it does so by default, and not because the caller asked."""
-    return query.is_sqlite and bool(term.args.get("nulls_first")) and not _ASKED_FOR.search(query.analysis.sql)
+    return bool(term.args.get("nulls_first")) and not _ASKED_FOR.search(query.analysis.sql)
 
 
 def _is_measure(query: Context, key: Node, is_null: bool = False) -> bool:
@@ -109,9 +110,9 @@ def _missing(query: Context, select: Select, key: Node, parts: list[Node], claus
     sql = query.probes.sql
     names = [f"p{number}" for number in range(len(parts))]
     items = [f"{sql(key)} AS v", *(f"{sql(part)} AS {name}" for part, name in zip(parts, names, strict=True))]
-    counts = f"SELECT count(*) AS n, count(v) AS present FROM ({selected(query, select, items, clauses)})"
+    counts = f"SELECT count(*) AS n, count(v) AS present FROM ({selected(query, select, items, clauses)}) AS r"
     counts += f" GROUP BY {', '.join(names)}" if names else ""
-    return int(query.probes.ask(select, f"SELECT sum(n - present) FROM ({counts}) WHERE present > 0")[0][0] or 0)
+    return int(query.probes.ask(select, f"SELECT sum(n - present) FROM ({counts}) AS c WHERE present > 0")[0][0] or 0)
 
 
 def _nulls_last(term: Node) -> Edit:
@@ -123,10 +124,10 @@ def _nulls_last(term: Node) -> Edit:
 
 
 def _sorted_first(query: Context, term: Node, key: Node, missing: int, user: str) -> Finding:
-    written = query.show(key)
+    written, end = query.show(key), "highest" if term.args.get("desc") else "lowest"
     return Finding(
         "null_logic",
-        f"{written} is NULL in {counted(missing, 'row')}. NULL sorts first, so {user} takes it for the lowest value. "
+        f"{written} is NULL in {counted(missing, 'row')}. NULL sorts first, so {user} takes it for the {end} value. "
         "Add NULLS LAST to the ORDER BY, or filter with IS NOT NULL.",
         mend=[_nulls_last(term)],
         topic=("null first", written),

@@ -45,7 +45,7 @@ def true_sides(query: Context, use: Use, reading: Reading, text: Text | None) ->
         if node is use.node:
             rewrite: Rewrite | None = _subject(use, reading)
         elif is_constant(node):
-            value = _constant(node, reading, text, is_included_end(place, node))
+            value = _constant(query, node, reading, text, is_included_end(place, node))
             rewrite = None if value is None else _always(value)
         else:
             rewrite = _other(query, node, reading)
@@ -84,7 +84,7 @@ def _other(query: Context, node: Node, reading: Reading) -> Rewrite | None:
     return unchanged if reading.cast and is_date else None
 
 
-def _constant(node: Node, reading: Reading, text: Text | None, is_end: bool) -> str | None:
+def _constant(query: Context, node: Node, reading: Reading, text: Text | None, is_end: bool) -> str | None:
     string, number = syntax.string_value(node), syntax.number_value(node)
     value = str(number) if string is None else string
     is_plain = reading.is_number and _REAL.read(value) is not None
@@ -99,7 +99,13 @@ def _constant(node: Node, reading: Reading, text: Text | None, is_end: bool) -> 
             amount = plain / 100 if abs(plain) > 1 else None
         return None if amount is None else repr(amount).removesuffix(".0")
     moment = _moment(value, reading.cast, is_end) if reading.cast else None
-    return literal(moment) if moment else None
+    return date_literal(query, moment) if moment else None
+
+
+def date_literal(query: Context, moment: str) -> str:
+    """Trino compares no date with a text."""
+    kind = "TIMESTAMP " if ":" in moment else "DATE "
+    return kind * query.rules.is_server + literal(moment)
 
 
 def _moment(value: str, own: Cast, is_end: bool) -> str | None:

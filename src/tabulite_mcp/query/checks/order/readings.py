@@ -22,6 +22,8 @@ _LARGEST_FIRST = re.compile(r"%Y[^%]*%m(?:[^%]*%d(?:[^%]*%H(?:[^%]*%M(?:[^%]*%S(
 def readings(query: Context, text: Text) -> list[Reading]:
     """The true order of stored text: none if it has no other than its own, and two if its format is in doubt."""
     column = text.column
+    if query.rules.is_server:  # Labels, such as month names, are told from the columnar copy.
+        return [Reading.by(cast) for cast in column.casts if text.keeps_meaning and (cast.is_number or cast.is_date)]
     if not (text.is_number or text.is_date) or not text.keeps_meaning:
         found = None if column.casts else labels.label_reading(query, text)
         return [found] if found else []

@@ -11,7 +11,7 @@ from tabulite_mcp.common.notices import counted
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Hits, Outcome, Suspicion
-from tabulite_mcp.query.checks.order.comparisons import Sides, is_constant, true_sides, written
+from tabulite_mcp.query.checks.order.comparisons import Sides, date_literal, is_constant, true_sides, written
 from tabulite_mcp.query.checks.order.misorder import can_probe, misorder
 from tabulite_mcp.query.checks.order.readings import made_reading, readings, sorts_rightly
 from tabulite_mcp.query.checks.order.recasting import Recasting, Suspect
@@ -34,7 +34,7 @@ def text_order(query: Context) -> Iterator[Outcome]:
             query.is_new(topic)
             query.is_new("misordered", id(suspect.use.place))
         yield replace(outcome, topic=topic, mend=every_edit if mends[topic] else ())
-        if text and text.column.is_ambiguous:
+        if text and text.column.is_ambiguous and not query.rules.is_server:  # There only a sample says so.
             yield _instead(outcome, Finding.of(ambiguity(text.column, query.show(suspect.use.node))))
 
 
@@ -53,7 +53,7 @@ def _suspects(query: Context) -> Iterator[Suspect]:
                 suspect = Suspect(use, reading, text)
                 if reading.cast or not use.others or true_sides(query, *suspect):
                     yield suspect
-        if not texts and (made := made_reading(query, use.node)):
+        if not texts and not query.rules.is_server and (made := made_reading(query, use.node)):
             yield Suspect(use, made, None)
 
 
@@ -86,6 +86,9 @@ def _judge(query: Context, suspect: Suspect, suspects: list[Suspect]) -> Outcome
             if error.code == "timeout":
                 raise
     if not reading.cast:
+        return None
+    if query.rules.is_server:  # A sample says too little of the selected rows.
+        query.gaps["order"] = None
         return None
     return _finding(query, suspect, "'9' comes after '10'" if reading.is_number else "they do not sort by time")
 
@@ -124,7 +127,11 @@ def _finding(query: Context, suspect: Suspect, example: str) -> Finding:
     if use.others and reading.is_number:
         remedy += ", with unquoted numbers"
     elif use.others:
-        remedy += ", and write dates as 'YYYY-MM-DD'" if reading.cast else ", and the same on the other side"
+        remedy += (
+            f", and write dates as {date_literal(query, 'YYYY-MM-DD')}"
+            if reading.cast
+            else ", and the same on the other side"
+        )
     elif reading.is_rank:
         remedy += " in an ORDER BY"
     return Finding(

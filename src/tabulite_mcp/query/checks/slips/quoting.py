@@ -40,7 +40,7 @@ def quoted_names(query: Context) -> Iterator[Outcome]:
         is_alias = name in select.aliases and isinstance(literal.parent, exp.Ordered | exp.Group | exp.Predicate)
         if not (is_column or is_alias) or not any(map(str.isalpha, name)):  # '2024' is a value, whatever else it is.
             continue
-        if _needs_a_column(query, select, literal):
+        if needs_a_column(query, select, literal):
             twins = [node for node in select.node.expressions if syntax.unwrap(node) == literal] if is_column else []
             nodes = [literal, *(syntax.unwrap(twin) for twin in twins if isinstance(literal.parent, exp.Group))]
             yield Finding(
@@ -51,12 +51,12 @@ def quoted_names(query: Context) -> Iterator[Outcome]:
             )
 
 
-def _needs_a_column(query: Context, select: Select, node: Node) -> bool:
+def needs_a_column(query: Context, select: Select, node: Node) -> bool:
     """Whether a constant makes no sense in the place of `node`. As a label in a select list it often does."""
     parent = node.parent
     assert parent
     if isinstance(parent, exp.Paren | exp.Distinct) or (syntax.called(parent) in _CLEANERS and not node.index):
-        return _needs_a_column(query, select, parent)
+        return needs_a_column(query, select, parent)
     if isinstance(parent, exp.Anonymous):
         return not node.index and syntax.called(parent) in _OF_A_COLUMN
     if isinstance(parent, _COMPARISONS):
