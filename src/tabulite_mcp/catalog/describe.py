@@ -87,19 +87,20 @@ def ambiguity(column: Column, written: str) -> Notice:
     )
 
 
-def mixed_units(column: Column, written: str) -> Notice:
+def mixed_units(column: Column, written: str, find: str = "instr") -> Notice:
+    """`find` is the dialect's function for the position of one text in another."""
     unit = next(unit for unit in column.units if unit != "none")
     return Notice(
         code="mixed_units",
         message=f"{written} mixes {len(column.units)} currencies or units ({', '.join(column.units)}). The "
         "cast reads only the amounts, so a sum adds them up unconverted. Take one at a time, as in "
-        f"WHERE instr({written}, '{unit}') > 0.",
+        f"WHERE {find}({written}, '{unit}') > 0.",
     )
 
 
-def column_warnings(column: Column) -> list[Notice]:
+def column_warnings(column: Column, find: str = "instr") -> list[Notice]:
     found = [ambiguity(column, column.sql_name)] if column.is_ambiguous and not column.is_code else []
-    return found + ([mixed_units(column, column.sql_name)] if column.units else [])
+    return found + ([mixed_units(column, column.sql_name, find)] if column.units else [])
 
 
 def user_note(table: Table, column: Column | None = None) -> Document:

@@ -38,6 +38,15 @@ def _perform(session: Session, request: requests.ReadRequest, inherited: list[No
     The less common operations are imported on first use, so that workers start faster.
     """
     match request:
+        case (
+            requests.ListTables(connection=str() as name)
+            | requests.ProfileTable(connection=str() as name)
+            | requests.ProfileColumn(connection=str() as name)
+            | requests.SampleTable(connection=str() as name)
+        ):
+            from tabulite_mcp.worker import servers
+
+            return servers.perform(session, session.server(name), request)
         case requests.QuerySql():
             engine = engine_for(session, request.dialect, request.connection)
             return query_result(session, engine, request.sql, request.limit, suggest=True)

@@ -18,6 +18,7 @@ from tabulite_mcp.query.execute import execute
 from tabulite_mcp.reading.names import table_for, table_name
 from tabulite_mcp.specs import requests
 from tabulite_mcp.worker.connections.opening import Connector
+from tabulite_mcp.worker.servers import listings
 
 
 def run_saved(session: Session, request: requests.RunSaved) -> Result:
@@ -86,6 +87,8 @@ def _require_select(sql: str) -> None:
 
 def describe_connection(session: Session, request: requests.DescribeConnection) -> Result:
     connector, table, offset = Connector(request.connection), request.table, request.offset
+    if connector.declared.url:
+        return listings.describe_connection(session, request)
     with connector.opened(session) as engine:
         rows = execute(session, engine, connector.columns_sql, first_rows(None)).value
     tables: dict[str, list[Document]] = {}

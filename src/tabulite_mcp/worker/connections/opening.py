@@ -71,12 +71,7 @@ class Connector:
 
     @property
     def columns_sql(self) -> str:
-        """Lists each column of each table, as the table's name, its own, and its type."""
-        if self.declared.url:
-            return (
-                "SELECT table_schema || '.' || table_name, column_name, data_type FROM information_schema.columns "
-                "WHERE table_schema NOT IN ('information_schema', 'pg_catalog') ORDER BY 1, ordinal_position"
-            )
+        """Lists each column of each table, as the table's name, its own, and its type. Not for a server."""
         if self.declared.kind == "files":
             return f"SELECT '{VIEW}', column_name, column_type FROM (DESCRIBE {VIEW})"
         if self.declared.kind == "duckdb":

@@ -180,11 +180,14 @@ def list_tables(session: Session, request: ListTables) -> Result:
         note = "Edited since its import." if origin else "Not made by Tabulite."
         described = {"name": name, "row_count": count, "source": (origin and origin.path) or None, "note": note}
         columns = session.sqlite.column_names(name) if count is not None else []
-        return described | _notes(listing.notes_of(name), columns, room) | _fitted("columns", columns, room)
+        return described | _notes(listing.notes_of(name), columns, room) | fitted("columns", columns, room)
 
     described = _each_within(session, _COUNTING_SECONDS, describe, list(listing.names)[request.offset :])
     tables = page(lambda _: described, lambda shown: {"tables": shown}, request.offset)
     result = Result({} if listing.names else {"note": "No tables yet. Call list_sources, then import_source."})
+    if connections := session.config.connections:
+        engines = {name: address.engine for name, address in connections.items()}
+        result.add({"connections": engines, "note": "For a server's tables, give its name as connection."})
     return result.add(tables).add(_relationships(session, tables) if listing.entries else {"relationships": []})
 
 
@@ -197,22 +200,25 @@ def _overview(table: Table, staleness: Staleness, room: int) -> Document:
         described["stale"] = True
     names = [column.name for column in table.columns]
     casts = [column.recommended.sql(column.sql_name) for column in table.columns if column.recommended]
-    return (
-        described | _notes(table.notes, names, room) | _fitted("columns", names, room) | _fitted("casts", casts, room)
-    )
+    return described | _notes(table.notes, names, room) | fitted("columns", names, room) | fitted("casts", casts, room)
 
 
 def _notes(notes: dict[str, str], columns: list[str], room: int) -> Document:
     own = [(name, notes[fold_name(name)]) for name in columns if fold_name(name) in notes]
-    fitted = _fitted("column_notes", own, max(room, 2 * MAX_NOTE_CHARS))
-    described = fitted | ({"column_notes": dict(fitted["column_notes"])} if "column_notes" in fitted else {})
+    described = fitted_pairs("column_notes", own, max(room, 2 * MAX_NOTE_CHARS))
     return ({"user_note": notes[""]} if "" in notes else {}) | described
 
 
-def _fitted(key: str, items: list[Any], room: int) -> Document:
+def fitted(key: str, items: list[Any], room: int) -> Document:
     """As many items as fit, with a count of the rest. profile_table has them all."""
     shown = take(items, room)
     return ({key: shown} if shown else {}) | ({f"more_{key}": len(items) - len(shown)} if shown != items else {})
+
+
+def fitted_pairs(key: str, pairs: list[tuple[str, str]], room: int) -> Document:
+    """As `fitted`, for the entries of an object."""
+    fields = fitted(key, pairs, room)
+    return fields | ({key: dict(fields[key])} if key in fields else {})
 
 
 def _relationships(session: Session, tables: Listing) -> Listing:

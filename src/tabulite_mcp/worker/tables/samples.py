@@ -15,9 +15,7 @@ def sample_table(session: Session, request: SampleTable) -> Result:
     name = session.listing.names[session.listing.resolve(request.table)]
     tables, names = session.will_read([name]), session.sqlite.column_names(name)
     budget, most = session.config.max_result_chars, min(request.limit, session.config.max_rows)
-    shown = leading_columns(names[request.offset :], budget)
-    if not shown:
-        raise TabuliteError("invalid_argument", f"offset must be below {len(names)}, the number of columns.")
+    shown = columns_shown(names, request.offset, budget)
     wanted = min(request.limit, most + 1)  # A spare row shows that the cap cut the sample short.
     # Numbered, since SQLite renames a subquery's column that is called true or false.
     items = ", ".join(f"{identifier(column)} AS c{number}" for number, column in enumerate(shown))
@@ -28,6 +26,12 @@ def sample_table(session: Session, request: SampleTable) -> Result:
     end = request.offset + len(shown)
     fetched.casts = lambda: [column.casts for table in tables for column in table.columns[request.offset : end]]
     return rows_result(Answer(fetched, "sqlite", tables), budget).add({"next_offset": end} if end < len(names) else {})
+
+
+def columns_shown(names: list[str], offset: int, budget: int) -> list[str]:
+    if shown := leading_columns(names[offset:], budget):
+        return shown
+    raise TabuliteError("invalid_argument", f"offset must be below {len(names)}, the number of columns.")
 
 
 def _random_rows(session: Session, table: str, columns: list[str], items: str, most: int, seed: int) -> str:

@@ -4,7 +4,14 @@ from dataclasses import dataclass, field
 
 from tabulite_mcp.common.sqltext import fold_name, identifier, unquoted
 
-_TEXT_TYPES = ("text", "varchar", "character varying", "char", "character", "citext")
+_LOGICAL_TYPES = {
+    **dict.fromkeys(("text", "varchar", "character varying", "char", "character", "bpchar", "citext"), "TEXT"),
+    **dict.fromkeys(("tinyint", "smallint", "integer", "bigint"), "INTEGER"),
+    **dict.fromkeys(("real", "double", "double precision", "numeric", "decimal"), "REAL"),
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp": "DATETIME",
+}
 
 
 @dataclass(frozen=True)
@@ -31,8 +38,13 @@ class ServerColumn:
         return "array" if self.type.endswith("[]") else self.type.partition("(")[0].partition(" with")[0]
 
     @property
+    def logical_type(self) -> str | None:
+        """As profiles name it. None for a type that they have no name for, such as uuid or an array."""
+        return _LOGICAL_TYPES.get(self.base_type)
+
+    @property
     def is_text(self) -> bool:
-        return self.base_type in _TEXT_TYPES
+        return self.logical_type == "TEXT"
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,7 @@ class ForeignKey:
     columns: tuple[str, ...]
     table: Name
     referenced: tuple[str, ...]
+    written: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())  # Both lists of columns, quoted where they must be.
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,10 @@ class ServerTable:
     estimated_rows: int | None = None  # From the server's statistics, which may be old. None if it has none.
     size_bytes: int | None = None
     folds_quoted: bool = field(default=False, repr=False)  # Whether the case of a quoted name is ignored too.
+
+    def is_key(self, column: ServerColumn) -> bool:
+        """Whether the server guarantees a different value in every row."""
+        return not column.nullable and (column.name,) in (self.primary_key, *self.unique_keys)
 
     def column(self, written: str) -> ServerColumn | None:
         """The column that a query means by `amount` or `"Amount"`."""

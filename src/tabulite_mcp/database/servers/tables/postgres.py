@@ -20,8 +20,8 @@ _NAMES = f"""SELECT {_NAME} FROM {_READABLE} AND n.nspname NOT IN ('pg_catalog',
 ORDER BY NOT pg_table_is_visible(c.oid), n.nspname, c.relname"""
 
 
-def _column_names(table: str, numbers: str) -> str:
-    return f"""(SELECT json_agg(a.attname ORDER BY place) FROM unnest({numbers}) WITH ORDINALITY u(number, place)
+def _column_names(table: str, numbers: str, name: str = "a.attname") -> str:
+    return f"""(SELECT json_agg({name} ORDER BY place) FROM unnest({numbers}) WITH ORDINALITY u(number, place)
       JOIN pg_catalog.pg_attribute a ON a.attrelid = {table} AND a.attnum = number)"""
 
 
@@ -40,7 +40,8 @@ _TABLES = f"""SELECT {_NAME}, c.relkind::text, obj_description(c.oid, 'pg_class'
     WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
       AND NOT (c.relkind = 'r' AND c.relhassubclass)),
   (SELECT coalesce(json_agg(json_build_array({_column_names("k.conrelid", "k.conkey")}, target.name,
-      {_column_names("k.confrelid", "k.confkey")}) ORDER BY k.conname), '[]')
+      {_column_names("k.confrelid", "k.confkey")}, {_column_names("k.conrelid", "k.conkey", "quote_ident(a.attname)")},
+      {_column_names("k.confrelid", "k.confkey", "quote_ident(a.attname)")}) ORDER BY k.conname), '[]')
     FROM pg_catalog.pg_constraint k, LATERAL (SELECT {_NAME} AS name FROM {_READABLE} AND c.oid = k.confrelid) target
     WHERE k.conrelid = c.oid AND k.contype = 'f' AND k.conparentid = 0),
   (SELECT json_build_array(
@@ -91,8 +92,8 @@ def _table(
         primary,
         tuple(dict.fromkeys(key for _, key in keys if key != primary)),
         tuple(
-            ForeignKey(tuple(own), _name(target), tuple(theirs))
-            for own, target, theirs in foreign
+            ForeignKey(tuple(own), _name(target), tuple(theirs), (tuple(own_sql), tuple(their_sql)))
+            for own, target, theirs, own_sql, their_sql in foreign
             if readable.issuperset(own)
         ),
         *sizes,

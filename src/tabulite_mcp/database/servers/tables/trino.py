@@ -21,14 +21,24 @@ _RESERVED = re.compile(
 _PLACE = "table_catalog, table_schema, table_name"
 
 
-def names(server: Server, deadline: Deadline) -> list[Name]:
-    catalogs = [catalog for (catalog,) in server.fetch("SHOW CATALOGS", deadline) if catalog != "system"]
-    selects = [
-        f"SELECT {_PLACE} FROM {identifier(catalog)}.information_schema.tables "
+def names(server: Server, deadline: Deadline, skipped: list[str]) -> list[Name]:
+    selects = {
+        catalog: f"SELECT {_PLACE} FROM {identifier(catalog)}.information_schema.tables "
         "WHERE table_schema <> 'information_schema'"
-        for catalog in catalogs
-    ]
-    found = server.fetch(" UNION ALL ".join(selects), deadline) if selects else []
+        for (catalog,) in server.fetch("SHOW CATALOGS", deadline)
+        if catalog != "system"
+    }
+    try:
+        found = server.fetch(" UNION ALL ".join(selects.values()), Deadline(deadline.remaining / 3)) if selects else []
+    except TabuliteError:  # One catalog that is slow or down must not hide the others.
+        found = []
+        for number, (catalog, select) in enumerate(selects.items()):
+            try:
+                found += server.fetch(select, Deadline(deadline.remaining / (len(selects) - number + 1)))
+            except TabuliteError:
+                skipped.append(catalog)
+        if len(skipped) == len(selects):
+            raise
     home = _home(server)
     return [
         _name(parts) for parts in sorted(found, key=lambda parts: (parts[:1] != home[:1], parts[:2] != home, parts))
@@ -67,6 +77,26 @@ def describe(server: Server, wanted: Sequence[Name], deadline: Deadline) -> list
         )
         for (*parts, kind), columns in groupby(rows, key=lambda row: row[:4])
     ]
+
+
+def comments(server: Server, wanted: Sequence[Name], deadline: Deadline) -> dict[tuple[str, ...], str]:
+    """By the parts of a table's name. There are none for a user whom the rules deny the catalog `system`."""
+    selects = [
+        "SELECT catalog_name, schema_name, table_name, comment FROM system.metadata.table_comments "
+        f"WHERE catalog_name = {literal(catalog)} AND {condition}"
+        for catalog, condition in _by_schema(wanted, "schema_name")
+    ]
+    try:
+        rows = server.fetch(" UNION ALL ".join(selects), Deadline(deadline.remaining / 5))
+    except TabuliteError:
+        return {}
+    return {tuple(parts): comment for *parts, comment in rows if comment}
+
+
+def estimate_rows(server: Server, name: Name, deadline: Deadline) -> int | None:
+    """The row of SHOW STATS that is of no column has the count, which is NULL for a table that was never analyzed."""
+    rows = server.fetch(f"SHOW STATS FOR {name.sql}", deadline)
+    return next((round(row[4]) for row in rows if row[0] is None and row[4] is not None), None)
 
 
 def _by_schema(wanted: Sequence[Name], schema_column: str) -> list[tuple[str, str]]:
