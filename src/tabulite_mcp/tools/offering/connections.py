@@ -33,4 +33,6 @@ def _connected(tool: Tool[Any], listed: str) -> Tool[Any]:
             "real types, and the TRY_ casts work there on text."
         )
         reaching = replace(reaching, description=f"{tool.description} {more}")
+    if tool.name == "profile_table":
+        reaching = replace(reaching, description=f"{tool.description} On a server, estimated names any estimates.")
     return reaching.taking_connection(f"Work on this server: {listed}.")
