@@ -19,10 +19,7 @@ FROM invoices i JOIN subscriptions s USING (subscription_id) JOIN plans p USING 
 
 
 def with_demo(readme: str, printed: str) -> str:
-    """The README with the demo's first question: its first calls, then its last one with the answer."""
-    question, *calls = printed.partition("\n\nSQL: ")[0].split("→ ")
-    text = "→ ".join([question, *calls[:2], f"{calls[2]}  … ({len(calls) - 4} more calls)\n", calls[-1]])
-    return _BLOCK.sub(lambda _: "".join(f"{line.rstrip()}\n" for line in text.splitlines()), readme, count=1)
+    return _BLOCK.sub(lambda _: printed, readme, count=1)
 
 
 def main() -> None:

@@ -12,7 +12,6 @@ import pytest
 
 from scripts.readme import ROOT, with_demo
 from tabulite_mcp.cli.demo.dataset import write_dataset
-from tabulite_mcp.cli.demo.run import QUESTIONS
 
 
 @pytest.fixture(scope="module")
@@ -63,25 +62,10 @@ def test_the_demo_answers_truly_whatever_the_users_settings(tables, tmp_path):
     assert list(tmp_path.iterdir()) == []
     assert str(tmp_path) not in printed
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert with_demo(readme, printed) == readme != with_demo(readme, printed.replace("Team", "Duo")), "Run make readme."
-    answers = [" ".join(part.partition("SQL: ")[0].split()) for part in printed.split("\nAnswer: ")[1:]]
-    assert len(answers) == len(QUESTIONS)
+    assert with_demo(readme, printed) == readme != with_demo(readme, "other"), "Run make readme."
+    assert len(printed.splitlines()) <= 24
 
-    plans = {row["plan_id"]: row["name"] for row in tables["plans"]}
-    winners = set()
-    for answer, statuses in zip(answers, [{"active", "cancelled"}, {"active"}], strict=False):
-        counts = Counter(plans[row["plan_id"]] for row in tables["subscriptions"] if row["status"] in statuses)
-        plan, count = counts.most_common(1)[0]
-        assert f"highest first: {plan}, with {count}." in answer
-        winners.add(plan)
-    assert len(winners) == 1
-
-    countries, totals = {row["customer_id"]: row["country"] for row in tables["customers"]}, Counter()
-    for row in (row for row in tables["invoices"] if row["amount"] != "disputed"):
-        totals[countries[row["customer_id"]]] += float(row["amount"])
-    assert answers[2].endswith(" ".join(f"{country} {total:,.2f}" for country, total in totals.most_common(3)))
-    assert "Warning (values_skipped)" in printed
-
-    overdue = Counter(row["issued_on"][:7] for row in tables["invoices"] if row["status"] == "overdue")
-    assert answers[3].endswith(" ".join(f"{month} {count}" for month, count in sorted(overdue.items())))
-    assert 'No answer: I did not understand "grew"' in printed
+    active = Counter(row["customer_id"] for row in tables["subscriptions"] if row["status"] == "active")
+    paid = [(float(row["amount"]), active[row["customer_id"]]) for row in tables["invoices"] if row["status"] == "paid"]
+    assert f"It gives {sum(amount * times for amount, times in paid):,.2f}," in printed
+    assert f"Answer: {sum(amount for amount, times in paid if times):,.2f}." in printed

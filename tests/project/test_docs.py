@@ -86,3 +86,9 @@ def test_the_readmes_python_and_json(run):
     (program,) = blocks("python")
     assert run(sys.executable, "-c", program).strip() == program.rpartition("# ")[2].strip()
     assert all("tabulite" in json.loads(block)["mcpServers"] for block in blocks("json"))
+
+
+def test_the_walk_through_prints_what_its_comments_say(run):
+    page = (ROOT / "docs" / "walk-through.md").read_text(encoding="utf-8")
+    program = "".join(re.findall("```python\n(.*?)```", page, re.DOTALL))
+    assert run(sys.executable, "-c", program).splitlines() == re.findall(r"\)  # (.*)", program)

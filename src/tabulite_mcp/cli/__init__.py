@@ -40,7 +40,7 @@ def main() -> None:
     app.callback()(_root)
     add_tool_commands(app)
     app.command("ask", short_help="Answer a question, and show the work")(ask)
-    app.command("demo", short_help="Answer a few questions about made-up data")(demo)
+    app.command("demo", short_help="See a wrong number caught, on made-up data")(demo)
     app.command("to-parquet", short_help="Write files as Parquet parts for Trino")(to_parquet)
     app.command("tools", short_help="List the tools")(offered.tools)
     app.command("steps", short_help="List the steps of transform")(offered.steps)

@@ -9,8 +9,8 @@ from tabulite_mcp.common.errors import TabuliteError
 
 
 def demo() -> None:
-    """Answer a few questions about a made-up business, offline, showing each call. It works in a scratch folder and
-    ignores your folders and settings."""
+    """Show a plausible query on made-up data, its wrong number, and the warning that mends it. It works in a scratch
+    folder, and ignores your folders and settings."""
     from tabulite_mcp.cli.demo.run import run_demo
 
     for name in [name for name in os.environ if name.startswith("TABULITE_")]:
