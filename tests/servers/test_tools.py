@@ -62,7 +62,9 @@ def test_a_saved_result_joins_local_files_and_is_fetched_again_when_named(shop, 
     assert shop.rows(joined) == [[0.75]]
     assert shop.api.profile_table("totals")["recipe"] == {"sql": ORDERS, "connection": "db"}
     server.admin("INSERT INTO tool_orders VALUES (1, 'South', 1, NULL)")
-    assert shop.api.refresh_tables()["tables"] == []
+    unnamed = shop.api.refresh_tables()
+    assert unnamed["tables"] == [] and "Not fetched again" in unnamed["note"] and "'totals'" in unnamed["note"]
+    assert {table["name"]: table.get("fetched_from") for table in shop.api.list_tables()["tables"]}["totals"] == "db"
     assert shop.api.refresh_tables(["totals"])["tables"][0]["status"] == "refreshed"
     assert shop.rows(joined) == [[1.75]]
     stored = b"".join(file.read_bytes() for file in shop.workspace.rglob("*.sqlite*"))
@@ -87,6 +89,22 @@ def test_errors_have_the_usual_codes(shop):
     for sql, code in [("SELECT * FROM absent", "unknown_table"), ("SELECT absent FROM tool_orders", "unknown_column")]:
         with fails(code, "absent"):
             shop.api.query_sql(sql, connection="db")
+    with fails("unknown_table", "If it is on a server, pass connection"):
+        shop.api.query_sql("SELECT * FROM tool_orders")
+    with fails("unknown_table", "bring it home"):
+        shop.api.set_note("tool_orders", "In cents.")
+    assert "not searched" in shop.api.find_values("North")["note"]
     with fails("invalid_argument", "There are: db"):
         shop.api.query_sql("SELECT 1", connection="other")
     assert "127.0.0.1" not in json.dumps(shop.api.tool_schemas())
+
+
+@pytest.mark.postgres
+def test_postgresql_is_told_its_own_median_and_an_amount_in_text_names_no_bar(postgres, make_project):
+    api = make_project(connections=f"db={postgres.url}").api
+    with fails("unknown_function", "percentile_cont(0.5) WITHIN GROUP"):
+        api.query_sql("SELECT median(1)", connection="db")
+    with fails("invalid_argument", "needs numbers"):
+        api.plot_query(
+            "SELECT k, (k * 1200.5)::money AS a FROM generate_series(1, 3) k", "bar", "k", "a", connection="db"
+        )

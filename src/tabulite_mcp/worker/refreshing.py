@@ -13,7 +13,8 @@ from tabulite_mcp.worker.staleness import Staleness
 
 
 def plan_refresh(session: Session, request: PlanRefresh) -> Document:
-    """`order` has each table after its inputs. `kept` has the older imports of a file, which only a name refreshes."""
+    """`order` has each table after its inputs. `kept` has the older imports of a file, and `fetched` the tables from a
+    server, which only a name refreshes."""
     listing, staleness = session.listing, Staleness(session)
     named = [fold_name(session.require_imported(name).name) for name in request.tables or ()]
     others = listing.entries if request.tables is None else sorted(lineage.ancestors(named, listing.inputs) - {*named})
@@ -22,7 +23,9 @@ def plan_refresh(session: Session, request: PlanRefresh) -> Document:
     named += [fold_name(table.name) for table in stale if table.name not in kept]
     chosen = {*named, *lineage.dependants(named, listing.inputs)} & set(listing.entries)
     graph = {name: sorted(chosen.intersection(listing.inputs.get(name, ()))) for name in sorted(chosen)}
-    return {"order": list(TopologicalSorter(graph).static_order()), "kept": kept}
+    unnamed = (session.find(name) for name in others if name not in chosen)
+    fetched = [table.name for table in unnamed if table and table.record.recipe and table.record.recipe.connection]
+    return {"order": list(TopologicalSorter(graph).static_order()), "kept": kept, "fetched": fetched}
 
 
 def table_state(session: Session, request: ReadTableState) -> Document:

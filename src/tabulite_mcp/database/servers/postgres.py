@@ -50,6 +50,12 @@ _CODES: dict[type[psycopg.Error], ErrorCode] = {
     errors.OutOfMemory: "limit_exceeded",
     errors.ConfigurationLimitExceeded: "limit_exceeded",
 }
+# By the start of a message, advice that is more to the point than the server's own.
+_HINTS = {
+    "function median(": "Write percentile_cont(0.5) WITHIN GROUP (ORDER BY x)",
+    "function percentile(": "Write percentile_cont(0.9) WITHIN GROUP (ORDER BY x), with a fraction",
+    "function round(double precision, integer)": "Write round(CAST(x AS numeric), 2)",
+}
 # The classes of SQLSTATE for a lost connection, a conflict with a standby's recovery, and an operator's intervention.
 _PASSING_STATES = ("08", "40", "57")
 _REFUSED_LOGIN = re.compile(
@@ -199,7 +205,8 @@ class Postgres(Server):
         if is_passing and not isinstance(error, errors.ProtocolViolation):
             return self.unreachable(error)
         about = error.diag
-        message = ". ".join(part.rstrip(".") for part in (about.message_primary, about.message_hint) if part)
+        hint = next((hint for start, hint in _HINTS.items() if (about.message_primary or "").startswith(start)), None)
+        message = ". ".join(part.rstrip(".") for part in (about.message_primary, hint or about.message_hint) if part)
         is_denied = isinstance(error, errors.InsufficientPrivilege)
         return self.rejected(_CODES.get(type(error), "sql_error"), message, is_denied)
 

@@ -54,7 +54,11 @@ def refresh(call: Call, names: list[str] | None) -> Document:
         share = 100 / len(plan["order"])
         run.step(changed(call, report=stage_of(call.report, number * share, (number + 1) * share)), name)
     note = noted(
-        None if plan["order"] else "No table needs refreshing.",
+        None if plan["order"] or plan["fetched"] else "No table needs refreshing.",
+        f"Not fetched again, since changes on a server cannot be seen: {examples(plan['fetched'], 10)}. Name them in "
+        "tables for that."
+        if plan["fetched"]
+        else None,
         f"Left as they are, since their file has a later import: {examples(plan['kept'], 10)}."
         if plan["kept"]
         else None,

@@ -79,8 +79,10 @@ def _is_sideways(fields: list[Field], kind: str | None, across: Field | None, up
     """Whether y names the bars and x gives their lengths. Of two numbers, the key is whole, or comes first."""
     if across is None or across.type != "number":
         return across is None and up.type == "text"
+    if up.type == "text":  # Text such as $1,200.50 is an amount that lacks its cast, and names no bar.
+        return not (up.likely_cast and up.likely_cast.is_number and up.likely_cast.format)
     if up.type != "number":
-        return up.type == "text" or kind == "bar"
+        return kind == "bar"
     return kind == "bar" and up.is_whole and (not across.is_whole or fields.index(up) < fields.index(across))
 
 

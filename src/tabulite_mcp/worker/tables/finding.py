@@ -56,7 +56,9 @@ def find_values(session: Session, request: FindValues) -> Result:
     hint = "" if request.match == "similar" else " Try match='similar' for misspellings."
     result = Result(fields, _gaps(late, own))
     result.add_list(sorted(matches, key=lambda match: -match["rows"]), lambda shown: {"matches": shown})
-    return result.add(noted(None if matches else f"No cell of the tables searched has it.{hint}"))
+    servers = "Tables on a server are not searched: use query_sql with connection."
+    elsewhere = servers if session.config.connections and request.tables is None else None
+    return result.add(noted(None if matches else f"No cell of the tables searched has it.{hint}", elsewhere))
 
 
 def _gaps(late: list[str], own: list[str]) -> Iterator[Notice]:

@@ -196,6 +196,8 @@ def _overview(table: Table, staleness: Staleness, room: int) -> Document:
     described: Document = {"name": table.name, "row_count": table.entry.row_count, "source": table.entry.path or None}
     if table.record.inputs:
         described["made_from"] = list(table.record.inputs)
+    if table.record.recipe and table.record.recipe.connection:
+        described |= {"fetched_from": table.record.recipe.connection, "fetched_at": table.entry.imported_at[:16] + "Z"}
     if staleness.cause(table):
         described["stale"] = True
     names = [column.name for column in table.columns]
