@@ -1,4 +1,4 @@
-"""Many clients making mixed calls during a large import, with every answer checked.
+"""Many clients making mixed calls during a large import and refreshes, with every answer checked.
 
 python -m benchmarks.load [--clients 16] [--calls 5000] [--rows 2000000]
 """
@@ -76,6 +76,7 @@ def main() -> None:
         ):
             outcome = run_load(server, questions, flags.clients, flags.calls, big.name, flags.rows)
         print(f"{len(outcome.seconds)} calls and {outcome.imports} imports in {time.perf_counter() - start:.0f} s")
+        print(f"{questions.chain.version} refreshes, of which {questions.chain.mixed} answers saw two versions")
         print(f"Calls: {_spread(outcome.seconds)}\n/health: {_spread(health)}", *outcome.faults[:10], sep="\n")
         met = [verdict("wrong or failed answers", len(outcome.faults), 0)]
         ratio = statistics.median(health) / statistics.median(outcome.seconds)

@@ -8,12 +8,13 @@ import pytest
 
 from tests.support import outside, table_names
 from tests.support.audit import leftovers
-from tests.support.faults import OPERATIONS, Rig
+from tests.support.faults.operations import OPERATIONS
+from tests.support.faults.tables import TablesRig
 
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
-    with closing(Rig(tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("workspace"), 4000)) as made:
+    with closing(TablesRig(tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("workspace"), 4000)) as made:
         yield made
 
 

@@ -17,13 +17,13 @@ SLOW = "SELECT printf('%.*c', 60, 'a') || 'b' REGEXP '^(a+)+$'"  # It ignores in
 
 
 @pytest.mark.slow
-def test_mixed_calls_during_an_import_are_all_right(project):
+def test_mixed_calls_during_imports_and_refreshes_are_all_right(project):
     project.write("big.csv", "".join(lines(50_000)))
     questions = Questions(project.source)
     with serve(project.source, project.workspace) as server:
         outcome = run_load(server, questions, clients=4, calls=100, big="big.csv", rows=50_000)
     assert (outcome.faults, len(outcome.seconds)) == ([], 100)
-    assert outcome.imports
+    assert outcome.imports and questions.chain.version
 
 
 def narrowed(project, size):

@@ -1,15 +1,13 @@
 """A workspace of each format so far still opens whole. `fixtures/make_workspace.py` keeps a new one."""
 
-import json
 import subprocess
 import sys
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tabulite_mcp.common.workspace import FORMAT_VERSION
-from tests.support import ROOT, codes, outside, table_names
+from tests.support import codes, kept_workspace, outside, table_names
 from tests.support.audit import leftovers
 
 OWED = """
@@ -31,21 +29,13 @@ with writing.transaction(Workspace(Path(sys.argv[1]))) as db:
 """
 
 
-def unpack(version, folder):
-    """Returns what the release that wrote the workspace said of it."""
-    with tarfile.open(ROOT / "tests/fixtures" / f"workspace-{version}.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
-        archive.extractall(folder)
-    return json.loads((folder / "said.json").read_text(encoding="utf-8"))
-
-
 def formats(project):
     return outside(project, "SELECT DISTINCT format FROM _tabulite_manifest")
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_kept_workspace_opens_whole(make_project, tmp_path, version):
-    said, saved = unpack(version, tmp_path), ["paid", "paid_once"] if version > 1 else []
+    said, saved = kept_workspace(version, tmp_path), ["paid", "paid_once"] if version > 1 else []
     project = make_project(tmp_path, accelerate="off")
     api = project.api
 
@@ -73,7 +63,7 @@ def test_a_kept_workspace_opens_whole(make_project, tmp_path, version):
 
 
 def test_kept_recipes_and_notes_still_work(make_project, tmp_path):
-    unpack(2, tmp_path)
+    kept_workspace(2, tmp_path)
     project = make_project(tmp_path)
     project.write("sales.csv", "id,day,amount,city\n1,2025-01-31,3,Bonn\n2,2025-02-01,4,Bonn\n")
     assert [table["name"] for table in project.api.refresh_tables()["tables"]] == ["sales", "paid", "paid_once"]
@@ -83,7 +73,7 @@ def test_kept_recipes_and_notes_still_work(make_project, tmp_path):
 
 
 def test_reading_and_a_killed_upgrade_leave_format_1(make_project, tmp_path):
-    unpack(1, tmp_path)
+    kept_workspace(1, tmp_path)
     project = make_project(tmp_path)
     assert subprocess.run([sys.executable, "-c", KILLED_WRITER, project.workspace]).returncode not in (0, 1)
     assert "user_note" not in project.api.profile_table("sales")
@@ -93,7 +83,7 @@ def test_reading_and_a_killed_upgrade_leave_format_1(make_project, tmp_path):
 
 
 def test_two_servers_upgrade_at_once(make_project, tmp_path):
-    unpack(1, tmp_path)
+    kept_workspace(1, tmp_path)
     one, other = make_project(tmp_path), make_project(tmp_path)
     with ThreadPoolExecutor(2) as pool:
         calls = [pool.submit(one.api.set_note, "sales", "Kept."), pool.submit(other.api.save_table, "owed", OWED)]

@@ -1,7 +1,9 @@
 """Small helpers shared by the tests."""
 
 import csv
+import json
 import sqlite3
+import tarfile
 import time
 from collections import Counter
 from contextlib import closing, contextmanager, suppress
@@ -54,6 +56,14 @@ def outside(project, sql):
     """Run a statement on main.sqlite as any other SQLite tool would."""
     with closing(sqlite3.connect(project.workspace / "databases/main.sqlite", isolation_level=None)) as db:
         return db.execute(sql).fetchall()
+
+
+def kept_workspace(version, folder):
+    """Unpack the workspace of that format. Returns what the release that wrote it said of it."""
+    with tarfile.open(ROOT / "tests/fixtures" / f"workspace-{version}.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
+        archive.extractall(folder)
+    return json.loads((folder / "said.json").read_text(encoding="utf-8"))
 
 
 def table_names(project):

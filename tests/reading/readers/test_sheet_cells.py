@@ -16,9 +16,10 @@ from tabulite_mcp.reading.opening import open_table
 from tabulite_mcp.reading.readers import sheet_xml
 from tabulite_mcp.reading.readers.sheet_styles import EPOCH_1900, shown_number, style_of
 from tabulite_mcp.specs.options import ReadOptions
-from tests.reading.readers.test_sheets import book, edited, read, record, wide, xlsb
+from tests.reading.readers.test_sheets import book, edited, read
 from tests.support import fails
 from tests.support.formats import ods, ods_cell, xlsx, zipped
+from tests.support.packed import record, wide, xlsb
 
 SHEET = "xl/worksheets/sheet1.xml"
 TEXTS = ["a", " pad ", "x,y", 'q"r', "l\nm", "c\r\nd", "<row> & </c>", "_x0041_", "é€😀", "007", "\x01"]

@@ -19,6 +19,7 @@ from tabulite_mcp.reading.opening import open_table
 from tabulite_mcp.specs.options import ReadOptions
 from tests.support import codes, fails, message
 from tests.support.formats import ods, ods_cell, xlsx, zipped
+from tests.support.packed import record, xlsb
 from tests.support.reading import Read
 
 
@@ -205,31 +206,6 @@ def test_an_encrypted_ods_is_not_called_damaged():
     for member in ("content.xml", "encrypted-package"):
         with fails("source_unreadable", "password"):
             read(zipped({"META-INF/manifest.xml": manifest, member: b"\x8f\x01"}), "secret.ods")
-
-
-def record(kind, data=b""):
-    return bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(data)]) + data
-
-
-def wide(text):
-    return struct.pack("<I", len(text)) + text.encode("utf-16-le")
-
-
-def xlsb(rows, after=b""):
-    """`rows` maps a row's number to its cells. Bytes are an error's code, and row 2 is hidden."""
-    cells = b""
-    for number, row in rows.items():
-        cells += record(0, struct.pack("<I7xB5x", number, 0x10 * (number == 2)))
-        for column, cell in row.items() if isinstance(row, dict) else enumerate(row):
-            kind = {str: 6, float: 5, bytes: 3}[type(cell)]
-            data = wide(cell) if kind == 6 else struct.pack("<d", cell) if kind == 5 else cell
-            cells += record(kind, struct.pack("<II", column, 0) + data)
-    link = '<Relationships><Relationship Id="r1" Type="x/worksheet" Target="worksheets/sheet1.bin"/></Relationships>'
-    root = '<Relationships><Relationship Id="r1" Type="x/officeDocument" Target="xl/workbook.bin"/></Relationships>'
-    sheets = record(156, bytes(8) + wide("r1") + wide("Data")) + record(144) + record(132)
-    sheet = record(129) + record(148, bytes(16)) + record(145) + cells + record(146) + after
-    members = {"xl/workbook.bin": sheets, "xl/_rels/workbook.bin.rels": link, "xl/worksheets/sheet1.bin": sheet}
-    return zipped(members | {"_rels/.rels": root})
 
 
 def test_xlsb_is_read_within_the_same_limits():

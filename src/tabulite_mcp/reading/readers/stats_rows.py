@@ -34,6 +34,8 @@ def open_data_set(program: str, file: Path, encoding: str | None, stored_size: i
     read = partial(_read, _reader(program, file, encoding), _WHAT[program])
     _, meta = read(metadataonly=True)
     require_width(len(meta.column_names))
+    if None in meta.column_names:
+        raise damaged(_WHAT[program], "a variable has no name")
     table = _DataSet(program, meta, encoding)
     table.records.rows = within_expansion(table.rows(read), stored_size)
     yield Opened(program, table.records)
