@@ -11,7 +11,7 @@ CONDA ?= micromamba
 export TRINO_HOME ?= $(abspath build/trino)
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run demo readme test test-slow test-postgres cluster-check lint bundle bundle-check client-check image-check install-check view-check workbook-check
+.PHONY: run demo readme test test-slow test-postgres cluster-check lint bundle bundle-check client-check image-check install-check upgrade-check view-check workbook-check
 
 run: $(VENV)/.runtime
 	$(BIN)/tabulite-mcp $(ARGS)
@@ -58,6 +58,10 @@ image-check: $(VENV)/.dev
 # Needs git, and each interpreter of PYTHONS.
 install-check: $(VENV)/.dev
 	$(BIN)/python -m scripts.check_installs $(PYTHONS)
+
+# Needs git, and a clone with its history.
+upgrade-check: $(VENV)/.dev
+	$(BIN)/python -m scripts.check_upgrade $(ARGS)
 
 # Needs Node.js 20 or later, and chromium on PATH or named by CHROMIUM=...
 view-check: $(VENV)/.runtime tests/views/node_modules
