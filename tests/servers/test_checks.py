@@ -21,8 +21,17 @@ TABLES = {
         "('20', '10,00', '02/03/2025', '2025-03-02', 'c'), (NULL, NULL, NULL, NULL, NULL)",
     ),
     "chk_dirty": ("id integer, amount varchar", "(1, '5'), (2, 'pending'), (3, ''), (4, '7')"),
+    "chk_weights": ("id integer, grams real", "(1, 16777216), (2, 1), (3, 1), (4, 0.5)"),
+    "chk_events": (
+        "id integer, at timestamp, zoned timestamp with time zone, due date, written varchar",
+        ", ".join(
+            f"({number}, TIMESTAMP '{at}', TIMESTAMP '{at}', DATE '2024-01-31', '{at}')"
+            for number, at in enumerate(["2024-01-10 00:00:00", "2024-01-31 09:30:00", "2024-02-01 08:00:00"])
+        ),
+    ),
 }
 JOINED = "chk_customers C JOIN chk_orders o ON o.customer_id = C.id"
+EVENTS = "SELECT count(*) FROM chk_events WHERE"
 OUTER = "chk_customers c LEFT JOIN chk_orders o ON o.customer_id = c.id"
 
 
@@ -88,6 +97,14 @@ FAULTS = [
     (None, "SELECT DISTINCT amount FROM chk_text ORDER BY amount", "text_comparison", None),
     (None, "SELECT sum(TRY_REAL(euros)) FROM chk_text", "wrong_format", [[1251.75]]),
     (None, "SELECT sum(TRY_INTEGER(amount)) FROM chk_dirty", "values_skipped", None),
+    (None, "SELECT sum(TRY_INTEGER(grams)) FROM chk_weights", "values_skipped", None),
+    ("postgresql", "SELECT sum(grams) FROM chk_weights", "lost_precision", [[16777218.5]]),
+    ("postgresql", "SELECT DISTINCT ON (status) id FROM chk_orders WHERE status = 'paid' ORDER BY status, day DESC",
+     "null_logic", [[1]]),
+    (None, f"{EVENTS} at BETWEEN DATE '2024-01-01' AND DATE '2024-01-31'", "text_comparison", [[2]]),
+    (None, f"{EVENTS} at <= due", "text_comparison", [[2]]),
+    (None, f"{EVENTS} written <= '2024-01-31'", "text_comparison", [[2]]),
+    ("postgresql", f"{EVENTS} zoned <= '2024-01-31'", "text_comparison", [[2]]),
     ("trino", "SELECT sum(TRY_CAST(amount AS bigint)) FROM chk_dirty", "values_skipped", None),
 ]  # fmt: skip
 
@@ -131,6 +148,11 @@ SOUND = [
     (None, "SELECT max(amount) FROM chk_text WHERE word IN ('a', 'x')"),
     (None, "SELECT sum(TRY_INTEGER(amount)) FROM chk_dirty WHERE id > 2"),
     (None, "SELECT amount FROM chk_dirty WHERE TRY_INTEGER(amount) IS NULL"),
+    (None, "SELECT sum(TRY_INTEGER(price)), sum(TRY_REAL(qty)), max(TRY_DATE(day)) FROM chk_orders"),
+    (None, "SELECT sum(grams) FROM chk_weights WHERE id > 1"),
+    ("postgresql", "SELECT DISTINCT ON (id) id, day FROM chk_orders ORDER BY id, day DESC"),
+    (None, f"{EVENTS} at < DATE '2024-02-01' AND due <= DATE '2024-01-31'"),
+    (None, f"{EVENTS} at <= DATE '2024-01-10'"),
 ]
 
 
@@ -144,6 +166,13 @@ def test_a_note_names_only_what_the_query_could_suffer_from(project):
     assert "note" not in ask(project, "SELECT id FROM chk_orders")
     note = ask(project, "SELECT id FROM chk_orders WHERE status = 'payed'")["note"]
     assert "no check for misspelt filter values" in note and "duplicates" not in note
+
+
+@pytest.mark.postgres
+def test_a_cast_of_money_says_that_it_reads_nothing(keyed, postgres):
+    postgres.admin("CREATE TABLE chk_money AS SELECT 1250.5::money AS price")
+    [warning] = ask(keyed, "SELECT sum(TRY_REAL(price)) FROM chk_money")["warnings"]
+    assert warning["code"] == "values_skipped" and "price is money" in warning["message"]
 
 
 @pytest.fixture(scope="module")

@@ -138,6 +138,13 @@ def test_repeats_that_are_meant_or_not_selected(store, sql):
     quiet(store, sql)
 
 
+def test_no_suggestion_mends_a_count_and_leaves_an_average_in_doubt(store):
+    sql = "SELECT COUNT(t.tid){} FROM tracks t JOIN lines l ON l.tid = t.tid"
+    alone, beside = (store.api.query_sql(sql.format(rest))["warnings"] for rest in ("", ", AVG(TRY_INTEGER(minutes))"))
+    assert "suggested_sql" in alone[0]
+    assert [warning["code"] for warning in beside] == ["join_fanout"] and "suggested_sql" not in beside[0]
+
+
 def test_a_repeat_that_may_be_meant_is_noted(store):
     notes(store, f"SELECT AVG(TRY_INTEGER(stars)) FROM {LT}", "repeats 2 rows of tracks", "over the rows of lines")
 

@@ -43,7 +43,7 @@ _RESULTS = {
     **_each(_DATE_PARTS, _BIGINT),
     **_each("try_real sqrt ln log10 exp percent_rank cume_dist date_part to_unixtime", _DOUBLE),
     **_each("try_date date to_date", _DATE),
-    **_each("try_datetime now", _TIMESTAMP),
+    **_each("try_datetime now date_trunc to_timestamp from_unixtime date_parse from_iso8601_timestamp", _TIMESTAMP),
 }
 
 
@@ -104,6 +104,8 @@ class ServerKinds(Kinds):
             return _DECIMAL if self._is_postgres else _BIGINT
         if isinstance(node, exp.CurrentDate):
             return _DATE
+        if isinstance(node, exp.AtTimeZone):
+            return _TIMESTAMP
         if isinstance(node, (*ARITHMETIC, exp.Neg)):
             return self._of_arithmetic(node)
         name = syntax.called(node)
@@ -126,6 +128,8 @@ class ServerKinds(Kinds):
         types = [self._type(operand) for operand in node.iter_expressions()]
         if self._is_postgres and types == [_DATE, _DATE]:
             return _INT
+        if _TIMESTAMP in types and any(isinstance(operand, exp.Interval) for operand in node.iter_expressions()):
+            return _TIMESTAMP
         widest = _widest(types)
         if widest and widest.name == "decimal" and isinstance(node, exp.Mul):
             return Type("decimal", sum(each.scale for each in types if each))

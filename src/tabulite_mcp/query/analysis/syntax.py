@@ -144,9 +144,18 @@ def is_distinct(call: Node) -> bool:
     )
 
 
+def with_filter(call: Node) -> Node:
+    return call.parent if isinstance(call.parent, exp.Filter) and call.arg_key == "this" else call
+
+
+def with_clauses(call: Node) -> Node:
+    """A call with its FILTER and OVER, if it has them."""
+    return window_of(call) or with_filter(call)
+
+
 def window_of(call: Node) -> exp.Window | None:
     """The OVER clause that applies to `call`, if any."""
-    inner = call.parent if isinstance(call.parent, exp.Filter) and call.arg_key == "this" else call
+    inner = with_filter(call)
     return inner.parent if isinstance(inner.parent, exp.Window) and inner.arg_key == "this" else None
 
 

@@ -148,8 +148,9 @@ def _add_suggestion(
 ) -> None:
     """One query mends every fault that can be mended wholly. It goes with the first warning that it answers."""
     by_topic: dict[Hashable, list[Finding]] = {}
-    for finding in findings:
-        if finding.code:
+    for finding in sorted(findings, key=lambda finding: finding.code is None):
+        # A note that a warning displaces has no mend, so a suggestion would leave its doubt in place, untold.
+        if finding.code or _topic(finding) in by_topic:
             by_topic.setdefault(_topic(finding), []).append(finding)
     edits: list[Edit] = []
     answered = set()

@@ -33,16 +33,16 @@ def _judge_remainder(query: Context, node: Node) -> Iterator[Outcome]:
         [query.mend.wrap(node, lambda old: f"{one} * {old}")],
     )
     if query.rules.is_server:  # A probe must not divide by a zero that the query guards against.
-        yield from _judge(query, node, finding, f"({sql(node.this)}) % NULLIF({sql(node.expression)}, 0) <> 0")
+        yield from if_lost(query, node, finding, f"({sql(node.this)}) % NULLIF({sql(node.expression)}, 0) <> 0")
     else:
-        yield from _judge(query, node, finding, f"{sql(node)} <> 1.0 * {sql(node)}")
+        yield from if_lost(query, node, finding, f"{sql(node)} <> 1.0 * {sql(node)}")
 
 
 def rounded_decimals(query: Context) -> Iterator[Outcome]:
     """On Trino, 1.0 / 3 is 0.3, and an average of decimals has only as many places as they have."""
     sql, as_double = query.probes.sql, "CAST({} AS DOUBLE)".format
     for node in [*query.find(exp.Div), *query.calls("avg")]:
-        whole = syntax.window_of(node) or (node.parent if isinstance(node.parent, exp.Filter) else node)
+        whole = syntax.with_clauses(node)
         if (places := query.kinds.scale(node)) is None or _asks_for_places(whole, places):
             continue
         operand = node.this if isinstance(node, exp.Div) else syntax.arguments(node)[0]
@@ -55,7 +55,7 @@ def rounded_decimals(query: Context) -> Iterator[Outcome]:
             f"Use {as_double(query.show(operand))}, or round(…, {places}) around it all if that is meant.",
             [mend],
         )
-        yield from _judge(query, whole, finding, f"abs({rounded} - {true}) > {_TOLERANCE} * abs({true})")
+        yield from if_lost(query, whole, finding, f"abs({rounded} - {true}) > {_TOLERANCE} * abs({true})")
 
 
 def _asks_for_places(node: Node, places: int) -> bool:
@@ -69,7 +69,7 @@ def _asks_for_places(node: Node, places: int) -> bool:
     return len(outer.expressions) < 2 or (syntax.number_value(outer.expressions[1]) or 0) <= places
 
 
-def _judge(query: Context, node: Node, finding: Finding, is_lost: str) -> Iterator[Outcome]:
+def if_lost(query: Context, node: Node, finding: Finding, is_lost: str) -> Iterator[Outcome]:
     """The warning needs a row, or a group, of which `is_lost` is true."""
     probes, select = query.probes, query.probes.select_of(node)
     if select is None or not probes.is_over_groups(node):

@@ -118,7 +118,9 @@ def unread_on_server(
         )
         if not own or not text.keeps_meaning or len(tried) > 1:
             return _skipped(query, call, operand, column, hits)
-        cast, remedy = cast_of(call), query.remedy(text, operand, own)
+        cast = cast_of(call)
+        # The sample may fit the caller's format too, which these values rule out.
+        remedy = own.sql(query.show(operand)) if cast in column.casts else query.remedy(text, operand, own)
         is_alike = cast and (cast.type == own.type or (cast.is_number and own.is_number))
         mended = query.recast(text, operand, own) if is_alike else None
         mend = [query.mend.replace(call, mended)] if mended else []

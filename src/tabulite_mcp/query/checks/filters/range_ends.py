@@ -26,7 +26,7 @@ class _Dates(NamedTuple):
     node: Node  # What gives the dates, row by row.
     text: Text | None  # Their column, if they are stored text.
     length: int
-    is_text: bool  # If not, they are of one of DuckDB's own types.
+    is_text: bool  # If not, they are of one of the engine's own types.
 
 
 def _bounds(query: Context, is_upper: bool) -> Iterator[tuple[Node, Node, list[Node]]]:
@@ -59,7 +59,8 @@ def _dates(query: Context, subject: Node) -> _Dates | None:
         if text.is_date and text.keeps_meaning and re.fullmatch("%Y[-/]%m[^|]*", column.casts[0].format or "%Y-%m"):
             length = _TIME if column.casts[0].type == "DATETIME" else _MONTH if column.width == _MONTH else _DAY
             return _Dates(subject, text, length, is_text=True)
-        months = known_values(query.facts, text).counts if column.width == _MONTH and not text.steps else {}
+        may_be_months = not query.rules.is_server and column.width == _MONTH and not text.steps
+        months = known_values(query.facts, text).counts if may_be_months else {}
         if months and all(re.fullmatch("[0-9]{4}-[01][0-9]", month) for month in months):
             return _Dates(subject, text, _MONTH, is_text=True)
     made, node = query.tracer.definition(subject), query.analysis.resolved(subject)
@@ -80,6 +81,62 @@ def _dates(query: Context, subject: Node) -> _Dates | None:
     return _Dates(node, None, length, query.is_sqlite) if length else None
 
 
+def may_end_on_a_day(query: Context) -> bool:
+    """Whether, by the syntax alone, some upper bound may be a date."""
+    return any(
+        _PERIOD.fullmatch(_value(bound)) and not syntax.number_value(bound)
+        for _, _, bounds in _bounds(query, is_upper=True)
+        for bound in bounds
+    )
+
+
+def may_end_on_computed_day(query: Context) -> bool:
+    return any(query.kinds.of(bound) in ("date", None) for _, _, bound in _computed_bounds(query))
+
+
+def _computed_bounds(query: Context) -> Iterator[tuple[Node, Node, Node]]:
+    """A join's condition is passed over, since a probe sees only the rows that meet it."""
+    for test, subject, bounds in _bounds(query, is_upper=True):
+        if subject.find(exp.Column) and not isinstance(test.find_ancestor(exp.Join, exp.Select), exp.Join):
+            computed = (bound for bound in bounds if not _value(bound) and not bound.find(exp.Query))
+            yield from ((test, subject, bound) for bound in computed)
+
+
+def computed_upper_ends(query: Context) -> Iterator[Outcome]:
+    """As in `paid_at <= due_date`, or `placed_at = current_date`, where the types are declared."""
+    for test, subject, bound in _computed_bounds(query):
+        if (query.kinds.of(subject), query.kinds.of(bound)) != ("datetime", "date"):
+            continue
+        select = query.probes.select_of(test)
+        if select and not query.probes.is_over_groups(test) and not query.probes.is_correlated(test, select):
+            yield _day_left_out(query, test, subject, bound)
+
+
+def _day_left_out(query: Context, test: Node, subject: Node, bound: Node) -> Suspicion:
+    cut, day = _as_date, query.probes.sql(bound)
+    written, shown = query.show(subject), query.show(bound)
+    is_mechanical = all(query.kinds.of(node) == "date" for node in test.iter_expressions() if node is not subject)
+    return Suspicion(
+        subject,
+        None,
+        lambda value: f"{cut(value)} = ({day}) AND {value} <> ({day})",
+        lambda hits: Finding("text_comparison", _missed(written, "a time of day", shown, hits, cut)),
+        topic=("upper end", written, shown),
+        mend=[query.mend.wrap(subject, cut)] if is_mechanical else [],
+    )
+
+
+def _as_date(sql: str) -> str:
+    return f"CAST({sql} AS DATE)"
+
+
+def _missed(written: str, finer: str, bound: str, hits: Hits, cut: Callable[[str], str]) -> str:
+    return (
+        f"{written} has {finer}, so the comparison with {bound} misses {counted(hits.count, 'row')} within it, "
+        f"such as '{hits.examples[0]}'. To count them in, use {cut(written)}."
+    )
+
+
 def short_upper_ends(query: Context) -> Iterator[Outcome]:
     """As in `day <= '2024-03'`, or `placed_at = '2024-03-31'`."""
     for test, subject, bounds in _bounds(query, is_upper=True):
@@ -96,7 +153,7 @@ def short_upper_ends(query: Context) -> Iterator[Outcome]:
 def _cut(dates: _Dates, length: int) -> Callable[[str], str]:
     """From the dates' SQL, SQL for their year, month or day."""
     if not dates.is_text:
-        return lambda sql: f"CAST({sql} AS DATE)"
+        return _as_date
     if length == _DAY and not dates.text:
         return lambda sql: f"date({sql})"
     # An offset would move the day to UTC, so that only times without one are read.
@@ -114,15 +171,12 @@ def _left_out(query: Context, test: Node, subject: Node, dates: _Dates, periods:
 
     def is_left_out(value: str) -> str:
         period = f"substr({value}, 1, {length})" if dates.is_text else cut(value)
-        return f"{period} IN ({listed}) AND {value} NOT IN ({listed})"
+        ends = listed if dates.is_text else ", ".join(f"DATE {literal(day)}" for day in periods)
+        return f"{period} IN ({ends}) AND {value} NOT IN ({ends})"
 
     def verdict(hits: Hits) -> Finding:
         finer = "a time of day" if length == _DAY else "months" if dates.length == _MONTH else "whole dates"
-        return Finding(
-            None if may_be_meant else "text_comparison",
-            f"{written} has {finer}, so the comparison with {listed} misses {counted(hits.count, 'row')} within it, "
-            f"such as '{hits.examples[0]}'. To count them in, use {cut(written)}.",
-        )
+        return Finding(None if may_be_meant else "text_comparison", _missed(written, finer, listed, hits, cut))
 
     # A lower bound that is finer than the cut, or one that is computed, would change its meaning.
     sizes = {len(_value(node)) for node in others}

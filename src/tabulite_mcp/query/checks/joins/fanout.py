@@ -111,7 +111,7 @@ def _match_once(question: Question, call: Node, repeat: Repeat, has_grain: bool)
     if not select.is_grouped or links.is_tied(by) or any(test not in movable for test in filters):
         return []
     for other in select.aggregates:  # One that is about the rows of `by` would change too.
-        refs = query.analysis.refs(other.parent if isinstance(other.parent, exp.Filter) else other)
+        refs = query.analysis.refs(syntax.with_filter(other))
         if any(ref.source is by for ref in refs) or (has_grain and not refs):
             return []
     moved = {id(column) for test in filters for column in test.walk()}

@@ -46,6 +46,19 @@ def under_limit(query: Context) -> Iterator[Outcome]:
                 yield _sorted_first(query, term, term.this, values.count(None), "LIMIT")
 
 
+def under_distinct_on(query: Context) -> Iterator[Outcome]:
+    """DISTINCT ON keeps each key's first row, by the terms that follow the keys in the ORDER BY."""
+    for select in query.analysis.selects:
+        distinct = select.node.args.get("distinct")
+        count = len(distinct.args["on"].expressions) if distinct and distinct.args.get("on") else 0
+        if not 0 < count < len(select.orders):
+            continue
+        (term, key), parts = select.orders[count], [part for _, part in select.orders[:count]]
+        is_suspect = _puts_null_first(query, term) and _is_measure(query, key) and can_probe(query, select, key, *parts)
+        if is_suspect and (missing := _missing(query, select, key, parts)):
+            yield _sorted_first(query, term, key, missing, "DISTINCT ON")
+
+
 def under_rank(query: Context) -> Iterator[Outcome]:
     for call in query.calls(*_RANKS, *SHARES):
         over, select, name = syntax.window_of(call), query.probes.select_of(call), call.name.upper()

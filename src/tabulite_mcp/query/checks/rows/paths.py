@@ -124,7 +124,7 @@ def as_output(query: Context, select: Select, row_flag: str) -> str:
         return row_flag
     calls = [call for call in select.aggregates if not syntax.window_of(call)]
     keys = [ref for key in select.groups for ref in query.analysis.refs(key)]
-    inside = {id(node) for call in calls for node in _with_filter(call).walk()}
+    inside = {id(node) for call in calls for node in syntax.with_filter(call).walk()}
     columns = (node for output in select.outputs for node in syntax.own_nodes(output.node) if id(node) not in inside)
     is_used_otherwise = any(
         ref not in keys for node in columns if isinstance(node, exp.Column) for ref in query.analysis.refs(node)
@@ -133,10 +133,6 @@ def as_output(query: Context, select: Select, row_flag: str) -> str:
     if is_used_otherwise or not tests or "1 = 1" in tests:
         return f"max({row_flag})"
     return f"max(CASE WHEN {' OR '.join(f'({test})' for test in tests)} THEN {row_flag} ELSE 0 END)"
-
-
-def _with_filter(call: Node) -> Node:
-    return call.parent if isinstance(call.parent, exp.Filter) else call
 
 
 def is_among_rows(query: Context, select: Select, row_flag: str) -> bool:

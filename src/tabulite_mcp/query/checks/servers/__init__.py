@@ -76,3 +76,5 @@ def _passed_over(query: Context) -> Iterator[str]:
         yield "total rows, duplicates, placeholders or mixed units"
     if any(isinstance(node.this, exp.Subquery) for node in query.find(exp.Lateral)):
         yield "what a LATERAL subquery gives"
+    if any(query.find(exp.Unnest)) and any(query.calls(*syntax.SUMS)):
+        yield "rows that UNNEST repeats"

@@ -10,8 +10,9 @@ from sqlglot import exp
 from tabulite_mcp.casting import FUNCTIONS
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.syntax import Node
-from tabulite_mcp.query.checks.casts import division, native, strict
+from tabulite_mcp.query.checks.casts import declared, division, native, strict
 from tabulite_mcp.query.checks.context import Check, Context
+from tabulite_mcp.query.checks.filters import range_ends
 from tabulite_mcp.query.checks.joins import counts, fanout, undone, unmatched
 from tabulite_mcp.query.checks.nulls import negations, not_in, operands, ordering, otherwise
 from tabulite_mcp.query.checks.order import inner_order, text_order
@@ -61,7 +62,7 @@ def _negates(query: Context) -> bool:
 
 
 def _may_rank_null(query: Context) -> bool:
-    is_cut = any(query.find(exp.Limit, exp.Fetch, exp.Window))
+    is_cut = any(query.find(exp.Limit, exp.Fetch, exp.Window, exp.Distinct))
     is_first = any(term.args.get("nulls_first") for term in query.find(exp.Ordered))
     return (is_cut and is_first) or any(query.calls(*ordering.SHARES))
 
@@ -102,15 +103,20 @@ _CHECKS: list[tuple[str, Check, _Test]] = [
     ("division", division.integer_division, _has(exp.Div)),
     ("division", division.rounded_decimals, _may_round),
     ("casts", strict.strict_casts, _calls(*FUNCTIONS)),
+    ("casts", declared.typed_casts, _calls(*FUNCTIONS)),
+    ("casts", declared.rough_sums, declared.may_sum_reals),
     ("casts", native.native_casts, _tries_casts),
     ("missing values", not_in.null_in_subquery, _negates),
     ("missing values", ordering.under_limit, _may_rank_null),
+    ("missing values", ordering.under_distinct_on, _may_rank_null),
     ("missing values", ordering.under_rank, _may_rank_null),
     ("missing values", negations.dropped_rows, _negates),
     ("missing values", otherwise.labelled_by_else, _has_label_for_rest),
     ("missing values", operands.lost_sums, _sums_parts),
     ("missing values", operands.lost_concatenations, _has(exp.DPipe)),
     ("order", text_order.text_order, _may_order_text),
+    ("dates", range_ends.short_upper_ends, range_ends.may_end_on_a_day),
+    ("dates", range_ends.computed_upper_ends, range_ends.may_end_on_computed_day),
     ("joins", fanout.join_fanout, _has(exp.Join)),
     ("joins", undone.undone_outer_joins, _has(exp.Join)),
     ("joins", counts.counted_blanks, _has(exp.Join)),
