@@ -77,6 +77,11 @@ def test_a_file_cut_short_or_of_another_kind_is_refused(name):
             opened(name, content)
 
 
+def test_a_variable_with_no_name_is_damage():
+    with fails("source_unreadable", "a variable has no name"):
+        opened("a.dta", stata().replace(b"rate", bytes(4)))
+
+
 def test_a_missing_extra_names_the_command(monkeypatch):
     monkeypatch.setattr("tabulite_mcp.reading.opening.find_spec", lambda name: None)
     with fails("unsupported_format", 'pip install ".[formats]"'):
