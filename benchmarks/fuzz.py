@@ -9,7 +9,7 @@ from functools import partial
 from tests.support.fuzz import TARGETS, run, time_cap
 
 CASE_SECONDS = 10
-MEMORY_BYTES = 1 << 30
+MEMORY_BYTES = 2 << 30  # Of address space, for each process. An import of the widest table maps 1.6 GB.
 
 
 def main() -> None:

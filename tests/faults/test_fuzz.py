@@ -9,7 +9,7 @@ from tests.support.reading import read
 @pytest.mark.parametrize(
     ("target", "cases", "usual"),
     [("tables", 200, "exact"), ("layouts", 200, "read"), ("imports", 4, "imported"), ("casts", 60, "agreed"),
-     ("gates", 80, "answered")],
+     ("gates", 80, "answered"), ("readers", 200, "source_unreadable"), ("files", 12, "imported")],
 )  # fmt: skip
 @pytest.mark.slow
 def test_no_case_breaks_a_promise(target, cases, usual):
@@ -26,6 +26,11 @@ def test_a_nul_among_accents_does_not_make_a_file_utf16():
 def test_one_quoted_column_is_not_split_at_its_commas():
     result = read('"net, EUR"\n"22,68"\n"45,49"\n')
     assert (result.names, result.rows) == (["net, EUR"], [["22,68"], ["45,49"]])
+
+
+def test_a_wrapped_empty_cell_among_ragged_rows():
+    result = read('id\n1\n=""\n2,x\n', delimiter=",")
+    assert [row[0] for row in result.rows if row[0]] == ["1", "2"]
 
 
 def test_bad_arguments_of_our_functions_are_faults_of_the_sql(project):

@@ -51,7 +51,8 @@ def leftovers(workspace: Path) -> list[str]:
         elif folder == "lineage":
             is_known = bool(re.fullmatch("[0-9a-f]{64}", path.name))
         elif folder == ".tmp":
-            is_known = len(rest) == 1 and _is_held(path.with_name(path.name.removesuffix(".lock") + ".lock"))
+            lock = workspace / folder / f"{rest[0].removesuffix('.lock')}.lock"
+            is_known = rest[1:] in ([], ["duckdb"]) and _is_held(lock)  # DuckDB keeps its spill folder, empty.
         else:
             is_known = bool(_OWN.fullmatch(path.name))
         if not is_known:

@@ -1,5 +1,7 @@
 """Avro, BSON, Stata, SPSS and SAS."""
 
+import tracemalloc
+
 import pytest
 
 from tabulite_mcp.reading.readers.stats_values import writer_for
@@ -75,6 +77,16 @@ def test_a_file_cut_short_or_of_another_kind_is_refused(name):
     for content in (FILES[name]()[: -90 if name == "a.dta" else -5], b"id,name\n1,Ann\n"):
         with fails("source_unreadable", "damaged, cut short"):
             opened(name, content)
+
+
+def test_a_document_that_claims_gigabytes_is_damage_and_takes_none():
+    tracemalloc.start()
+    try:
+        with fails("source_unreadable", "damaged, cut short"):
+            opened("a.bson", b"\xff\xff\xff\x7f" + FILES["a.bson"]()[4:])
+        assert tracemalloc.get_traced_memory()[1] < 1 << 28
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_variable_with_no_name_is_damage():

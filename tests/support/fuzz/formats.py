@@ -1,9 +1,11 @@
 """Targets for every format but delimited text."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 from tabulite_mcp import Tabulite, TabuliteError
 from tabulite_mcp.common.deadline import silent
@@ -61,5 +63,5 @@ def files(folder: Path) -> Iterator[Check]:
             raise
 
     # The cap on CPU time stops a slow case. A worker's own limit, which is by the clock, would blame a busy machine.
-    with Tabulite(source, folder / "workspace", query_timeout=3600) as api:
+    with patch.dict(os.environ, TABULITE_QUERY_TIMEOUT="1h"), Tabulite(source, folder / "workspace") as api:
         yield check

@@ -16,6 +16,7 @@ from tabulite_mcp.reading.text.general import read_rows
 from tabulite_mcp.reading.text.layout import detect_layout, require_text_table
 from tabulite_mcp.reading.text.remarks import remarks
 from tabulite_mcp.reading.text.scan import scan
+from tabulite_mcp.reading.text.wrapped import unwrapped
 from tabulite_mcp.specs.options import ReadOptions
 from tests.support.fuzz.cases import Check, check_import, jumble, mutated
 
@@ -95,6 +96,7 @@ def tables(folder: Path) -> Iterator[Check]:
             found, is_warned = read_file(file)
         except TabuliteError as error:
             raise AssertionError(error.message) from None
+        rows = [row for row in map(unwrapped, rows) if "".join(row).strip()]
         assert found == rows or is_warned, next(pair for pair in zip_longest(rows, found) if pair[0] != pair[1])
         return "warned" if is_warned else "exact"
 

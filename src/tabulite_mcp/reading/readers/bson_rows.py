@@ -26,8 +26,12 @@ _COMPOUND = (bson.DBRef, bson.Regex, bson.Timestamp, bson.MinKey, bson.MaxKey, b
 def open_bson(file: Path, stored_size: int) -> Iterator[Opened]:
     def objects() -> Iterator[Pairs]:
         with blaming_the_file("a BSON file"):
-            yield from map(_converted, bson.decode_file_iter(stream, _OPTIONS))
+            while head := stream.read(4):
+                # A damaged length can ask for gigabytes, which `bson.decode_file_iter` would set aside.
+                length = min(max(int.from_bytes(head, "little"), 4), size)
+                yield _converted(bson.decode(head + stream.read(length - 4), _OPTIONS))
 
+    size = file.stat().st_size
     with file.open("rb") as stream:
         yield Opened("bson", records_within(objects(), stored_size))
 
