@@ -28,9 +28,10 @@ def test_one_quoted_column_is_not_split_at_its_commas():
     assert (result.names, result.rows) == (["net, EUR"], [["22,68"], ["45,49"]])
 
 
-def test_a_wrapped_empty_cell_among_ragged_rows():
-    result = read('id\n1\n=""\n2,x\n', delimiter=",")
-    assert [row[0] for row in result.rows if row[0]] == ["1", "2"]
+def test_a_row_of_wrapped_blanks_is_a_blank_row():
+    wrapped, plain = (read(f"id,n\n1,a\n{gap}\n2,x,y\n3,b\n") for gap in ('=""', ""))
+    assert (wrapped.names, wrapped.rows) == (plain.names, plain.rows)
+    assert [row[0] for row in wrapped.rows] == ["1", "2", "3"]
 
 
 def test_bad_arguments_of_our_functions_are_faults_of_the_sql(project):

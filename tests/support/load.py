@@ -72,8 +72,8 @@ class Questions:
         dialect = dice.choice(["sqlite", "duckdb"])
         if luck < 0.15:
             return self.chain.ask(client, dialect)
-        if luck < 0.17:
-            name, sql = f"saved_{threading.get_ident()}", f"SELECT * FROM small WHERE quantity = '{quantity}'"
+        if luck < 0.17:  # Its name sorts after `small`, which so stays on the first page of list_tables.
+            name, sql = f"taken_{threading.get_ident()}", f"SELECT * FROM small WHERE quantity = '{quantity}'"
             client.call("save_table", name=name, sql=sql, dialect=dialect, replace=True)
             return dict(
                 client.call("query_sql", sql=f"SELECT channel, COUNT(*) FROM {name} GROUP BY 1")["rows"]

@@ -1,8 +1,8 @@
 """The first lines of a file, from which its layout is guessed."""
 
 import csv
-from collections.abc import Iterable, Iterator
-from itertools import chain, repeat
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, compress, repeat
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -39,6 +39,12 @@ class Parsed(NamedTuple):
     rows: Rows
     starts: list[int]  # For each, the number of the head's lines above it.
     numbers: list[int]  # For each, the number of the file's records above it.
+
+    def rewritten(self, change: Callable[[list[str]], list[str]]) -> "Parsed":
+        """With each row changed, and without those that are then blank."""
+        rows = list(map(change, self.rows))
+        kept = [not is_blank(row) for row in rows]
+        return Parsed(list(compress(rows, kept)), list(compress(self.starts, kept)), list(compress(self.numbers, kept)))
 
 
 def too_many_columns(count: int, line: int) -> TabuliteError:

@@ -204,6 +204,8 @@ def detect_layout(
 
 def _parse(head: Head, dialect: Dialect, window: Area | None, unwraps: bool, options: ReadOptions) -> Parsed:
     parsed = parse_head(head, dialect, window)
+    if unwraps:
+        parsed = parsed.rewritten(unwrapped)
     if window and not parsed.rows:
         message = (
             f"The range {examples([options.range or ''])} is empty. inspect_source without range lists the tables."
@@ -214,7 +216,7 @@ def _parse(head: Head, dialect: Dialect, window: Area | None, unwraps: bool, opt
             "empty_source",
             "The file has no rows" + (" after skip_rows. Lower it." if options.skip_rows else ". Export it again."),
         )
-    return parsed._replace(rows=list(map(unwrapped, parsed.rows))) if unwraps else parsed
+    return parsed
 
 
 def _spacing(parsed: Parsed) -> int:

@@ -78,7 +78,7 @@ class _Block:
     right: int = 0
 
     def area(self) -> Area:
-        left = min(place for _, row in self.rows for place, cell in enumerate(row) if cell.strip())
+        left = min(next(place for place, cell in enumerate(row) if cell.strip()) for _, row in self.rows)
         return Area(self.rows[0][0], left, self.bottom, self.right)
 
 
@@ -94,8 +94,8 @@ def _blocks(source: Iterable[Numbered], spacing: int) -> Iterator[_Block]:
                 block = None
         number, row = ahead.pop(0)
         ahead += islice(rest, 1)
-        if block is None and filled(row) <= 1:
-            continue  # A title, or a row of `=""`.
+        if block is None and filled(row) == 1:
+            continue  # A title.
         block = block or _Block([], number)
         block.bottom, block.right = number, max(block.right, extent(row) - 1)
         if len(block.rows) < HEAD_LINES:
