@@ -96,6 +96,7 @@ def test_an_ambiguous_column_needs_its_cast(shared):
         ({}, "invalid_argument", "say what to compare"),
         ({"within": 0.01}, "invalid_argument", "a value for each column"),
         ({"similar": {"payee": 85}}, "invalid_argument", "similar.payee"),
+        ({"on": {"amount": "Betrag"}}, "invalid_argument", "and theirs as in"),
         ({"within": {"amount": 1e-12}, "right": {"amount": "Betrag"}}, "invalid_argument", "9 decimal places"),
         ({"within": {"id": 1}}, "invalid_argument", "no recommended cast"),
         ({"within": {"day": 1}, "right": {"day": "Betrag"}}, "invalid_argument", "holds dates"),

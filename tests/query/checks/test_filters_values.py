@@ -85,7 +85,7 @@ def test_searches_that_miss_by_case_or_accent(staff):
 
 
 def test_searches_that_match_inside_another_category(staff):
-    warns(staff, COUNT + "lower(sex) LIKE '%male%'", "filter_mismatch", "'female' (3 rows)", right=[[3]])
+    warns(staff, COUNT + "lower(sex) LIKE '%male%'", "filter_mismatch", "3 rows ('female')", right=[[3]])
     warns(staff, COUNT + "sex NOT LIKE '%male'", "filter_mismatch", right=[[3]], dialects=SQLITE)
     notes(staff, "SELECT COUNT(*) FROM places WHERE country LIKE 'Niger%'", "'Nigeria'")
 

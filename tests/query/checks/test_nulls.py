@@ -159,3 +159,21 @@ def test_one_null_operand_loses_the_row(crew):
 )
 def test_nulls_that_change_nothing_or_are_provided_for(crew, sql):
     quiet(crew, sql)
+
+
+@pytest.mark.parametrize(
+    "share",
+    [
+        "avg(CASE WHEN role = 'cook' THEN 1 ELSE 0 END)",
+        "100.0 * sum(CASE WHEN role IN ('cook', 'mate') THEN 1 END) / count(*)",
+        "1.0 * count(*) FILTER (WHERE role = 'cook') / nullif(count(*), 0)",
+    ],
+)
+def test_a_share_that_counts_blanks_as_no(crew, share):
+    notes(crew, f"SELECT team, {share} FROM crew GROUP BY 1", "also counts 2 rows where role is NULL")
+    quiet(crew, f"SELECT {share} FROM crew WHERE role IS NOT NULL")
+    quiet(crew, f"SELECT {share.replace('role', 'team').replace('cook', 'red').replace('mate', 'blue')} FROM crew")
+
+
+def test_a_share_of_those_that_have_a_value(crew):
+    quiet(crew, "SELECT 1.0 * sum(CASE WHEN role = 'cook' THEN 1 ELSE 0 END) / count(role) FROM crew", [[0.5]])

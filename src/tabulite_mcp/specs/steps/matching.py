@@ -57,6 +57,13 @@ class Match(Step):
             raise ValueError(f"give a value for each column, as in {_EXAMPLES[str(about.field_name)]}")
         return value
 
+    @pydantic.field_validator("on", mode="before")
+    @classmethod
+    def _is_of_names(cls, value: Any) -> Any:
+        if any(isinstance(item, dict | list) for item in (value if isinstance(value, list) else [value])):
+            raise ValueError(f'list this table\'s columns, as in "on": ["day"], and theirs as in {_EXAMPLES["right"]}')
+        return value
+
     @pydantic.model_validator(mode="after")
     def _compares_something(self) -> Self:
         if not (self.on or self.within or self.similar):

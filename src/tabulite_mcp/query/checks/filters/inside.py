@@ -41,8 +41,8 @@ def _suspicion(query: Context, pattern: Pattern, meant: list[str], others: list[
         remedy = among(written, meant, pattern.is_negated) if is_short else "a list of the values"
         return Finding(
             "filter_mismatch" if is_opposite else None,
-            f"Searching {written} for '{pattern.literal.name}' also matches inside {hits.quoted()} "
-            f"({counted(hits.count, 'row')}). Unless that is meant, use {remedy}.",
+            f"Searching {written} for '{pattern.literal.name}' also matches inside other words, in "
+            f"{counted(hits.count, 'row')} ({hits.quoted()}). Unless that is meant, use {remedy}.",
         )
 
     mend = query.mend.replace(pattern.node, among(query.probes.sql(pattern.subject), meant, pattern.is_negated))

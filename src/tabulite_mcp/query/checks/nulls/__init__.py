@@ -1,7 +1,7 @@
 """Missing values that a comparison drops or an ordering ranks."""
 
 from tabulite_mcp.query.checks.context import Check
-from tabulite_mcp.query.checks.nulls import negations, not_in, operands, ordering, otherwise, words
+from tabulite_mcp.query.checks.nulls import negations, not_in, operands, ordering, otherwise, shares, words
 
 CHECKS: list[Check] = [
     not_in.null_in_subquery,
@@ -9,6 +9,7 @@ CHECKS: list[Check] = [
     ordering.under_rank,
     negations.dropped_rows,
     otherwise.labelled_by_else,
+    shares.blanks_in_shares,
     operands.lost_sums,
     operands.lost_concatenations,
     words.missing_as_words,

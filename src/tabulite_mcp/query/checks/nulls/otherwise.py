@@ -35,13 +35,22 @@ def _subjects(tests: list[Node]) -> list[Node]:
     return [part.this for part in parts] if all(isinstance(part, _TESTS) for part in parts) else []
 
 
+def blank_subject(query: Context, tests: list[Node]) -> Node | None:
+    """The one value that these tests compare, if it may be blank."""
+    return _one_blank(query, _subjects(tests))
+
+
+def _one_blank(query: Context, subjects: list[Node]) -> Node | None:
+    if not subjects or not all(is_same(query, subjects[0], other) for other in subjects):
+        return None
+    return subjects[0] if has_blanks(query, subjects[0]) and not query.probes.is_over_groups(subjects[0]) else None
+
+
 def _suspect(query: Context, subjects: list[Node], default: Node) -> Iterator[Suspicion]:
     label = syntax.string_value(default)
-    if not (label and subjects) or means_missing(label) or _CATCH_ALL.search(label.replace("_", " ")):
+    if not label or means_missing(label) or _CATCH_ALL.search(label.replace("_", " ")):
         return
-    subject = subjects[0]
-    is_one = all(is_same(query, subject, other) for other in subjects)
-    if not is_one or not has_blanks(query, subject) or query.probes.is_over_groups(subject):
+    if not (subject := _one_blank(query, subjects)):
         return
     sql = query.probes.sql(subject)
 
