@@ -31,6 +31,7 @@ SETTLED = {
     "with a shop called Total": "Total Wine,x,11\nN,y,12\nSubtotal,,23\n" + SOUTH + "Subtotal,,19\n",
     "after a row of no group": "S,z,9\n" + NORTH + "N Total,,23\nW,w,10\n",
     "nested": "N,x,11\nN,x Total,11\nN,y,12\nN,y Total,12\nN Total,,23\n" + SOUTH + "S Total,,19\nTotal,,42\n",
+    "under headings": "N,,\n,x,11\n,y,12\nTotal for N,,23\nS,,\n,z,9\n,w,10\nTotal for S,,19\n",
     "parents that their rows repeat": "N,,23\n" + NORTH + "S,,19\n" + SOUTH,
 }
 DOUBTFUL = {
@@ -69,6 +70,11 @@ def test_totals_that_add_up_are_set_aside(case):
 @pytest.mark.parametrize("case", DOUBTFUL)
 def test_one_filter_leaves_out_all_that_are_in_doubt(case):
     assert remedied(read(HEADER + DOUBTFUL[case])) == 42
+
+
+def test_a_heading_gives_way_to_its_name_in_each_row():
+    result = read(HEADER + SETTLED["under headings"])
+    assert [row[0] for row in result.rows] == ["N", "N", "S", "S"]
 
 
 def test_skip_footer_0_keeps_every_row_and_makes_another_table():
@@ -181,3 +187,9 @@ def test_parents_that_nothing_marks_share_one_filter(last):
 def test_parents_that_nothing_marks_are_sought_only_in_under_200_rows(monkeypatch, groups, codes):
     monkeypatch.setattr(loading, "sheet_marks", lambda *_: Marks({4: 1}))  # A stray indent brings all rows into memory.
     assert read("account,amount\n" + "Travel,900\nRail,350\nTaxi,550\n" * groups).codes == codes
+
+
+def test_nested_headings_give_each_level_one_column():
+    costs = "Costs,,\nRent,,\n,a,10\n,b,21\nTotal for Rent,,31\nFuel,,\n,c,7\n,d,15\nTotal for Fuel,,22\n"
+    result = read(f"{HEADER}{costs}Total for Costs,,53\nSales,,\n,e,100\n,f,150\nTotal for Sales,,250\n")
+    assert [row[3:] for row in result.rows[::2]] == [["Costs", "Rent"], ["Costs", "Fuel"], ["Sales", None]]

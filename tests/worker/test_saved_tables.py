@@ -125,7 +125,17 @@ def test_a_refresh_tells_of_rows_that_a_kept_range_leaves_out(make_project, head
     project = make_project()
     project.load("r.csv", f"{header}\na,1\nb,2\n", range="A1:B3")
     project.write("r.csv", f"{header}\na,1\nb,2\nc,4\n")
-    assert "1 more row" in message(project.api.refresh_tables(["r"]), "footer_rows")
+    assert "1 more row" in message(project.api.refresh_tables(["r"]), "rows_left_out")
+
+
+def test_a_kept_skip_footer_names_the_rows_that_it_takes_from_a_new_file(make_project):
+    project = make_project()
+    assert not codes(project.load("f.csv", "k,n\na,1\nb,2\nGroup,3\n", skip_footer=1))
+    assert not codes(project.api.refresh_tables(["f"]))
+    project.write("f.csv", "k,n\na,1\nb,2\nc,4\n")
+    assert "file: 'c,4'" in message(project.api.refresh_tables(), "rows_left_out")
+    assert "file: 'd,5'" in message(project.load("f.csv", "k,n\na,1\nd,5\n", replace=True), "rows_left_out")
+    assert not codes(project.api.import_source("f.csv", replace=True, skip_footer=0))
 
 
 def test_a_column_renamed_in_one_file_of_a_glob_casts_doubt_on_what_reads_it(project):

@@ -38,6 +38,7 @@ WarningCode = Literal[
     "merged_cells",
     "lost_precision",
     "read_differently",
+    "rows_left_out",
     "merged_rows",
     "ragged_rows",
     "uneven_files",

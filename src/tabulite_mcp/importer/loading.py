@@ -45,6 +45,7 @@ class Loaded:
     scopes: dict[str, Scope] = field(default_factory=dict)  # What each caution concerns, by its message, if known.
     keys: dict[str, Any] = field(default_factory=dict)  # The primary and foreign keys that a database declares.
     known_casts: dict[int, list[Cast]] = field(default_factory=dict)  # By column, the casts that need no guessing.
+    footer: list[str] = field(default_factory=list)  # The rows that were set aside below the table.
 
 
 def plain_receipt(count: int) -> dict[str, Any]:
@@ -146,9 +147,8 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
     delimiter = None if text.is_sheet else layout.dialect.delimiter
     receipt = {"records": records, **counts}
     scopes = {caution["message"]: scope for caution, scope in scoped if scope}
-    return Loaded(
-        names, resolved, receipt, warnings + footer_warnings, cautions + row_cautions, delimiter, scopes=scopes
-    )
+    warnings, cautions = warnings + footer_warnings, cautions + row_cautions
+    return Loaded(names, resolved, receipt, warnings, cautions, delimiter, scopes=scopes, footer=account.footer)
 
 
 def _read(builder: Builder, file: Path, layout: Layout, skip_footer: int | None, report: Report) -> Account:

@@ -25,7 +25,7 @@ from tabulite_mcp.database.sqlite import writing
 from tabulite_mcp.database.sqlite.snapshots import current_listing, snapshot
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.identity import Target, digest
-from tabulite_mcp.importer.kept_options import given, kept_from, kept_note
+from tabulite_mcp.importer.kept_options import given, kept_from, kept_note, left_out
 from tabulite_mcp.importer.loading import Loaded
 from tabulite_mcp.importer.pasted import pasted_source
 from tabulite_mcp.importer.plans import plan_import
@@ -69,7 +69,8 @@ def _import_source(config: Config, report: Report, request: ImportSource, source
     table, asked = request.table, request.options
     wanted = table_for(source.path, asked.sheet, source.is_glob) if table is None else table_name(table)
     target = Target(wanted, table is not None or request.as_declared, request.replace, request.replaces_id)
-    kept = _options_to_keep(config, wanted, source, asked) if request.replace and not request.as_declared else {}
+    earlier = _of_same_path(config, wanted, source) if request.replace and not request.as_declared else None
+    kept = kept_from(earlier, asked, config) if earlier else {}
     job = _Import(config, report, source, target, changed(asked, **kept))
     try:
         status, imported = job.run()
@@ -98,17 +99,18 @@ def _import_source(config: Config, report: Report, request: ImportSource, source
             f"This data is already the table '{imported.name}', so '{wanted}' was not made. To have both, pass "
             "replace=true."
         )
-    return Imported(imported, lead, job.rereading.warning(imported))
+    doubts = left_out(kept, earlier, imported, job.footer) if earlier else []
+    return Imported(imported, lead, job.rereading.warning(imported) + doubts)
 
 
-def _options_to_keep(config: Config, name: str, source: Source, asked: ReadOptions) -> dict[str, Any]:
+def _of_same_path(config: Config, name: str, source: Source) -> Table | None:
     workspace = Workspace(config.workspace_dir)
     Catalog(workspace.catalog).check_format()
     with snapshot(workspace) as (db, listing):
         entry = listing.imported(name)
         if entry is None or not entry.path or entry.path != source.path:
-            return {}
-        return kept_from(Table(entry, manifest.stored_record(db, entry)), asked, config)
+            return None
+        return Table(entry, manifest.stored_record(db, entry))
 
 
 class _Import:
@@ -119,6 +121,7 @@ class _Import:
         self._workspace = Workspace(config.workspace_dir)
         self._catalog = Catalog(self._workspace.catalog)
         self._source, self._path, self._stamp = source, source.path, source_stamp(source)
+        self.footer: list[str] = []  # As in `Loaded`, once the file has been read.
 
     @cached_property
     def _lock(self) -> BaseFileLock:
@@ -143,7 +146,7 @@ class _Import:
             with columnar.building(folder) as builder:
                 loaded = plan.load(builder, folder, stage_of(self._report, 5, 45))
                 self.require_unchanged()
-                loaded.options["reading"] = READING
+                loaded.options["reading"], self.footer = READING, loaded.footer
                 self.rereading.compare(builder, loaded, self._of_same_content(entry)[1])
                 entry = changed(entry, id=digest(entry.sha256, loaded.options), row_count=loaded.receipt["data"])
                 self._report(45, 100, "Waiting for other writers")

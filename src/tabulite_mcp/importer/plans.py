@@ -102,6 +102,7 @@ def _load_glob(
     cautions: list[tuple[str, Notice]] = []
     scopes: dict[tuple[str, str], Scope] = {}
     resolved: list[dict[str, Any]] = []
+    footer: list[str] = []
     for number, (path, file) in enumerate(source.files):
         report(number, len(source.files), "Reading files")
         with union.reading(path), open_table(path, file, options, folder, export=exports.get(path)) as opened:
@@ -112,6 +113,7 @@ def _load_glob(
             cautions += [(path, notice) for notice in part.cautions]
             scopes |= {(path, message): scope for message, scope in part.scopes.items()}
             resolved.append(part.options)
+            footer[:0] = part.footer  # The last file is most likely the new one, so its rows are shown first.
     names = union.names()
     gathering.finish()
     # The different sets of options that the files were read with. `shared` has None where they disagree.
@@ -127,7 +129,7 @@ def _load_glob(
     loaded = Loaded(
         names, shared, counts, union.warnings() + by_file(warnings), by_file(cautions), delimiter[:1] or None
     )
-    loaded.scopes = scopes_by_file(loaded.cautions, cautions, scopes, names)
+    loaded.scopes, loaded.footer = scopes_by_file(loaded.cautions, cautions, scopes, names), footer
     for caution in union.cautions():
         loaded.cautions.insert(0, caution)
         loaded.scopes[caution["message"]] = Scope(columns=union.lacking())

@@ -67,10 +67,15 @@ def set_totals_aside(
     def shown(rowids: Iterable[int]) -> list[str]:
         return [row_text(sums.row(rowid), delimiter).strip() for rowid in rowids]
 
-    filled, columns = _group_names(sums, found, names)
+    headings = _headings(sums, found)
+    filled, columns = _group_names(sums, found, names, headings)
     if found.inner:
-        totals.count, where = len(found.inner), examples(shown(sorted(found.inner)[:_LISTED_ROWS]), length=120)
-        message = f"Set aside {counted(totals.count, 'row')} of totals above or amid the table's rows: {where}. "
+        where = examples(shown(sorted(found.inner)[:_LISTED_ROWS]), length=120)
+        message = f"Set aside {counted(len(found.inner), 'row')} of totals above or amid the table's rows: {where}. "
+        if headings:
+            message += f"Also set aside {counted(len(headings), 'heading')} of their groups. "
+        found.inner |= headings
+        totals.count = len(found.inner)
         if filled or columns:
             listed = ", ".join(map(sql_name, [*(names[index] for index in filled), *_free_names(names, columns)]))
             message += f"The names of their groups were added to the rows, in {listed}. "
@@ -155,17 +160,35 @@ def _remarks(sums: Sums, groups: Groups) -> range:
     return range(rowid + 1, sums.count) if is_grand and sums.count - rowid - 1 <= _REMARK_ROWS else range(0)
 
 
-def _group_names(sums: Sums, found: _Found, names: list[str]) -> tuple[dict[int, _Values], dict[str, _Values]]:
+def _headings(sums: Sums, found: _Found) -> set[int]:
+    """The rows that start a group whose total is set aside, and hold nothing but its name, which its rows will get."""
+    headings = set()
+    for total in found.inner & found.groups.labels.keys():
+        name = found.groups.labels[total][1].casefold()
+        for rowid in found.groups.runs[total]:  # The headings of the groups around it may come first.
+            cells = [cell.strip().casefold() for cell in sums.row(rowid) if cell.strip()]
+            if cells == [name]:
+                headings.add(rowid)
+            if len(cells) > 1 or cells == [name]:
+                break
+    return headings
+
+
+def _group_names(
+    sums: Sums, found: _Found, names: list[str], headings: set[int]
+) -> tuple[dict[int, _Values], dict[str, _Values]]:
     """Where the names of the totals that are set aside go, so that they are not lost.
 
-    They fill their own column if their rows leave it empty. Otherwise each level gets a new one, outermost first.
+    They fill their own column if all their rows leave it empty. Otherwise each level gets a new one, outermost first.
     """
     groups, stem = found.groups, ""
     filled: dict[int, _Values] = {}
     levels: list[_Values] = []
-    for rowid in sorted(found.inner & groups.labels.keys(), key=lambda rowid: -len(groups.runs[rowid])):
-        run, (index, name) = groups.runs[rowid], groups.labels[rowid]
-        if not any(sums.row(other)[index] for other in run):
+    totals = sorted(found.inner & groups.labels.keys(), key=lambda rowid: -len(groups.runs[rowid]))
+    named = [(groups.runs[rowid], *groups.labels[rowid]) for rowid in totals]
+    taken = {index for run, index, _ in named if any(sums.row(other)[index] for other in run if other not in headings)}
+    for run, index, name in named:
+        if index not in taken:
             level = filled.setdefault(index, {})
         else:
             stem = stem or f"{names[index]} group"

@@ -44,6 +44,7 @@ HEADINGS: dict[WarningCode, str] = {
     "merged_cells": "Merged cells count once",
     "lost_precision": "Some digits may be lost",
     "read_differently": "The file is now read differently",
+    "rows_left_out": "Rows of the new file were left out",
     "merged_rows": "Rows may have run together",
     "ragged_rows": "Rows have too few or too many cells",
     "uneven_files": "The files are not alike",

@@ -291,7 +291,6 @@ class TableState:
     name: str
     id: str
     row_count: int
-    set_aside: int
     readings: dict[str, str]  # By column, its recommended cast or TEXT.
     warning_codes: list[str]
     path: str

@@ -36,7 +36,6 @@ def table_state(session: Session, request: ReadTableState) -> Document:
         name=table.name,
         id=table.entry.id,
         row_count=table.entry.row_count,
-        set_aside=record.receipt["set_aside"],
         readings=_readings(table),
         warning_codes=[warning["code"] for warning in (*record.warnings, *record.cautions)],
         path=table.entry.path,

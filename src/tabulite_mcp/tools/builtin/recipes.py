@@ -9,7 +9,7 @@ from typing import Any
 
 from tabulite_mcp.common.deadline import stage_of
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.common.notices import Notice, WarningCode, counted, examples
+from tabulite_mcp.common.notices import Notice, WarningCode, examples
 from tabulite_mcp.common.results import Document, Result, dumps, noted
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.common.workspace import Workspace, scratch
@@ -96,10 +96,6 @@ class _Refresh:
             self._warn(name, "stale_source", f"it was not refreshed, and keeps its old rows. {error.message}{advice}")
             return
         self.reports.append(_report(before, after) | noted(result.get("note")))
-        are_totals = any(warning["code"] == "footer_rows" for warning in result.get("warnings", []))
-        if (more := after.set_aside - before.set_aside) > 0 and not are_totals:
-            message = f"its read options leave out {counted(more, 'more row')}. If that is data, import it with others."
-            self._warn(name, "footer_rows", message)
         for warning in result.get("warnings", []):
             if warning["code"] not in (*before.warning_codes, "stale_source"):
                 self._warn(name, warning["code"], warning["message"])
