@@ -193,3 +193,11 @@ def test_nested_headings_give_each_level_one_column():
     costs = "Costs,,\nRent,,\n,a,10\n,b,21\nTotal for Rent,,31\nFuel,,\n,c,7\n,d,15\nTotal for Fuel,,22\n"
     result = read(f"{HEADER}{costs}Total for Costs,,53\nSales,,\n,e,100\n,f,150\nTotal for Sales,,250\n")
     assert [row[3:] for row in result.rows[::2]] == [["Costs", "Rent"], ["Costs", "Fuel"], ["Sales", None]]
+
+
+@pytest.mark.parametrize("count", [2, 3000])
+def test_a_label_far_to_the_right_of_empty_cells(count):
+    groups = (f"{n + 11},x,2025-01-02,\n12,y,2025-01-03,\n{n + 23},,,Total for zone {n}\n" for n in range(count))
+    total = sum(range(23, 23 + count))
+    result = read(f"amount,item,day,zone\n{''.join(groups)}{total},,,TOTAL\n")
+    assert (amount(result), len(result.rows)) == (total, 2 * count)

@@ -2,17 +2,20 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress, count, islice
 
 from tabulite_mcp.common.sqltext import literal
 from tabulite_mcp.importer.columnar import TABLE
 from tabulite_mcp.importer.sums import Groups, Sums, amounts_in, digits_in, nonzero_in
 from tabulite_mcp.importer.totals import MENTIONS_TOTAL, ONLY_TOTAL, SUBTOTAL, TOTAL_WORD
 
-LABEL_COLUMNS = 3  # A subtotal's label is looked for in the first few columns only.
+LABEL_COLUMNS = 3  # A subtotal's label is looked for in the first few cells that its row fills.
 _SAMPLED_ROWS = 4  # The suspects that are judged before a table is worth loading, or if it is too large for that.
 _JUDGED_ROWS = 5000
 _MOST_MISSES = 20
+_COUNTED_CELLS = 50  # To the left of a label, in SQL.
 _NESTED_GROUPS = 400  # The most groups that a total of totals is tried against.
 _TOTAL_PART = re.compile(rf"^\W*(?:{TOTAL_WORD})\b(?: for| of)?[\s:-]*|[\s:-]*\b(?:{TOTAL_WORD})\W*$", re.IGNORECASE)
 # Lines of a financial statement that are worked out from its totals.
@@ -51,16 +54,19 @@ def group_name(label: str) -> str:
     return "" if ONLY_TOTAL.fullmatch(label) else _TOTAL_PART.sub("", label).strip()
 
 
+def _label_columns(row: list[str]) -> Iterator[int]:
+    return islice(compress(count(), row), LABEL_COLUMNS)
+
+
 def label_of(row: list[str]) -> int | None:
     """The column in which the row has a word such as "total"."""
-    return next((index for index, cell in enumerate(row[:LABEL_COLUMNS]) if MENTIONS_TOTAL.search(cell)), None)
+    return next((index for index in _label_columns(row) if MENTIONS_TOTAL.search(row[index])), None)
 
 
 def is_total_like(row: list[str]) -> bool:
     """Whether the row has an amount, and is labelled as a total or as a result such as "Net income"."""
-    return any(_TOTAL_PART.search(cell) or _RESULT.match(cell) for cell in row[:LABEL_COLUMNS]) and bool(
-        nonzero_in(row)
-    )
+    cells = (row[index] for index in _label_columns(row))
+    return any(_TOTAL_PART.search(cell) or _RESULT.match(cell) for cell in cells) and bool(nonzero_in(row))
 
 
 def _suspects(sums: Sums) -> list[int]:
@@ -78,11 +84,14 @@ def _suspects(sums: Sums) -> list[int]:
             if label_of(row) is not None or (blank and not any(row[index] for index in blank))
         ]
     word = literal(rf"(?i)(?:^|\PL)(?:{TOTAL_WORD})(?:$|\PL)")
-    # ':' sorts just after '9', so the cheap first test spares most numbers and dates the pattern.
-    tests = [
-        f"(c{index} >= ':' OR contains(c{index}, ' ')) AND regexp_matches(c{index}, {word})"
-        for index in range(min(sums.builder.width, LABEL_COLUMNS))
-    ]
+    tests = []
+    for index in sorted({*range(min(sums.builder.width, LABEL_COLUMNS)), *texts}):
+        filled = " + ".join(["0", *(f"(c{other} IS NOT NULL)::INT" for other in range(min(index, _COUNTED_CELLS)))])
+        # ':' sorts just after '9', so the cheap second test spares most numbers and dates the pattern.
+        tests.append(
+            f"{filled if index >= LABEL_COLUMNS else 0} < {LABEL_COLUMNS} "
+            f"AND (c{index} >= ':' OR contains(c{index}, ' ')) AND regexp_matches(c{index}, {word})"
+        )
     tests += [" AND ".join(f"c{index} IS NULL" for index in blank)] if blank else []
     each = " UNION ".join(f"(SELECT rowid FROM {TABLE} WHERE {test} LIMIT {_JUDGED_ROWS + 1})" for test in tests)
     return sorted(rowid for (rowid,) in sums.builder.duck.execute(each).fetchall())
@@ -216,7 +225,7 @@ def _is_zero(row: list[str]) -> bool:
 
 
 def _is_labelled(row: list[str]) -> bool:
-    return any(map(SUBTOTAL.search, row[:LABEL_COLUMNS]))
+    return any(SUBTOTAL.search(row[index]) for index in _label_columns(row))
 
 
 def _is_plain_total(sums: Sums, rowid: int) -> bool:
