@@ -227,18 +227,17 @@ def check_running_server(release: Path, base: Path) -> None:
     check_refusal(release / ".venv/bin", base)
 
 
-def examples(release: Path) -> Iterator[list[str]]:
-    """Each command and Python program in the release's manual that needs neither a running server nor a model."""
-    # The examples of formats.md come last, since they want the name `sales` for other files.
-    pages = sorted((release / "docs").glob("*.md"), key=lambda page: (page.stem == "formats", page))
-    for page in [release / "README.md", *pages]:
+def examples(release: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each command and program in the release's manual that needs no running server or model, with its workspace."""
+    for page in [release / "README.md", *sorted((release / "docs").glob("*.md"))]:
+        workspace = "other" if page.stem == "formats" else "workspace"  # That page wants `sales` for other files.
         for language, text in re.findall(r"(?s)```(\w+)\n(.*?)```", page.read_text(encoding="utf-8")):
             if language == "python":
-                yield ["python", "-c", text]
+                yield workspace, ["python", "-c", text]
             elif language in ("sh", "console") and "TABULITE_LLM" not in text:
                 for command in re.findall(r"(?m)^(?:\$ )?(tabulite (?:'[^']*'|\"[^\"]*\"|.)*)", text):
                     if "--url" not in command:
-                        yield shlex.split(command, comments=True)
+                        yield workspace, shlex.split(command, comments=True)
 
 
 def check_examples(release: Path, base: Path) -> None:
@@ -248,8 +247,8 @@ def check_examples(release: Path, base: Path) -> None:
     write_example_files(source)
     shutil.copytree(base / "then", base / "now")
     environment = newcomers_environment(base / "home") | {"TABULITE_SOURCE_DIR": "source"}
-    environment["TABULITE_WORKSPACE_DIR"] = "workspace"
-    for program, *arguments in examples(release):
+    for workspace, (program, *arguments) in examples(release):
+        environment["TABULITE_WORKSPACE_DIR"] = workspace
         then, now = (
             subprocess.run([programs / program, *arguments], cwd=base / side, env=environment, capture_output=True)
             for side, programs in (("then", release / ".venv/bin"), ("now", TODAY))
