@@ -230,8 +230,10 @@ def check_running_server(release: Path, base: Path) -> None:
 def examples(release: Path) -> Iterator[tuple[str, list[str]]]:
     """Each command and program in the release's manual that needs no running server or model, with its workspace."""
     for page in [release / "README.md", *sorted((release / "docs").glob("*.md"))]:
-        workspace = "other" if page.stem == "formats" else "workspace"  # That page wants `sales` for other files.
-        for language, text in re.findall(r"(?s)```(\w+)\n(.*?)```", page.read_text(encoding="utf-8")):
+        blocks = re.findall(r"(?s)```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"))
+        for number, (language, text) in enumerate(blocks):
+            # Several examples of formats.md want the name `sales`, each for another file.
+            workspace = f"workspace{number}" if page.stem == "formats" else "workspace"
             if language == "python":
                 yield workspace, ["python", "-c", text]
             elif language in ("sh", "console") and "TABULITE_LLM" not in text:
