@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, get_type_hi
 from tabulite_mcp.common.config import SourceDirs, load_config
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
-from tabulite_mcp.security import without_absolute_paths
 from tabulite_mcp.tools.adapters.schemas import SchemaFormat, tool_schemas
 from tabulite_mcp.tools.builtin import charts, keeping, operations, queries, reports, sources, tables
 from tabulite_mcp.tools.definition import Tool
+from tabulite_mcp.tools.offering.locking import without_absolute_paths
 from tabulite_mcp.tools.runtime.calls import Call, Runtime
 from tabulite_mcp.tools.saved import load_offering
 

@@ -9,15 +9,14 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import translate
-from functools import lru_cache
 from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path, PureWindowsPath
 
 from tabulite_mcp.common import formats
-from tabulite_mcp.common.config import Config, Folder
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.folders import Folder
+from tabulite_mcp.common.globs import composed, fits, is_glob, steps_left
 from tabulite_mcp.common.limits import MAX_PATH_CHARS
 
 # Names that Windows reserves for devices, with any extension.
@@ -35,11 +34,6 @@ _CLUTTER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-# How an absolute path starts: a drive, a network share or a slash.
-_ROOT = r"(?:[A-Za-z]:[/\\]|\\\\|/)"
-# The folders of an absolute path in a message, from its first to its last slash. After a quote they may hold spaces;
-# otherwise the path must follow white space, "(" or "=", or start the message.
-_FOLDERS = re.compile(rf"""(?<=['"]){_ROOT}[^'"\n]+[/\\]|(?<![^\s(=]){_ROOT}[^\s'"]+[/\\]""")
 
 
 def printable(path: str) -> str:
@@ -51,11 +45,6 @@ def _on_disk(path: str) -> str:
     """The inverse of `printable`."""
     raw = re.sub(rb"\\x([89a-f][0-9a-f])", lambda match: bytes([int(match[1], 16)]), path.encode())
     return os.fsdecode(raw)
-
-
-def composed(name: str) -> str:
-    """The name in Unicode's NFC form, where `é` is the one character that people type. macOS stores two."""
-    return unicodedata.normalize("NFC", name)
 
 
 def is_clutter(name: str) -> bool:
@@ -246,64 +235,13 @@ def resolve_source(root: Folder | Path, path: str) -> tuple[str, Path]:
     )
 
 
-def is_glob(path: str) -> bool:
-    return any(char in path for char in "*?[")
-
-
-@lru_cache(maxsize=64)
-def _compile_glob(glob: str) -> tuple[list[str], list[re.Pattern[str] | None]]:
-    """The folders before the first wildcard, and a pattern for each later step. `**` has None."""
-    steps = glob.split("/")
-    fixed = list(takewhile(lambda step: not is_glob(step), steps))
-    return fixed, [
-        None if step == "**" else re.compile(rf"{re.escape(step)}\Z|{translate(step)}", re.IGNORECASE)
-        for step in map(composed, steps[len(fixed) :])
-    ]
-
-
-def _steps_left(path: str, glob: str) -> set[int]:
-    """Match `path` against the start of `glob`, and return how many of the glob's steps may remain.
-
-    `**` allows several answers. 0 means a full match, a larger number that something under `path` may match, and an
-    empty set that nothing can.
-    """
-    fixed, patterns = _compile_glob(glob)
-    parts = path.split("/")
-    if parts[: len(fixed)] != fixed[: len(parts)]:
-        return set()
-    if len(parts) < len(fixed):
-        return {len(fixed) - len(parts) + len(patterns)}
-
-    def skipping_stars(places: set[int]) -> set[int]:
-        """Add the position after each `**` that is reached, since it may match no folder at all."""
-        for at, pattern in enumerate(patterns):
-            if pattern is None and at in places:
-                places.add(at + 1)
-        return places
-
-    # The positions in `patterns` that the parts so far can lead to. A `**` consumes a part and stays in place.
-    places = skipping_stars({0})
-    for part in map(composed, parts[len(fixed) :]):
-        waiting = [(at, patterns[at]) for at in places if at < len(patterns)]
-        places = skipping_stars({at + 1 if step else at for at, step in waiting if not step or step.match(part)})
-    return {len(patterns) - at for at in places}
-
-
-def fits(path: str, glob: str) -> bool:
-    """Whether a path fits a glob, in which `*` stays within one folder and `**` stands for any number of them.
-
-    From the first wildcard on, case and Unicode form are ignored.
-    """
-    return 0 in _steps_left(path, glob)
-
-
 def _expand_glob(folder: Folder, path: str, skipped: Skipped) -> tuple[str, list[tuple[str, Path]]]:
     """The glob's canonical spelling, which a table remembers, and the user's files that match it, sorted."""
     steps = _path_parts(folder, path)
     fixed = list(takewhile(lambda step: not is_glob(step), steps))
     if start := _follow(folder, fixed, path):
         glob = "/".join([*start[0], *map(composed, steps[len(fixed) :])])
-        files = walk_sources(folder.path, skipped, lambda subfolder: any(_steps_left(subfolder, glob)))
+        files = walk_sources(folder.path, skipped, lambda subfolder: any(steps_left(subfolder, glob)))
         found = sorted((folder.prefix + name, file) for name, file in files if fits(name, glob))
         if skipped.unreadable:  # Its files would be missing from the table, and nothing would show it.
             raise unreadable_folder(folder, *next(iter(skipped.unreadable.items())))
@@ -396,23 +334,3 @@ def safe_export_name(name: str, exports: Folder | None = None) -> tuple[str, str
     stem = re.sub(r"[_.]{2,}", "_", stem).strip("._-")
     stem = stem.encode()[:_MAX_STEM_BYTES].decode(errors="ignore") or "export"
     return ("_" + stem if _DEVICE_NAME.match(stem) else stem), extension.lower()
-
-
-def without_absolute_paths(error: TabuliteError, config: Config) -> TabuliteError:
-    """The error for a locked server's caller: `/home/ann/data/a.csv` becomes `…/data/a.csv` or `…/a.csv`.
-
-    Engines and the system put paths into their own messages, so the finished text is searched.
-    """
-    known = [config.source.shown(), config.source_dir, config.workspace_dir, config.queries and config.queries.parent]
-    known += [folder.path for folder in config.further_sources]
-    message = error.message
-    for folder in sorted((printable(str(each)) for each in known if each), key=len, reverse=True):
-        if name := PureWindowsPath(folder).name:
-            message = f"…/{name}".join(re.split(rf"(?<![\w…]){re.escape(folder)}(?!\w)", message))
-
-    def hide_folders(match: re.Match[str]) -> str:
-        # A value such as '/api/v1/orders' only looks like one of this machine's paths.
-        is_path = not match[0].startswith("/") or os.path.lexists("/" + match[0].split("/")[1])
-        return "…/" if is_path else match[0]
-
-    return TabuliteError(error.code, _FOLDERS.sub(hide_folders, message))

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tabulite_mcp.common.config import Config, Folder
+from tabulite_mcp.common.config import Config
 from tabulite_mcp.common.errors import TabuliteError
-from tabulite_mcp.security import fits, without_absolute_paths
+from tabulite_mcp.common.folders import Folder
+from tabulite_mcp.common.globs import fits
+from tabulite_mcp.tools.offering.locking import without_absolute_paths
 from tests.support import UNPRIVILEGED, codes, fails, message
 from tests.support.saved import client_for, error_of
 from tests.support.servers import serve

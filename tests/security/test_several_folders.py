@@ -12,7 +12,7 @@ from mcp import StdioServerParameters
 from scripts.job import through_sdk
 from tabulite_mcp import Tabulite, TabuliteError
 from tabulite_mcp.common.config import load_config
-from tabulite_mcp.security import without_absolute_paths
+from tabulite_mcp.tools.offering.locking import without_absolute_paths
 
 FILES = ["main/a.csv", "main/My data/a.csv", "x/My data/a.csv", "y/My data/a.csv", "exports/a.csv", "x/secret.csv"]
 FOLDERS = ["main", "x/My data", "y/My data", "exports"]

@@ -76,5 +76,9 @@ def examples(values: Iterable[str], most: int = 3, length: int = 60) -> str:
     return ", ".join(f"'{shorten(value, length)}'" for value in first[:most]) + others
 
 
+def cell_example(cell: str | None) -> str:
+    return "NULL" if cell is None else examples([cell])
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -225,3 +225,15 @@ def _cut(value: Any, length: int) -> Any:
     if isinstance(value, dict):
         return {key: _cut(item, length) for key, item in value.items()}
     return value
+
+
+def fitted(key: str, items: list[Any], room: int) -> Document:
+    """As many items as fit, with a count of the rest. profile_table has them all."""
+    shown = take(items, room)
+    return ({key: shown} if shown else {}) | ({f"more_{key}": len(items) - len(shown)} if shown != items else {})
+
+
+def fitted_pairs(key: str, pairs: list[tuple[str, str]], room: int) -> Document:
+    """As `fitted`, for the entries of an object."""
+    fields = fitted(key, pairs, room)
+    return fields | ({key: dict(fields[key])} if key in fields else {})

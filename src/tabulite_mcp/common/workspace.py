@@ -13,8 +13,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from tabulite_mcp.common.config import Folder
 from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.folders import Folder
 from tabulite_mcp.common.sqltext import numbered
 
 FORMAT_VERSION = 2

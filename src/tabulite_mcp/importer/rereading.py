@@ -7,7 +7,7 @@ import os
 from itertools import zip_longest
 
 from tabulite_mcp.catalog.store import Catalog
-from tabulite_mcp.common.notices import Notice, examples
+from tabulite_mcp.common.notices import Notice, cell_example, examples
 from tabulite_mcp.common.sqltext import identifier
 from tabulite_mcp.common.workspace import Workspace
 from tabulite_mcp.database.sqlite.connect import reading
@@ -82,7 +82,7 @@ class Rereading:
                     name, before, now = next(
                         item for item in zip(loaded.names, old, new, strict=True) if item[1] != item[2]
                     )
-                    return f"{name} has {_shown(now)} where it had {_shown(before)}"
+                    return f"{name} has {cell_example(now)} where it had {cell_example(before)}"
         if new_doubts := {item["code"] for item in loaded.cautions} - {item["code"] for item in table.record.cautions}:
             return f"it gets the warning {min(new_doubts)}"
         profiler = Profiler(builder.duck, TABLE, [(name, sql_name(name)) for name in loaded.names])
@@ -91,7 +91,3 @@ class Rereading:
                 cast = column.recommended.sql(column.sql_name) if column.recommended else "text"
                 return f"{column.name} is read as {cast}"
         return ""
-
-
-def _shown(cell: str | None) -> str:
-    return "NULL" if cell is None else examples([cell])

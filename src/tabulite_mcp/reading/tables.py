@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.common.errors import TabuliteError, did_you_mean
+from tabulite_mcp.common.globs import composed
 from tabulite_mcp.common.limits import MAX_COLUMNS, MAX_ROW_BYTES
 from tabulite_mcp.common.notices import Notice, examples, shorten
 from tabulite_mcp.reading.sheet_facts import SheetFacts
 from tabulite_mcp.reading.text.layout import Layout
-from tabulite_mcp.security import composed
 
 EVERY = "*"  # As a sheet's name, it asks for all of them.
 _NAMED_CHOICES = 40

@@ -16,7 +16,7 @@ from mcp.shared.exceptions import MCPError
 from tabulite_mcp.common.deadline import Deadline, Report
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import dumps, within
-from tabulite_mcp.security import without_absolute_paths
+from tabulite_mcp.tools.offering.locking import without_absolute_paths
 from tabulite_mcp.tools.runtime.calls import Call, Runtime
 
 Context = ServerRequestContext[Any]

@@ -13,7 +13,7 @@ from tabulite_mcp.worker import refreshing
 from tabulite_mcp.worker.diff import diff_tables
 from tabulite_mcp.worker.doubts import with_doubts
 from tabulite_mcp.worker.inspection import inspect_source
-from tabulite_mcp.worker.tables import finding, listings, profiles, samples
+from tabulite_mcp.worker.tables import finding, listings, profiles, samples, sources
 
 
 def answer(
@@ -53,13 +53,13 @@ def _perform(session: Session, request: requests.ReadRequest, inherited: list[No
         case requests.ExportQuery():
             return export_query(session, request)
         case requests.ListSources():
-            return listings.list_sources(session, request)
+            return sources.list_sources(session, request)
         case requests.InspectSource():
             return inspect_source(session, request)
         case requests.ListTables():
             return listings.list_tables(session, request)
         case requests.ListNames():
-            return listings.list_names(session, request)
+            return sources.list_names(session, request)
         case requests.ProfileTable():
             return profiles.profile_table(session, request)
         case requests.ProfileColumn():

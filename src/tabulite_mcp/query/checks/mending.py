@@ -64,3 +64,8 @@ def _needs_parentheses(node: Node, parent: Node | None) -> bool:
     if isinstance(parent, exp.Predicate):
         return isinstance(node, exp.Connector | exp.Predicate | exp.Not)
     return isinstance(parent, _OPERATORS)
+
+
+def nulls_last(term: Node) -> Node:
+    term.set("nulls_first", False)
+    return term

@@ -54,6 +54,12 @@ class Probes:
         """A value in a form of which `min` can pick one. PostgreSQL has no least boolean or uuid."""
         return f"CAST({sql} AS VARCHAR)" if self._analysis.rules.is_server else sql
 
+    def correlated_keys(self, select: Select) -> list[Node]:
+        """`b.year`, for a subquery with `WHERE b.year = a.year`, which takes one year at a time."""
+        tests = (test for test in syntax.conjuncts(select.node.args.get("where")) if self.is_correlated(test, select))
+        sides = (side for test in tests if isinstance(test, exp.EQ) for side in (test.this, test.expression))
+        return [side for side in sides if not self.is_correlated(side, select)]
+
     def conditions(self, select: Select) -> list[Node]:
         """The parts of the WHERE, less any that depend on an enclosing query's row."""
         return [

@@ -15,10 +15,11 @@ from typing import IO, Any
 
 from tabulite_mcp.common import formats
 from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.globs import composed
 from tabulite_mcp.common.limits import FREE_EXPANSION_BYTES, MAX_EXPANDED_BYTES, MAX_EXPANSION_RATIO
 from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.reading.tables import ChoiceNeeded, choose, damaged
-from tabulite_mcp.security import composed, is_clutter
+from tabulite_mcp.security import is_clutter
 
 if sys.version_info >= (3, 14):
     from compression import zstd

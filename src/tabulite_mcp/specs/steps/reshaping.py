@@ -9,7 +9,7 @@ import pydantic
 from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_NAME_CHARS
-from tabulite_mcp.common.notices import examples
+from tabulite_mcp.common.notices import cell_example, examples
 from tabulite_mcp.common.sqltext import duckdb_list, duckdb_literal, numbered
 from tabulite_mcp.specs.base import Name, Names
 from tabulite_mcp.specs.steps.frame import ROW_ORDER, Field, Frame, Step
@@ -129,7 +129,7 @@ def _require_one_row_per_cell(frame: Frame, keys: list[Field]) -> None:
     texts, groups = ", ".join(item.text for item in keys), ", ".join(item.sql for item in keys)
     select = f"SELECT count(*), {texts} FROM {frame.name} GROUP BY {groups} HAVING count(*) > 1"
     for count, *cells in frame.ask(f"{select} ORDER BY min({ROW_ORDER})", 1):
-        place = [f"{item.name} {_shown(cell)}" for item, cell in zip(keys, cells, strict=True)]
+        place = [f"{item.name} {cell_example(cell)}" for item, cell in zip(keys, cells, strict=True)]
         message = (
             f"{count} rows fall in one cell ({', '.join(place[-5:])}). Pass agg (sum, avg, min, max, count, first or "
             "last) to combine them, or add a column to by that tells them apart."
@@ -166,10 +166,6 @@ def _column_names(frame: Frame, heads: list[str | None], by: list[Field]) -> lis
         free = (name for name in numbered(wanted[head]) if name.casefold() not in taken)
         names[head] = next(name for name in free if name == wanted[head] or name.casefold() not in reserved)
         taken.add(names[head].casefold())
-    if changes := [f"{_shown(head)} is {_shown(names[head])}" for head in heads if names[head] != head]:
+    if changes := [f"{cell_example(head)} is {cell_example(names[head])}" for head in heads if names[head] != head]:
         frame.notes.append(f"As a column, {'; '.join(changes[:6])}{' …' if len(changes) > 6 else ''}.")
     return [names[head] for head in heads]
-
-
-def _shown(text: str | None) -> str:
-    return "NULL" if text is None else examples([text])

@@ -42,9 +42,7 @@ def as_text(value: Any) -> str:
     if value is None:
         return _MISSING
     value = json_value(value)
-    return (
-        caption(value if isinstance(value, str) else plain(value) if _is_number(value) else dumps(value)) or "(empty)"
-    )
+    return caption(value if isinstance(value, str) else plain(value) if is_number(value) else dumps(value)) or "(empty)"
 
 
 @lru_cache(maxsize=1 << 14)
@@ -66,7 +64,7 @@ def _is_time(value: Any) -> bool:
     return isinstance(value, str | date) and _moment(str(value)) is not None
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
@@ -81,7 +79,7 @@ class Field:
 
     @cached_property
     def type(self) -> Literal["number", "time", "text"]:
-        if all(map(_is_number, self.present)):
+        if all(map(is_number, self.present)):
             return "number"
         return "time" if all(map(_is_time, self.present)) else "text"
 
@@ -111,7 +109,7 @@ class Field:
         """Where a value lies on this field's axis. NULL and infinity lie nowhere."""
         if value is None:
             return None
-        if self.type == "number" and _is_number(value):
+        if self.type == "number" and is_number(value):
             number = float(value)
             return number if abs(number) < LARGEST else None
         if self.type == "time" and _is_time(value):
@@ -119,7 +117,7 @@ class Field:
         raise self.not_a_measure([value])
 
     def not_a_measure(self, values: Sequence[Any] = ()) -> TabuliteError:
-        example = next((value for value in values or self.present if not _is_number(value)), None)
+        example = next((value for value in values or self.present if not is_number(value)), None)
         cast = (self.likely_cast or Cast("REAL")).sql(sql_name(self.name))
         return TabuliteError(
             "invalid_argument",

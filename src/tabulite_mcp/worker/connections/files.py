@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path, PurePosixPath
 
-from tabulite_mcp.common.config import Folder
 from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.folders import Folder
 from tabulite_mcp.common.formats import BY_NAME, by_extension
 from tabulite_mcp.common.notices import shorten
 from tabulite_mcp.common.results import Result

@@ -11,8 +11,8 @@ import fsspec
 
 from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import TabuliteError
+from tabulite_mcp.common.globs import is_glob
 from tabulite_mcp.common.workspace import require_space
-from tabulite_mcp.security import is_glob
 from tabulite_mcp.worker.connections.failures import fetch_error
 from tabulite_mcp.worker.connections.s3_listing import Listing
 

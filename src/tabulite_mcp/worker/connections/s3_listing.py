@@ -13,7 +13,7 @@ from typing import Any
 
 from tabulite_mcp.common import formats
 from tabulite_mcp.common.deadline import Deadline
-from tabulite_mcp.security import fits, is_glob
+from tabulite_mcp.common.globs import fits, is_glob
 
 _FORMATS_IN_PARTS = ("parquet", "csv", "json", "jsonl")
 

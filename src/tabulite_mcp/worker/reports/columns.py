@@ -18,6 +18,7 @@ from tabulite_mcp.exporter.sink import as_moment, as_text, plain_type
 from tabulite_mcp.pages.cells import decimals
 from tabulite_mcp.reading.names import sql_name
 from tabulite_mcp.specs.records import Column
+from tabulite_mcp.worker.charts.fields import is_number
 from tabulite_mcp.worker.reports.date_formats import DateFormat
 
 Format = NumberFormat | DateFormat
@@ -57,10 +58,6 @@ class ReportColumn:
         if isinstance(self.format, NumberFormat) and is_number(value) and Decimal(value).is_finite():
             return self.format.text(value)
         return as_text(value)
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
 def parse_format(code: str) -> Format | None:

@@ -16,9 +16,9 @@ from tabulite_mcp.exporter.sheets import Sheet, day_number
 from tabulite_mcp.worker.charts.choice import Choice
 from tabulite_mcp.worker.charts.counts import edge_labels
 from tabulite_mcp.worker.charts.encoding import PALETTE
-from tabulite_mcp.worker.charts.fields import Field, as_datetime, caption, every_period
+from tabulite_mcp.worker.charts.fields import Field, as_datetime, caption, every_period, is_number
 from tabulite_mcp.worker.charts.gaps import broken, every_numbered_period
-from tabulite_mcp.worker.reports.columns import ReportColumn, is_number, usual_format
+from tabulite_mcp.worker.reports.columns import ReportColumn, usual_format
 from tabulite_mcp.worker.reports.gathering import Gathered
 
 CHART_COLUMNS = 10  # How many empty columns a chart covers, at 64 pixels each.

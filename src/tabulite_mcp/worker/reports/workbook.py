@@ -15,7 +15,8 @@ from xlsxwriter.format import Format
 from tabulite_mcp.common.number_formats import NumberFormat
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.exporter.sheets import Book, Sheet, excel_length
-from tabulite_mcp.worker.reports.columns import ReportColumn, is_number
+from tabulite_mcp.worker.charts.fields import is_number
+from tabulite_mcp.worker.reports.columns import ReportColumn
 from tabulite_mcp.worker.reports.gathering import Gathered, blaming
 from tabulite_mcp.worker.reports.origins import CASTS, HEADING, Fact
 from tabulite_mcp.worker.reports.sheet_charts import CHART_COLUMNS, SheetChart

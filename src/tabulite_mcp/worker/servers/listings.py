@@ -7,7 +7,7 @@ from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.limits import MAX_NOTE_CHARS
 from tabulite_mcp.common.notices import shorten
-from tabulite_mcp.common.results import Document, Listing, Result, noted, page
+from tabulite_mcp.common.results import Document, Listing, Result, fitted, fitted_pairs, noted, page
 from tabulite_mcp.database.servers.base import Server
 from tabulite_mcp.database.servers.tables import (
     Name,
@@ -20,7 +20,6 @@ from tabulite_mcp.database.servers.tables import (
 from tabulite_mcp.database.session import Session
 from tabulite_mcp.specs.requests import DescribeConnection
 from tabulite_mcp.worker.servers.naming import named_table
-from tabulite_mcp.worker.tables.listings import fitted, fitted_pairs
 
 _PAGE_TABLES = 50
 _LEAST_ROOM = 250

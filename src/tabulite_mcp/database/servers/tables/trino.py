@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from itertools import groupby
-from urllib.parse import unquote, urlsplit
 
 from tabulite_mcp.common.deadline import Deadline
 from tabulite_mcp.common.errors import TabuliteError
@@ -109,7 +108,7 @@ def _by_schema(wanted: Sequence[Name], schema_column: str) -> list[tuple[str, st
 
 def _home(server: Server) -> tuple[str, ...]:
     """The catalog and schema of the connection's URL, as far as it names them."""
-    return tuple(unquote(part).lower() for part in urlsplit(server.address.url).path.split("/", 2) if part)
+    return tuple(part.lower() for part in server.address.parts.path)
 
 
 def _name(parts: Sequence[str]) -> Name:

@@ -4,10 +4,10 @@ The minutes of tracks sold and the totals of orders summed over their lines have
 data. Only the names, and the table that the query starts from, tell them apart.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Literal
 
+from tabulite_mcp.casting.names import words as name_words
 from tabulite_mcp.query.analysis import syntax
 from tabulite_mcp.query.analysis.binding import Ref, Source
 from tabulite_mcp.query.analysis.syntax import Node
@@ -20,7 +20,7 @@ Intent = Literal["meant", "doubtful", "mistaken"]
 
 def _words(text: str) -> set[str]:
     """In lower case and without a plural s: `UnitPrices` gives unit and price."""
-    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)}
+    return {word.removesuffix("s") for word in name_words(text)}
 
 
 # Amounts that a row has once, however many rows refer to it.

@@ -7,8 +7,6 @@ DuckDB and Trino sort it last in both directions.
 import re
 from collections.abc import Iterator, Sequence
 
-from sqlglot import exp
-
 from tabulite_mcp.common.notices import counted
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.query.analysis import syntax
@@ -17,6 +15,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
 from tabulite_mcp.query.checks.findings import Finding, Outcome
+from tabulite_mcp.query.checks.mending import nulls_last
 from tabulite_mcp.query.checks.nulls.nullable import may_be_null
 from tabulite_mcp.query.checks.selection import can_probe, changes_result, is_same, selected
 
@@ -34,15 +33,16 @@ def under_limit(query: Context) -> Iterator[Outcome]:
             continue
         if _first_row_has_value(query, select, key):
             continue
-        missing = _missing(query, select, key, _correlated_keys(query, select), ("having", "qualify"))
-        if missing and changes_result(query, [_nulls_last(term)]):
+        parts = [] if select.is_grouped else query.probes.correlated_keys(select)  # It is ordered once for each.
+        missing = _missing(query, select, key, parts, ("having", "qualify"))
+        if missing and changes_result(query, [Edit(term, nulls_last)]):
             yield _sorted_first(query, term, key, missing, "LIMIT")
     root = query.analysis.root
     if isinstance(root, Compound) and root.orders and root.node.args.get("limit") and query.shown:
         term, index = root.orders[0]
         if index is not None and _puts_null_first(query, term) and _is_measure(query, root.outputs[index].node, True):
             values = [row[index] for row in query.shown]
-            if values[0] is None and changes_result(query, [_nulls_last(term)]):
+            if values[0] is None and changes_result(query, [Edit(term, nulls_last)]):
                 yield _sorted_first(query, term, term.this, values.count(None), "LIMIT")
 
 
@@ -77,7 +77,7 @@ def under_rank(query: Context) -> Iterator[Outcome]:
                 f"{name} also ranks {counted(missing, 'row')} where {written} is NULL, which shifts the others. "
                 f"First keep only the rows where {written} IS NOT NULL.",
             )
-        elif changes_result(query, [_nulls_last(term)]):
+        elif changes_result(query, [Edit(term, nulls_last)]):
             yield _sorted_first(query, term, term.this, missing, name)
 
 
@@ -110,14 +110,6 @@ def _first_row_has_value(query: Context, select: Select, key: Node) -> bool:
     return not query.shown or any(query.shown[0][index] is not None for index in places)
 
 
-def _correlated_keys(query: Context, select: Select) -> list[Node]:
-    """A correlated subquery is ordered once for each value of what it matches with the outer row."""
-    is_outer = query.probes.is_correlated
-    tests = [test for test in syntax.conjuncts(select.node.args.get("where")) if isinstance(test, exp.EQ)]
-    sides = (side for test in tests if is_outer(test, select) for side in (test.this, test.expression))
-    return [] if select.is_grouped else [side for side in sides if not is_outer(side, select)]
-
-
 def _missing(query: Context, select: Select, key: Node, parts: list[Node], clauses: Sequence[str] = ("having",)) -> int:
     """How many rows have no `key`, in those partitions where other rows have one."""
     sql = query.probes.sql
@@ -128,20 +120,12 @@ def _missing(query: Context, select: Select, key: Node, parts: list[Node], claus
     return int(query.probes.ask(select, f"SELECT sum(n - present) FROM ({counts}) AS c WHERE present > 0")[0][0] or 0)
 
 
-def _nulls_last(term: Node) -> Edit:
-    def change(old: Node) -> Node:
-        old.set("nulls_first", False)
-        return old
-
-    return Edit(term, change)
-
-
 def _sorted_first(query: Context, term: Node, key: Node, missing: int, user: str) -> Finding:
     written, end = query.show(key), "highest" if term.args.get("desc") else "lowest"
     return Finding(
         "null_logic",
         f"{written} is NULL in {counted(missing, 'row')}. NULL sorts first, so {user} takes it for the {end} value. "
         "Add NULLS LAST to the ORDER BY, or filter with IS NOT NULL.",
-        mend=[_nulls_last(term)],
+        mend=[Edit(term, nulls_last)],
         topic=("null first", written),
     )

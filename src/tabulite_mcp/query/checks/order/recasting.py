@@ -11,6 +11,7 @@ from tabulite_mcp.query.analysis.syntax import Node
 from tabulite_mcp.query.analysis.tracing import Text
 from tabulite_mcp.query.analysis.writing import Edit
 from tabulite_mcp.query.checks.context import Context
+from tabulite_mcp.query.checks.mending import nulls_last
 from tabulite_mcp.query.checks.order.comparisons import is_constant, true_sides, unchanged
 from tabulite_mcp.query.checks.order.labels import Reading
 from tabulite_mcp.query.checks.order.uses import EXTREMES, OPERATORS, Use
@@ -74,7 +75,7 @@ class Recasting:
             and term.args.get("nulls_first")
             and (text.column.nulls or text.column.unread or _has_strays(query, text, reading))
         ):
-            edits.append(Edit(term, _nulls_last))
+            edits.append(Edit(term, nulls_last))
         return edits
 
     def _is_cast(self, node: Node) -> bool:
@@ -119,8 +120,3 @@ class Recasting:
 
 def _has_strays(query: Context, text: Text, reading: Reading) -> bool:
     return bool(reading.pattern) and query.facts.any(text, f"NOT regexp_full_match(v, {literal(reading.pattern)})")
-
-
-def _nulls_last(term: Node) -> Node:
-    term.set("nulls_first", False)
-    return term

@@ -110,7 +110,7 @@ def _mixes(query: Context, path: Path, member: Member, use: _Use) -> bool:
         rows = f"FROM ({probes.whole(select, [Edit(select.node, _uncut)])})"
     else:
         if probes.is_correlated(select.node, select):
-            keys += _correlated_keys(query, path)
+            keys += map(probes.sql, probes.correlated_keys(select))
         rows = probes.rows(select, [*map(probes.sql, probes.conditions(select)), guard])
     grouped = f" GROUP BY {', '.join(keys)}" if keys else ""
     each = f"SELECT max({total}) AS has_total, max({part}) AS has_part {rows}{grouped}"
@@ -128,14 +128,6 @@ def _partition(query: Context, path: Path, window: exp.Window) -> list[str]:
     ]
     keys = [key for holder in (window, *named) for key in holder.args.get("partition_by") or []]
     return [query.probes.sql(key) for key in keys if query.analysis.refs(key)]
-
-
-def _correlated_keys(query: Context, path: Path) -> list[str]:
-    """`WHERE b.year = a.year` in a correlated subquery takes one year at a time."""
-    probes, select = query.probes, path.select
-    tests = [test for test in syntax.conjuncts(select.node.args.get("where")) if probes.is_correlated(test, select)]
-    sides = [side for test in tests if isinstance(test, exp.EQ) for side in (test.this, test.expression)]
-    return [probes.sql(side) for side in sides if not probes.is_correlated(side, select)]
 
 
 def _uncut(node: Node) -> Node:
