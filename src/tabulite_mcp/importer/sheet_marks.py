@@ -11,7 +11,7 @@ from tabulite_mcp.common.notices import Notice, WarningCode, counted, examples
 from tabulite_mcp.importer.columnar import Builder
 from tabulite_mcp.importer.scopes import scope_of_rows
 from tabulite_mcp.reading.names import sql_name
-from tabulite_mcp.reading.readers.sheet_styles import distinct_currencies
+from tabulite_mcp.reading.readers.sheet_styles import SIDES, distinct_currencies
 from tabulite_mcp.reading.sheet_facts import Runs, SheetFacts
 from tabulite_mcp.reading.tables import Text
 from tabulite_mcp.reading.text.general import row_numbers
@@ -111,10 +111,11 @@ def _mixed_currencies(table: _Table) -> Iterator[_Caution]:
             first_rows.setdefault(currency, table.rows[rowid] + 1)
         if len(distinct_currencies(set(first_rows))) > 1:
             shown = ", ".join(f"{examples([sign])} in row {row}" for sign, row in islice(first_rows.items(), _NAMED))
+            what = "debits and credits" if first_rows.keys() >= SIDES else "different currencies"
             message = (
-                f"The cell formats of {examples([name])} show different currencies, such as {shown} of the sheet. The "
-                "table holds only the numbers, so do not add or compare them. Put the currency in a column of its "
-                "own, clear those formats, and import again with replace=true."
+                f"The cell formats of {examples([name])} show {what}, such as {shown} of the sheet. The table holds "
+                "only the numbers, so do not add or compare them. Put those marks in a column of their own, clear the "
+                "formats, and import again with replace=true."
             )
             yield _of_columns("mixed_units", message, [name])
 

@@ -156,3 +156,12 @@ def test_shapes_of_xml(content, names, rows):
 def test_bad_markup_is_refused(name, content, code, phrase):
     with fails(code, phrase):
         opened(name, content)
+
+
+@pytest.mark.parametrize("hiding", ["<tr hidden>", '<tr style="display: none">', "<tbody hidden><tr>"])
+def test_a_query_is_told_of_the_rows_that_a_page_hides(project, hiding):
+    page = TABLE.replace("</table>", f"{hiding}<td>Old<td>700</tbody><tr><td>Cy<td>1</table>")
+    table = project.load(f"hides{len(hiding)}.html", page)["table"]
+    (warning,) = project.api.query_sql(f"SELECT sum(TRY_REAL(Amount)) FROM {table}")["warnings"]
+    assert warning["code"] == "hidden_cells"
+    assert project.rows(warning["suggested_sql"]) == [[65.5]]

@@ -127,6 +127,14 @@ def test_currencies_in_cell_formats(formats, is_mixed):
     assert read(xlsx(Data=rows)).codes == ({"mixed_units!"} if is_mixed else set())
 
 
+def test_debits_and_credits_that_only_cell_formats_tell_apart():
+    def ledger(*formats):
+        return read(xlsx(Data=[["who", "amount"], *([f"t{n}", (n + 5, form)] for n, form in enumerate(formats))]))
+
+    assert "debits and credits" in ledger('""0.00" Dr"', '""0.00" Cr"').text
+    assert not ledger('0.00 "Dr";0.00 "Cr"', '0.00 "Dr";0.00 "Cr"').codes
+
+
 def test_a_zero_that_stands_in_for_a_result_is_no_value():
     def sheet(*results):
         rows = [[name, 2, formula("=B2*2", a), formula("=B2-2", b)] for name, (a, b) in zip("xy", results, strict=True)]

@@ -11,7 +11,7 @@ from tabulite_mcp.common.notices import Notice, counted, examples
 from tabulite_mcp.common.workspace import require_space
 from tabulite_mcp.reading.readers.archives import require_safe_expansion
 from tabulite_mcp.reading.readers.markup import Markup
-from tabulite_mcp.reading.sheet_facts import Area, SheetFacts
+from tabulite_mcp.reading.sheet_facts import Area, Runs, SheetFacts
 from tabulite_mcp.reading.tables import Text, no_rows
 from tabulite_mcp.reading.text.table import sheet_table
 from tabulite_mcp.specs.options import ReadOptions
@@ -36,6 +36,7 @@ class Grid:
     name: str = ""
     rows: list[list[str]] = field(default_factory=list)
     merges: list[Area] = field(default_factory=list)
+    hidden_rows: Runs[bool] = field(default_factory=Runs)
     warnings: list[Notice] = field(default_factory=list)
 
     def put(self, row: int, column: int, value: str) -> None:
@@ -61,7 +62,7 @@ class Grid:
                 writer.writerow([" ".join(cell.split()) for cell in cells] if number < skipped else cells)
                 if not number % 1024:
                     require_space(folder)
-        table = sheet_table(file, SheetFacts(merges=self.merges, left=left), options)
+        table = sheet_table(file, SheetFacts(merges=self.merges, left=left, hidden_rows=self.hidden_rows), options)
         table.layout.warnings.extend(source.warnings + self.warnings)
         return table
 

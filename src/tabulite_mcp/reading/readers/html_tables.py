@@ -82,6 +82,14 @@ def _span(attributes: _Attributes, name: str, most: int) -> int:
     return min(int(digits[1]), most) if digits else 1
 
 
+def _is_hidden(attributes: _Attributes) -> bool:
+    return "hidden" in attributes or bool(_HIDDEN.search(attributes.get("style") or ""))
+
+
+class _HiddenRow(list[_Cell]):
+    """A row that a browser does not show."""
+
+
 class _Table:
     """A table that is being read. As HTML allows, a cell or row also ends where the next begins."""
 
@@ -92,17 +100,19 @@ class _Table:
         self._section: list[list[_Cell]] = []
         self._footer: list[list[_Cell]] = []
         self._rows = self._section  # Whichever of the two is open.
-        self._in_row, self._height = False, 0
+        self._in_row, self._in_hidden_section, self._height = False, False, 0
 
     def start(self, tag: str, attributes: _Attributes) -> None:
         self.end(tag)
+        self._in_hidden_section |= tag in _SECTIONS and _is_hidden(attributes)
         if tag == "tfoot":
             self._rows = self._footer
         elif tag == "caption":
             self.parts, self._spans = [], None
         elif tag not in _SECTIONS:
             if not self._in_row:
-                self._rows.append([])
+                is_hidden = self._in_hidden_section or (tag == "tr" and _is_hidden(attributes))
+                self._rows.append(_HiddenRow() if is_hidden else [])
                 self._in_row = True
             if tag != "tr":
                 self.parts, self._spans = [], (1, 1)
@@ -122,7 +132,7 @@ class _Table:
         self._in_row = self._in_row and tag in ("td", "th")
         if tag in _SECTIONS or tag == "table":
             self._place(self._section)
-            self._rows = self._section
+            self._rows, self._in_hidden_section = self._section, False
         if tag == "table":  # The footer is shown last, wherever it was written.
             self._place(self._footer)
 
@@ -132,6 +142,8 @@ class _Table:
         covered: dict[int, Area] = {}  # The latest merged cell that starts in each column.
         for row, cells in enumerate(section, self._height):
             column = 0
+            if isinstance(cells, _HiddenRow):
+                self.grid.hidden_rows.add(row, True)
             for text, down, across in cells:
                 while (above := covered.get(column)) and above.bottom >= row:
                     column = above.right + 1
@@ -165,7 +177,7 @@ class _Page(HTMLParser):
                 self._open[-1].start(tag, attributes)
         elif self._hidden:
             self._hidden += [tag] * (tag == self._hidden[0])
-        elif tag in ("script", "style") or "hidden" in attributes or _HIDDEN.search(attributes.get("style") or ""):
+        elif tag in ("script", "style") or _is_hidden(attributes):
             self._hidden += [tag] * (tag not in _NEVER_CLOSED)
         elif tag in _BREAKS:
             self.handle_data(_BREAK)

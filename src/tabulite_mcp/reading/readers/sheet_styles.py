@@ -28,6 +28,7 @@ _LOCAL_CURRENCIES = {
     "¥": {0x411: "JPY", 0x804: "CNY"},
     "kr": {0x406: "DKK", 0x414: "NOK", 0x814: "NOK", 0x41D: "SEK", 0x40F: "ISK"},
 }
+SIDES = {"Dr", "Cr"}  # Accounting programs may show a debit or a credit by the format alone.
 _CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "₽": "RUB", "zł": "PLN", "Kč": "CZK", "R$": "BRL"}
 _CODES |= {"US$": "USD", "CA$": "CAD", "C$": "CAD", "AU$": "AUD", "A$": "AUD", "Fr": "CHF", "円": "JPY", "￥": "¥"}
 
@@ -64,7 +65,12 @@ def padding(number_format: str) -> str:
 
 
 def _currency(code: str) -> str:
-    """The currency that a format shows: its ISO code if that is certain, and otherwise its sign."""
+    """The currency that a format shows: its ISO code if that is certain, and otherwise its sign.
+
+    A mark of `SIDES` counts as one, since amounts under different ones cannot be added either.
+    """
+    if side := re.search(r"(?i)(?<![a-z])[dc]r(?![a-z])", code.replace("\\", "")):
+        return side[0].title()
     locale = 0
     if tagged := re.search(r"\[\$([^\]-]+)(?:-([0-9A-Fa-f]+)\])?", code):  # As in [$€-407].
         sign, locale = tagged[1].strip(" ."), int(tagged[2] or "0", 16)
