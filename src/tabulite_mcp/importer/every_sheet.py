@@ -9,6 +9,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.formats import of_file
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document, Result, noted
+from tabulite_mcp.common.sqltext import numbered
 from tabulite_mcp.importer.pipeline import Imported, import_table, source_of
 from tabulite_mcp.reading.content import real_format
 from tabulite_mcp.reading.names import table_for, table_name
@@ -64,7 +65,7 @@ def _name(request: ImportSource, sheet: str | None, taken: set[str]) -> str | No
     """`table` takes the place of the file's name. Sheets such as `Q 1` and `Q-1` must not replace each other."""
     usual = table_for(request.path, sheet)
     name = usual if request.table is None else table_name(f"{request.table}_{sheet}" if sheet else request.table)
-    free = next(filter(lambda each: each not in taken, (name, *(f"{name}_{n}" for n in range(2, len(taken) + 3)))))
+    free = next(each for each in numbered(name) if each not in taken)
     return None if free == usual and request.table is None else free
 
 
