@@ -79,11 +79,14 @@ def test_a_file_cut_short_or_of_another_kind_is_refused(name):
             opened(name, content)
 
 
-def test_a_document_that_claims_gigabytes_is_damage_and_takes_none():
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.bson", b"\xff\xff\xff\x7f"), ("a.avro", b"Obj\x01\x04\xfc\xff\xff\xff\x7f")]
+)
+def test_a_length_that_claims_gigabytes_is_damage_and_takes_none(name, start):
     tracemalloc.start()
     try:
         with fails("source_unreadable", "damaged, cut short"):
-            opened("a.bson", b"\xff\xff\xff\x7f" + FILES["a.bson"]()[4:])
+            opened(name, start + FILES[name]()[len(start) :])
         assert tracemalloc.get_traced_memory()[1] < 1 << 28
     finally:
         tracemalloc.stop()

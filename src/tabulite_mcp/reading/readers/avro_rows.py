@@ -9,7 +9,7 @@ from typing import Any
 import fastavro
 
 from tabulite_mcp.reading.readers.json_stream import json_text
-from tabulite_mcp.reading.readers.objects import Pairs, blaming_the_file, records_within, scalar, widened
+from tabulite_mcp.reading.readers.objects import BoundedFile, Pairs, blaming_the_file, records_within, scalar, widened
 from tabulite_mcp.reading.tables import Opened
 
 _WHAT = "an Avro file"
@@ -28,7 +28,7 @@ def open_avro(file: Path, stored_size: int) -> Iterator[Opened]:
                 value = _converted(each, schema, named, is_column=True)
                 yield value if type(value) is tuple else (("value", value),)
 
-    with file.open("rb") as stream:
+    with BoundedFile(file) as stream:
         yield Opened("avro", records_within(objects(), stored_size))
 
 

@@ -10,7 +10,7 @@ from bson import json_util
 from bson.codec_options import CodecOptions, DatetimeConversion
 
 from tabulite_mcp.reading.readers.json_stream import Number
-from tabulite_mcp.reading.readers.objects import Pairs, blaming_the_file, records_within, scalar
+from tabulite_mcp.reading.readers.objects import BoundedFile, Pairs, blaming_the_file, records_within, scalar
 from tabulite_mcp.reading.tables import Opened
 
 _OPTIONS: CodecOptions[dict[str, Any]] = CodecOptions(
@@ -26,13 +26,9 @@ _COMPOUND = (bson.DBRef, bson.Regex, bson.Timestamp, bson.MinKey, bson.MaxKey, b
 def open_bson(file: Path, stored_size: int) -> Iterator[Opened]:
     def objects() -> Iterator[Pairs]:
         with blaming_the_file("a BSON file"):
-            while head := stream.read(4):
-                # A damaged length can ask for gigabytes, which `bson.decode_file_iter` would set aside.
-                length = min(max(int.from_bytes(head, "little"), 4), size)
-                yield _converted(bson.decode(head + stream.read(length - 4), _OPTIONS))
+            yield from map(_converted, bson.decode_file_iter(stream, _OPTIONS))
 
-    size = file.stat().st_size
-    with file.open("rb") as stream:
+    with BoundedFile(file) as stream:
         yield Opened("bson", records_within(objects(), stored_size))
 
 

@@ -1,10 +1,12 @@
 """Typed values as text, and nested objects of any format as records with the dotted columns that JSON gives."""
 
 import datetime
+import io
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from tabulite_mcp.common.errors import TabuliteError
@@ -15,6 +17,17 @@ from tabulite_mcp.reading.tables import Records, damaged
 
 Pairs = tuple[tuple[str, Any], ...]  # An object, as the JSON reader holds it.
 Row = Sequence[str | None]
+
+
+class BoundedFile(io.BufferedReader):
+    """For a decoder that trusts the lengths in a file. A damaged one can ask for gigabytes, which `read` would take."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__(io.FileIO(file))
+        self._size = file.stat().st_size
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, self._size))
 
 
 def records_within(objects: Iterator[Pairs], stored_size: int, encoding: str | None = None) -> Records:
