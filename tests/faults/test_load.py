@@ -83,6 +83,21 @@ def test_a_warm_pool_replaces_its_used_worker_once(project, monkeypatch):
     assert readers._reaper is None
 
 
+@pytest.mark.parametrize("is_used", [True, False])
+def test_a_worker_that_dies_while_idle_fails_no_call(project, is_used):
+    readers = project.api._runtime.readers
+    readers.warm()
+    if is_used:
+        assert project.rows("SELECT 1") == [[1]]
+    (idle,) = readers._idle
+    psutil.Process(idle.process.pid).suspend()  # So it looks alive, and the request reaches its pipe.
+    with ThreadPoolExecutor(1) as beside:
+        answer = beside.submit(project.rows, "SELECT 2")
+        wait_for(lambda: not readers._idle)
+        idle.process.kill()
+        assert answer.result() == [[2]]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 def test_an_idle_reader_lets_go_of_a_deleted_table(project):
     project.load("t.csv", "a,b\n1,x\n")

@@ -83,6 +83,7 @@ def main() -> None:
             idle.clear()
             if not envelopes.empty():  # Requests come one at a time, so this is the None that means the parent is gone.
                 break
+            send({"begun": True})
             reported = 0.0
             if envelope.seconds:
                 # A runaway regular expression blocks every Python thread, but not faulthandler's, which runs in C.

@@ -80,7 +80,7 @@ class Pool:
         self._role, self._config = role, config
         self._turns = _FairSemaphore(size)
         self._express = threading.Semaphore(express)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._idle: list[Worker] = []
         self._all: set[Worker] = set()
         self._reaper: threading.Timer | None = None
@@ -89,7 +89,7 @@ class Pool:
     def warm(self) -> None:
         """Start a worker now, and a fresh one whenever the last has ended, so that no call waits for one."""
         self._stays_warm = True
-        self._release(self._acquire())
+        self._release(self._take_idle() or self._start())
 
     def call(self, task: Task) -> Document | RebuildFirst:
         turn, has_tried = self._turns.join(), False
@@ -111,11 +111,15 @@ class Pool:
             self._turns.leave(turn)
 
     def _run(self, task: Task) -> Document | RebuildFirst:
-        worker = self._acquire()
+        idle = self._take_idle()
+        worker = idle or self._start()
         try:
             reply = _exchange(worker, task)
-        except BaseException:
+        except BaseException as error:
+            has_died = isinstance(error, TabuliteError) and error.code == "worker_failed" and worker in self._all
             self._retire(worker)
+            if idle and has_died and not worker.has_begun:  # It died while idle, which is no fault of this request.
+                return self._run(task)
             raise
         if reply.get("retire"):
             self._retire(worker)
@@ -127,25 +131,19 @@ class Pool:
             raise TabuliteError(**reply["error"])
         return dict(reply["result"])
 
-    def _acquire(self) -> Worker:
-        while True:
-            with self._lock:
-                if not self._idle:
-                    return self._start()
-                worker = self._idle.pop()
-            if worker.process.poll() is None:
-                return worker
-            self._retire(worker)
+    def _take_idle(self) -> Worker | None:
+        with self._lock:
+            return self._idle.pop() if self._idle else None
 
     def _start(self) -> Worker:
-        """The caller holds the lock."""
-        worker = Worker(self._role, self._config)
-        self._all.add(worker)
-        return worker
+        with self._lock:
+            worker = Worker(self._role, self._config)
+            self._all.add(worker)
+            return worker
 
     def _release(self, worker: Worker) -> None:
         with self._lock:
-            worker.idle_since = time.monotonic()
+            worker.idle_since, worker.has_begun = time.monotonic(), False
             self._idle.append(worker)
             self._plan_reaping()
 

@@ -23,6 +23,7 @@ class Worker:
     def __init__(self, role: str, config: Config) -> None:
         self.process = self.start_process(role)
         self.is_ready = False
+        self.has_begun = False  # Whether it has taken up the request that it was last sent.
         self.idle_since = time.monotonic()
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self.unfinished: dict[str, str] = {}  # As in `common.unfinished`.
@@ -41,6 +42,8 @@ class Worker:
             for line in replies:
                 if line.startswith(b'{"unfinished"') and line.endswith(b"\n"):
                     self.unfinished = json.loads(line)["unfinished"]
+                elif line.startswith(b'{"begun"'):
+                    self.has_begun = True
                 else:
                     self._messages.put(line)
         self.process.wait()
