@@ -34,6 +34,8 @@ CLEAN = {
     "one column of decimals": ("preis\n3,50\n7\n1,25\n", [["preis"], ["3,50"], ["7"], ["1,25"]]),
     "one column of lists": ("genres\na|b\nc\nd|e|f\n", [["genres"], ["a|b"], ["c"], ["d|e|f"]]),
     "one column with an empty value": ('a\n1\n""\n5\n', [["a"], ["1"], [None], ["5"]]),
+    "one quoted column with an apostrophe": ('"a, b"\n"x, y"\n"\'z,"\n', [["a, b"], ["x, y"], ["'z,"]]),
+    "one column with an empty formula": ('a\n1\n=""\n5\n', [["a"], ["1"], [None], ["5"]]),
     "header alone": ("a,b\n", [["a", "b"]]),
 }
 

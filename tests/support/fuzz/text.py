@@ -96,7 +96,7 @@ def tables(folder: Path) -> Iterator[Check]:
             found, is_warned = read_file(file)
         except TabuliteError as error:
             raise AssertionError(error.message) from None
-        rows = [row for row in map(unwrapped, rows) if "".join(row).strip()]
+        rows = [row for row in map(unwrapped, rows) if "".join(row).strip() or row == [""]]  # One column keeps `=""`.
         assert found == rows or is_warned, next(pair for pair in zip_longest(rows, found) if pair[0] != pair[1])
         return "warned" if is_warned else "exact"
 

@@ -93,9 +93,12 @@ def _regularity(rows: Rows) -> float:
 
 
 def _mends_rows(head: list[str], usual: Dialect, other: Dialect) -> bool:
-    """Whether rows that are ragged when read the usual way are all regular when read the other."""
+    """Whether rows that are ragged when read the usual way are all regular when read the other.
+
+    A single column is not ragged, though another quote may split each of its values in two.
+    """
     before, after = first_rows(head, usual), first_rows(head, other)
-    is_mended = len(before) == len(after) and _regularity(before) < _regularity(after) == 1
+    is_mended = len(before) == len(after) and 0 < _regularity(before) < _regularity(after) == 1
     return is_mended and _lines_read(head, other) == len(head)
 
 
