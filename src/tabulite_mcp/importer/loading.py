@@ -10,9 +10,9 @@ from tabulite_mcp.casting import Cast
 from tabulite_mcp.common.deadline import Report
 from tabulite_mcp.common.limits import MAX_COLUMNS
 from tabulite_mcp.common.notices import Notice, counted, examples
-from tabulite_mcp.common.sqltext import duckdb_literal
 from tabulite_mcp.importer.columnar import TABLE, Builder
 from tabulite_mcp.importer.markers import apply_markers, maybe_escaped_cells
+from tabulite_mcp.importer.repeated_headers import drop_repeated_headers, kept_titles
 from tabulite_mcp.importer.scopes import recounted
 from tabulite_mcp.importer.setting_aside import set_totals_aside
 from tabulite_mcp.importer.sheet_marks import sheet_marks
@@ -127,7 +127,8 @@ def _load_delimited(builder: Builder, text: Text, skip_footer: int | None, repor
     warnings += marks.warnings + totals.warnings
     scoped = totals.cautions + [(caution, recounted(builder, names, scope)) for caution, scope in marks.cautions]
     cautions += [caution for caution, _ in scoped]
-    repeats = _drop_repeated_headers(builder, account.header + [""] * len(totals.added_names))
+    repeats, titles = drop_repeated_headers(builder, account.header + [""] * len(totals.added_names))
+    cautions += [kept_titles(titles, names)] if titles else []
     if repeats or account.repeats:
         rows = counted(repeats + account.repeats, "row")
         message = f"Set aside {rows} repeating the header, as in files that were joined end to end."
@@ -169,29 +170,3 @@ def _drop_unnamed_empty_columns(builder: Builder, header: list[str]) -> None:
         if builder.one(f"SELECT count(c{builder.width - 1}) FROM {TABLE}")[0]:
             break
         builder.drop_last_column()
-
-
-def _drop_repeated_headers(builder: Builder, header: list[str]) -> int:
-    """Delete the rows that repeat the header, and return how many there were.
-
-    This is done only if some column has digits in every other row but none in its name. In a table of words alone,
-    such a row may well be data.
-    """
-    if (
-        builder.width < 2
-        or len(header) < builder.width
-        or not builder.may_have(lambda row: (row[1] or "") == header[1])
-    ):
-        return 0
-    same = f"coalesce(ltrim(c0, chr(65279)), '') = {duckdb_literal(header[0])}"  # Without a byte-order mark.
-    for name, cell in zip(builder.fields[1:50], header[1:], strict=False):
-        same += f" AND {name} = {duckdb_literal(cell)}" if cell else f" AND {name} IS NULL"
-    count = int(builder.one(f"SELECT count(*) FROM {TABLE} WHERE {same}")[0])
-    if not count:
-        return 0
-    numeric = ", ".join(f"bool_and(regexp_matches({name}, '[0-9]'))" for name in builder.fields[:50])
-    over_numbers = builder.one(f"SELECT {numeric} FROM {TABLE} WHERE ({same}) IS NOT TRUE")
-    if not any(digits and not any(map(str.isdigit, cell)) for digits, cell in zip(over_numbers, header, strict=False)):
-        return 0
-    builder.duck.execute(f"DELETE FROM {TABLE} WHERE {same}")
-    return count

@@ -127,6 +127,15 @@ def test_the_header_of_a_joined_file_is_set_aside():
     assert (len(result.rows), result.receipt["set_aside"], result.codes) == (10, 1, {"title_rows"})
 
 
+@pytest.mark.parametrize("title", ["South\n", "\nSouth,,\n"])
+def test_a_title_above_a_repeated_header_is_kept_with_a_warning(project, title):
+    project.load("blocks.csv", "North\n" + HEADER + BODY + title + HEADER + BODY)
+    warnings = project.api.query_sql("SELECT count(*) FROM blocks")["warnings"]
+    (advice,) = [warning["message"] for warning in warnings if "'South' may be the title" in warning["message"]]
+    condition = advice.partition("WHERE")[2].partition(",")[0]
+    assert project.rows(f"SELECT count(*) FROM blocks WHERE {condition}") == [[10]]
+
+
 def test_options_override_what_is_detected():
     assert read("Report\n" + HEADER + BODY, skip_rows=0).names[0] == "Report"
     skipped = read("x\n\n" + HEADER + BODY, skip_rows=2, header=False)
