@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import codes, fails, message, outside, table_names
+from tests.support.formats import xlsx
 
 RAW = 'id,city,amount\n1, Oslo,"1.234,50"\n2,Rome,"2.000"\n3,oslo,"3,25"\n'
 CLEAN = "SELECT id, FOLD(city) AS city, TRY_REAL(amount, '1.234,56') AS amount FROM {}"
@@ -126,6 +127,18 @@ def test_a_refresh_tells_of_rows_that_a_kept_range_leaves_out(make_project, head
     project.load("r.csv", f"{header}\na,1\nb,2\n", range="A1:B3")
     project.write("r.csv", f"{header}\na,1\nb,2\nc,4\n")
     assert "1 more row" in message(project.api.refresh_tables(["r"]), "rows_left_out")
+
+
+def test_a_refresh_names_the_sheets_that_no_table_holds(make_project):
+    project, rows = make_project(), [["k", "n"], ["a", 1]]
+    project.load("year.xlsx", xlsx(Jan=rows, Feb=rows), sheet="*")
+    project.write("year.xlsx", xlsx(Jan=rows, Feb=rows, Mar=rows))
+    assert "'Mar' of year.xlsx" in project.api.refresh_tables()["note"]
+    project.api.import_source("year.xlsx", sheet="mar")
+    project.write("year.xlsx", xlsx(Jan=rows, Feb=rows, Mar=[*rows, ["b", 2]]))
+    assert "note" not in project.api.refresh_tables()
+    project.write("year.xlsx", b"no workbook")
+    assert project.api.refresh_tables()["status"] == "failed"
 
 
 def test_a_kept_skip_footer_names_the_rows_that_it_takes_from_a_new_file(make_project):

@@ -4,9 +4,14 @@ from dataclasses import asdict
 from graphlib import TopologicalSorter
 
 from tabulite_mcp.catalog import lineage
+from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.sqltext import fold_name
 from tabulite_mcp.database.session import Session
+from tabulite_mcp.reading.opening import open_table
+from tabulite_mcp.reading.tables import EVERY, ChoiceNeeded
+from tabulite_mcp.security import find_source
+from tabulite_mcp.specs.options import ReadOptions
 from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.requests import PlanRefresh, ReadTableState, TableState
 from tabulite_mcp.worker.staleness import Staleness
@@ -14,7 +19,7 @@ from tabulite_mcp.worker.staleness import Staleness
 
 def plan_refresh(session: Session, request: PlanRefresh) -> Document:
     """`order` has each table after its inputs. `kept` has the older imports of a file, and `fetched` the tables from a
-    server, which only a name refreshes."""
+    server, which only a name refreshes. `sheets` has, for each changed workbook, its sheets that are in no table."""
     listing, staleness = session.listing, Staleness(session)
     named = [fold_name(session.require_imported(name).name) for name in request.tables or ()]
     others = listing.entries if request.tables is None else sorted(lineage.ancestors(named, listing.inputs) - {*named})
@@ -25,7 +30,26 @@ def plan_refresh(session: Session, request: PlanRefresh) -> Document:
     graph = {name: sorted(chosen.intersection(listing.inputs.get(name, ()))) for name in sorted(chosen)}
     unnamed = (session.find(name) for name in others if name not in chosen)
     fetched = [table.name for table in unnamed if table and table.record.recipe and table.record.recipe.connection]
-    return {"order": list(TopologicalSorter(graph).static_order()), "kept": kept, "fetched": fetched}
+    order = list(TopologicalSorter(graph).static_order())
+    of_sheets = (table for name in order if (table := session.find(name)) and table.sheet and not table.is_glob)
+    changed = dict.fromkeys(table.entry.path for table in of_sheets if staleness.file_state(table) == "changed")
+    sheets = {path: names for path in changed if (names := _sheets_in_no_table(session, path))}
+    return {"order": order, "kept": kept, "fetched": fetched, "sheets": sheets}
+
+
+def _sheets_in_no_table(session: Session, path: str) -> list[str]:
+    """Next month's figures often arrive as a new sheet, which no refresh imports."""
+    tables = (session.find(entry.name) for entry in session.listing.entries.values() if entry.path == path)
+    held = {table.sheet.casefold() for table in tables if table and table.sheet}
+    try:
+        name, file = find_source(session.config.folder_of(path), path).files[0]
+        with open_table(name, file, ReadOptions(sheet=EVERY), session.scratch):
+            return []
+    except ChoiceNeeded as needed:
+        sheets = [choice["name"] for choice in needed.choices if needed.noun == "sheet"]
+        return [sheet for sheet in sheets if sheet.casefold() not in held]
+    except (OSError, TabuliteError):  # Its import will say what is wrong with the file.
+        return []
 
 
 def table_state(session: Session, request: ReadTableState) -> Document:

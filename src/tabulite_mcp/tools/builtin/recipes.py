@@ -4,6 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace as changed
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from tabulite_mcp.specs.requests import TableState
 from tabulite_mcp.tools.runtime.calls import Call
 
 _LISTED_COLUMNS = 20
+_LISTED_WORKBOOKS = 5
 
 
 def save(
@@ -62,6 +64,10 @@ def refresh(call: Call, names: list[str] | None) -> Document:
         f"Left as they are, since their file has a later import: {examples(plan['kept'], 10)}."
         if plan["kept"]
         else None,
+        *(
+            f"No table holds {examples(sheets, 10)} of {path}. To add a sheet, use import_source."
+            for path, sheets in islice(plan["sheets"].items(), _LISTED_WORKBOOKS)
+        ),
     )
     failed_first = sorted(run.reports, key=lambda report: report["status"] != "failed")
     result = Result({"status": "failed" if run.failed else "done"}, run.warnings)
