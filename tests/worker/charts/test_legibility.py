@@ -30,6 +30,14 @@ def test_float_noise_is_hidden_from_the_reader_only(charts):
     assert summary["highest"] == [0.1 + 0.2, 112736.74999999997]
 
 
+@pytest.mark.parametrize("kind", ["bar", "line", "scatter"])
+@pytest.mark.parametrize("most", [1, 2, 3, 5])
+def test_an_axis_of_whole_numbers_has_no_ticks_between_them(charts, kind, most):
+    _, svg = charts.drawn(values(f"(1, 0), (2, {most}), (3, 1)"), kind=kind)
+    for labels in texts(svg, "role-axis-label"):
+        assert len(labels) > 1 and all(map(str.isdigit, labels)), labels
+
+
 @pytest.mark.parametrize(
     ("code", "sizes", "written", "ticks"),
     [

@@ -35,11 +35,12 @@ def measure(channel: str, field: Field, places: Sequence[float], from_zero: bool
         return axis | {"type": "temporal", "scale": {"type": "utc", "padding": 8}, "axis": ticks, "params": params}
     # With padding, round ends would reach far past the data, even below zero.
     scale = {"zero": True} if from_zero else {"zero": False, "nice": False, "padding": 10}
-    count = {"expr": "clamp(floor(width / 60), 2, 8)"} if channel == "x" else 8
-    axis |= {"type": "quantitative", "scale": scale, "axis": {"tickCount": count, "labelSeparation": 8}}
-    if field.is_whole:
-        looks_like_years = all(1000 <= place < 3000 for place in places) and not from_zero
-        axis["axis"] |= {"tickMinStep": 1} | ({"format": "d"} if looks_like_years else {})
+    count = "clamp(floor(width / 60), 2, 8)" if channel == "x" else "8"
+    if field.is_whole:  # No more ticks than whole steps. Vega's tickMinStep allows one more, and so halves.
+        count = f"clamp(floor(abs(span(domain('{channel}')))), 1, {count})"
+    axis |= {"type": "quantitative", "scale": scale, "axis": {"tickCount": {"expr": count}, "labelSeparation": 8}}
+    if field.is_whole and not from_zero and all(1000 <= place < 3000 for place in places):
+        axis["axis"]["format"] = "d"  # Years.
     return axis
 
 
