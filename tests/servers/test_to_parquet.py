@@ -50,7 +50,9 @@ def test_files_become_parts_of_text_and_a_second_run_does_only_what_is_left(file
     assert second["files"][0]["warnings"] == first["files"][0]["warnings"] != []
     told = " ".join(warning["message"] for warning in second["warnings"])
     assert "'extra' is not in '_b.csv', 'a.csv'" in told and "'old.parquet'" in told
+    (debris := files / "parts/.tabulite-0123").mkdir()  # As a kill just after the last part leaves it.
     assert second["create_table"] in convert(files)[1]
+    assert not debris.exists()
     assert not (files / "w/databases/main.sqlite").exists()
 
 

@@ -15,6 +15,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice, examples
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.sqltext import identifier, literal
+from tabulite_mcp.common.workspace import sweep_scratch
 from tabulite_mcp.security import find_source, split_pattern
 from tabulite_mcp.specs.options import ReadOptions
 from tabulite_mcp.specs.requests import ConvertFile
@@ -42,6 +43,7 @@ def to_parquet(
         files = [(path, file) for path, file in _find(call.config, glob) if file.parent != folder]
         if not files or folder.is_file():
             raise TabuliteError("invalid_argument", "DIR must be a folder of its own, apart from the files.")
+        sweep_scratch(folder)
         outcomes = []
         for number, (path, file) in enumerate(files):
             step = Call(call.runtime, stage_of(call.report, *(100 * n / len(files) for n in (number, number + 1))))
@@ -49,6 +51,7 @@ def to_parquet(
                 outcomes.append({"file": path} | step.write(ConvertFile(path, file, folder, options)))
             except TabuliteError as error:
                 outcomes.append({"file": path, "status": "failed"} | error.document())
+                sweep_scratch(folder)  # In case its worker died.
     document = _summary(outcomes, folder)
     if shared.as_json:
         shared.show(document)

@@ -20,7 +20,7 @@ from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.notices import Notice
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.sqltext import duckdb_path, identifier, literal
-from tabulite_mcp.common.workspace import require_space, scratch, sweep_scratch
+from tabulite_mcp.common.workspace import require_space, scratch
 from tabulite_mcp.importer import columnar
 from tabulite_mcp.importer.plans import plan_import
 from tabulite_mcp.importer.rereading import READING
@@ -41,7 +41,6 @@ def convert(config: Config, report: Report, request: ConvertFile) -> Document:
     made_from = json.dumps([source_stamp(source), asdict(request.options), markers, READING])
     if (known := _recorded(part)) and known.pop("made_from") == made_from:
         return {"part": part.name, "status": "kept"} | known
-    sweep_scratch(request.folder)
     with scratch(request.folder) as folder, columnar.building(folder) as builder:  # Trino skips a hidden folder.
         require_space(folder, 2 * source.size())
         stamp = source_stamp(source)
