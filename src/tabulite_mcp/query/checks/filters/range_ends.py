@@ -150,7 +150,7 @@ def short_upper_ends(query: Context) -> Iterator[Outcome]:
             yield _left_out(query, test, subject, dates, periods)
 
 
-def _cut(dates: _Dates, length: int) -> Callable[[str], str]:
+def _cut(query: Context, dates: _Dates, length: int) -> Callable[[str], str]:
     """From the dates' SQL, SQL for their year, month or day."""
     if not dates.is_text:
         return _as_date
@@ -158,12 +158,14 @@ def _cut(dates: _Dates, length: int) -> Callable[[str], str]:
         return lambda sql: f"date({sql})"
     # An offset would move the day to UTC, so that only times without one are read.
     is_plain = dates.text and dates.text.column.width == _TIME and not dates.text.column.casts[0].format
-    return lambda sql: f"date(TRY_DATETIME({sql}))" if length == _DAY and is_plain else f"substr({sql}, 1, {length})"
+    if length == _DAY and is_plain and not query.rules.is_server:  # Trino compares no date with text.
+        return lambda sql: f"date(TRY_DATETIME({sql}))"
+    return lambda sql: f"substr({sql}, 1, {length})"
 
 
 def _left_out(query: Context, test: Node, subject: Node, dates: _Dates, periods: list[str]) -> Suspicion:
     length, written = len(periods[0]), query.show(subject)
-    cut, listed = _cut(dates, length), ", ".join(map(literal, periods))
+    cut, listed = _cut(query, dates, length), ", ".join(map(literal, periods))
     others = [syntax.unwrap(node) for node in test.iter_expressions() if node is not subject]
     start = _value(test.args["low"]) if isinstance(test, exp.Between) else ""
     # From one first of a month to another is as likely meant to stop short of the second.
