@@ -169,10 +169,10 @@ class Builder:
             self._is_wide = width > _WIDE
             # DuckDB would spill each small block to a file of its own, so a wide draft is a file from the start.
             self._attach(self._duck, self._folder / "draft.duckdb" if self._is_wide else None, "draft", width)
-        # A query of every column takes over 200 KB for each, however few the rows.
-        for_columns = width // 3 if self._is_wide else 2 * width
+        for_columns = width // 8 if self._is_wide else 2 * width
         for_rows = 8 * (longest_line >> 20) + 4 * (vector_bytes >> 20)
-        self._megabytes = max(self._megabytes, 150 + for_columns + for_rows)
+        least = 2 * width // 5  # A query of every column takes over 200 KB for each, however few the rows.
+        self._megabytes = max(self._megabytes, max(150 + for_columns, least) + for_rows)
         self._duck.execute(f"SET memory_limit = '{self._megabytes}MiB'")
 
     def _load(self, statement: str, file: Path, options: str, longest_line: int, vector_bytes: int) -> int:
