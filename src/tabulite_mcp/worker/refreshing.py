@@ -2,8 +2,10 @@
 
 from dataclasses import asdict
 from graphlib import TopologicalSorter
+from itertools import islice
 
 from tabulite_mcp.catalog import lineage
+from tabulite_mcp.common import formats
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.results import Document
 from tabulite_mcp.common.sqltext import fold_name
@@ -16,10 +18,13 @@ from tabulite_mcp.specs.records import Table
 from tabulite_mcp.specs.requests import PlanRefresh, ReadTableState, TableState
 from tabulite_mcp.worker.staleness import Staleness
 
+_LISTED_WORKBOOKS = 5
+_MAY_BE_WORKBOOKS = ("excel", "ods", "xml", "zip")
+
 
 def plan_refresh(session: Session, request: PlanRefresh) -> Document:
     """`order` has each table after its inputs. `kept` has the older imports of a file, and `fetched` the tables from a
-    server, which only a name refreshes. `sheets` has, for each changed workbook, its sheets that are in no table."""
+    server, which only a name refreshes. `sheets` has, for a few changed workbooks, the sheets that are in no table."""
     listing, staleness = session.listing, Staleness(session)
     named = [fold_name(session.require_imported(name).name) for name in request.tables or ()]
     others = listing.entries if request.tables is None else sorted(lineage.ancestors(named, listing.inputs) - {*named})
@@ -33,12 +38,15 @@ def plan_refresh(session: Session, request: PlanRefresh) -> Document:
     order = list(TopologicalSorter(graph).static_order())
     of_sheets = (table for name in order if (table := session.find(name)) and table.sheet and not table.is_glob)
     changed = dict.fromkeys(table.entry.path for table in of_sheets if staleness.file_state(table) == "changed")
-    sheets = {path: names for path in changed if (names := _sheets_in_no_table(session, path))}
+    found = ((path, names) for path in changed if (names := _sheets_in_no_table(session, path)))
+    sheets = dict(islice(found, _LISTED_WORKBOOKS))
     return {"order": order, "kept": kept, "fetched": fetched, "sheets": sheets}
 
 
 def _sheets_in_no_table(session: Session, path: str) -> list[str]:
     """Next month's figures often arrive as a new sheet, which no refresh imports."""
+    if not (kind := formats.of_file(path)) or kind.name not in _MAY_BE_WORKBOOKS:
+        return []  # Listing the tables of a JSON file or a page would mean reading all of it.
     tables = (session.find(entry.name) for entry in session.listing.entries.values() if entry.path == path)
     held = {table.sheet.casefold() for table in tables if table and table.sheet}
     try:

@@ -4,7 +4,6 @@ import errno
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace as changed
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,6 @@ from tabulite_mcp.specs.requests import TableState
 from tabulite_mcp.tools.runtime.calls import Call
 
 _LISTED_COLUMNS = 20
-_LISTED_WORKBOOKS = 5
 
 
 def save(
@@ -66,7 +64,7 @@ def refresh(call: Call, names: list[str] | None) -> Document:
         else None,
         *(
             f"No table holds {examples(sheets, 10)} of {path}. To add a sheet, use import_source."
-            for path, sheets in islice(plan["sheets"].items(), _LISTED_WORKBOOKS)
+            for path, sheets in plan["sheets"].items()
         ),
     )
     failed_first = sorted(run.reports, key=lambda report: report["status"] != "failed")
