@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,7 @@ from typing import Any
 from tabulite_mcp.common.addresses import Address, read_addresses
 from tabulite_mcp.common.errors import TabuliteError
 from tabulite_mcp.common.folders import Folder, prefix_of
+from tabulite_mcp.common.globs import composed
 
 _WORKSPACE_CONTENTS = {"databases", "catalog.sqlite", "exports", ".tmp"}
 
@@ -84,7 +84,7 @@ class Config:
         """Whether `path` is `exports/NAME` for an existing export, and the source folder has no such file."""
         if not re.fullmatch(r"exports/[^/\\]+", path) or os.path.lexists(self.source_dir / path):
             return False
-        files = (self.workspace_dir / name for name in (path, unicodedata.normalize("NFC", path)))
+        files = (self.workspace_dir / name for name in (path, composed(path)))
         return any(os.path.isfile(file) and not file.is_symlink() for file in files)  # noqa: PTH113 (it never raises)
 
 

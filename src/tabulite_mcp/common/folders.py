@@ -3,10 +3,11 @@
 import hashlib
 import os
 import re
-import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
+
+from tabulite_mcp.common.globs import composed
 
 # A home folder at the start of a path: /root, /home/ann, /Users/ann or C:\Users\ann.
 _USUAL_HOME = re.compile(r"^(/root|/home/[^/]+|([A-Za-z]:)?[/\\]Users[/\\][^/\\]+)(?=[/\\]|$)")
@@ -62,7 +63,7 @@ def _after(folder: str, path: str) -> str | None:
         return (text.replace("\\", "/") if is_windows else text).rstrip("/").split("/")
 
     def comparable(names: list[str]) -> list[str]:
-        return [unicodedata.normalize("NFC", name.lower() if is_windows else name) for name in names]
+        return [composed(name.lower() if is_windows else name) for name in names]
 
     start, whole = steps(folder), steps(path)
     return "/".join(whole[len(start) :]).lstrip("/") if comparable(whole[: len(start)]) == comparable(start) else None
@@ -73,5 +74,5 @@ def prefix_of(folder: Path) -> str:
 
     Tables remember it, so it depends on nothing else, such as the order of the folders or what they hold.
     """
-    name = re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", folder.name)).strip("_") or "folder"
+    name = re.sub(r"[^\w-]+", "_", composed(folder.name)).strip("_") or "folder"
     return f"{name}~{hashlib.sha256(os.fsencode(folder)).hexdigest()[:4]}/"
