@@ -18,7 +18,7 @@ from tabulite_mcp.reading.readers.sheet_styles import EPOCH_1900, shown_number, 
 from tabulite_mcp.specs.options import ReadOptions
 from tests.reading.readers.test_sheets import book, edited, read
 from tests.support import fails
-from tests.support.formats import ods, ods_cell, xlsx, zipped
+from tests.support.formats import members_of, ods, ods_cell, xlsx, zipped
 from tests.support.packed import record, wide, xlsb
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -27,8 +27,7 @@ TEXTS = ["a", " pad ", "x,y", 'q"r', "l\nm", "c\r\nd", "<row> & </c>", "_x0041_"
 
 def rewritten(content, change):
     """After `change` to the XML of the sheet and the shared strings."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts = members_of(content)
     return zipped(parts | {name: change(parts[name]) for name in (SHEET, "xl/sharedStrings.xml") if name in parts})
 
 

@@ -4,7 +4,6 @@ import datetime
 import io
 import struct
 import tempfile
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,7 @@ from tabulite_mcp.importer.sheet_marks import sheet_marks
 from tabulite_mcp.reading.opening import open_table
 from tabulite_mcp.specs.options import ReadOptions
 from tests.support import codes, fails, message
-from tests.support.formats import ods, ods_cell, xlsx, zipped
+from tests.support.formats import members_of, ods, ods_cell, xlsx, zipped
 from tests.support.packed import record, xlsb
 from tests.support.reading import Read
 
@@ -48,8 +47,7 @@ def book(rows, change, at=(0, 0), **settings):
 
 
 def edited(content, old, new):
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return zipped({name: archive.read(name).replace(old, new) for name in archive.namelist()})
+    return zipped({name: part.replace(old, new) for name, part in members_of(content).items()})
 
 
 def merged(rows, *ranges):

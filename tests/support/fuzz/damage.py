@@ -4,7 +4,8 @@ import re
 import struct
 from random import Random
 
-from tests.support.fuzz.samples import PACKERS, members_of, sound_files, zipped
+from tests.support.formats import members_of, zipped
+from tests.support.fuzz.samples import PACKERS, sound_files
 
 _TOKEN = re.compile(rb"\d+|[A-Za-z_]+|.", re.DOTALL)
 _VALUE = re.compile(rb'(?<==")[^"]*|(?<=>)[^<]+|(?<=: )[^,{}\[\]]+')

@@ -7,7 +7,6 @@ import json
 import sqlite3
 import struct
 import tempfile
-import zipfile
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from pathlib import Path
 import xlsxwriter
 import xlwt
 
-from tests.support.formats import COMPRESS, ods, ods_cell, parquet
+from tests.support.formats import COMPRESS, members_of, ods, ods_cell, parquet, zipped
 from tests.support.packed import FILES, record, wide, xlsb
 
 PACKERS = COMPRESS | {"gz": partial(gzip.compress, mtime=0)}
@@ -73,7 +72,7 @@ def _ods() -> bytes:
     spaced = '<table:table-cell table:number-columns-repeated="2"><text:p>a<text:s text:c="2"/>b</text:p>'
     last = f"<table:covered-table-cell/>{spaced}</table:table-cell>"
     rows = "".join(map(ods_cell, _ROWS[0])), "".join(ods_cell("1", each) for each in typed), last
-    return zipped(members_of(ods(*rows, repeated=2)))
+    return ods(*rows, repeated=2)
 
 
 def _sqlite() -> bytes:
@@ -125,16 +124,3 @@ def sound_files() -> list[tuple[str, bytes]]:
     others = [(name, data.replace(data[-16:], bytes(16)) if name == "a.avro" else data) for name, data in others]
     others += [("a.sqlite", _sqlite()), ("a.parquet", _parquet())]
     return [*books * 5, ("a.xlsx", _xlsx(_LONG, is_inline=True)), *others]
-
-
-def members_of(archive: bytes) -> dict[str, bytes]:
-    with zipfile.ZipFile(io.BytesIO(archive)) as opened:
-        return {name: opened.read(name) for name in opened.namelist()}
-
-
-def zipped(members: dict[str, bytes]) -> bytes:
-    """Without the time of writing."""
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return stream.getvalue()
